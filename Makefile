@@ -1,0 +1,100 @@
+VERSION = 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+
+LIBRARIES = libcurl libarchive libseccomp inih jansson libcrypto libelf
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
+FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irunner $(WARNINGS) \
+	$(shell pkg-config --cflags $(LIBRARIES))
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(LIBRARIES))
+SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+JOBS = -j$(shell nproc) --no-print-directory
+
+SOURCES = $(wildcard runner/*/*.c)
+# These are compiled in the box, by the recipe's compiler. Here they are data, and are linted.
+INSIDE = $(wildcard runner/box/inside/*.c)
+EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/* runner/record/*.css))
+UNIT = $(wildcard tests/unit/*.c)
+OBJECTS = $(filter-out %/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(BUILD)/embedded_files.o
+SCRIPTS = .ci/run .ci/setup $(wildcard runner/*/*.sh runner/box/inside/*.sh tests/*.sh)
+
+.PHONY: all demo test test-matrix test-sanitized bench lint objects format install uninstall clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/cudabox
+
+$(BUILD)/cudabox: $(BUILD)/runner/cli/main.o $(OBJECTS)
+	$(LINK)
+
+$(BUILD)/unit-tests: $(UNIT:%.c=$(BUILD)/%.o) $(OBJECTS)
+	$(LINK) $(shell pkg-config --libs cunit)
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/embedded_files.o: runner/util/embed.sh $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
+	@mkdir -p $(@D)
+	@sh runner/util/embed.sh $(EMBEDDED) >$(@:.o=.c)
+	@$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $(@:.o=.c)
+
+demo:
+	@sh .ci/setup build
+	@$(MAKE) $(JOBS) -s all
+	$(BUILD)/cudabox run recipes/saxpy.ini
+	recipes/cudabox-out/cuda12.6-gcc13-glibc2.28/out/saxpy
+
+PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest
+
+test:
+	@sh .ci/setup build test
+	@$(MAKE) $(JOBS) -s all $(BUILD)/unit-tests
+	$(PYTEST) tests/unit tests/cli
+
+test-matrix:
+	@sh .ci/setup build test
+	@$(MAKE) $(JOBS) -s all
+	$(PYTEST) tests/matrix
+
+test-sanitized:
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' $(BUILD)/sanitized/unit-tests
+	CUDABOX_TEST_BUILD=$(BUILD)/sanitized $(PYTHON) -m pytest tests/unit
+
+bench:
+	@sh .ci/setup build test
+	@$(MAKE) $(JOBS) -s all
+	CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) tests/bench.py
+
+objects: $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(INSIDE))
+
+FORMATTED = $(wildcard runner/*/*.[ch] runner/box/inside/*.[ch] tests/*/*.[ch] recipes/*/*.cu)
+
+lint:
+	@sh .ci/setup build test lint
+	clang-format --dry-run --Werror $(FORMATTED)
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 tests
+	mandoc -Tlint -Wwarning docs/cudabox.1
+	sh tests/layering.sh
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' objects >/dev/null
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-Werror' objects >/dev/null
+	@printf '%s\n' $(SOURCES) $(INSIDE) $(UNIT) | \
+		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(FLAGS) -fno-caret-diagnostics
+
+format:
+	clang-format -i $(FORMATTED)
+
+install: all
+	install -D -m 755 $(BUILD)/cudabox '$(DESTDIR)$(PREFIX)/bin/cudabox'
+	install -D -m 644 docs/cudabox.1 '$(DESTDIR)$(PREFIX)/share/man/man1/cudabox.1'
+
+uninstall:
+	rm -f '$(DESTDIR)$(PREFIX)/bin/cudabox' '$(DESTDIR)$(PREFIX)/share/man/man1/cudabox.1'
+
+clean:
+	rm -rf $(BUILD) recipes/cudabox-out
+
+-include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/runner/box/inside/*.d)

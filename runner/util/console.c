@@ -1,0 +1,128 @@
+#include "util/console.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "util/strbuf.h"
+#include "util/text.h"
+
+#define MARKERS BOLD DIM RED GREEN YELLOW PLAIN
+
+static void (*diverted)(bool status, const char *text);
+static char *status; /* As it stands on the screen. */
+
+static bool is_terminal(int fd)
+{
+	return isatty(fd) && !same(getenv("TERM"), "dumb");
+}
+
+bool console_is_terminal(void)
+{
+	return is_terminal(STDERR_FILENO);
+}
+
+static void render(struct strbuf *out, const char *text, int fd)
+{
+	static const char *const codes[] = {"1", "2", "31", "32", "33", "0"};
+	const char *no_color = getenv("NO_COLOR");
+	bool colour = is_terminal(fd) && !(no_color && *no_color);
+	while (*text) {
+		size_t length = strcspn(text, MARKERS);
+		auto_free char *printable = text_printable(text, length);
+		strbuf_adds(out, printable);
+		text += length;
+		if (*text && colour)
+			strbuf_addf(out, "\033[%sm", codes[*text - BOLD[0]]);
+		text += *text != '\0';
+	}
+}
+
+static void erase_status(struct strbuf *out)
+{
+	for (const char *c = status; c && *c; c++)
+		if (*c == '\n')
+			strbuf_adds(out, "\033[A\r\033[K");
+}
+
+static void show(const struct strbuf *out, FILE *stream)
+{
+	fwrite(out->data, 1, out->len, stream);
+	fflush(stream);
+}
+
+void console_line(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	if (diverted) {
+		diverted(false, text);
+		return;
+	}
+	auto_clear(strbuf) struct strbuf out = STRBUF_INIT;
+	erase_status(&out);
+	render(&out, text, STDERR_FILENO);
+	strbuf_addf(&out, "\n%s", status ? status : "");
+	show(&out, stderr);
+}
+
+void console_result(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	auto_clear(strbuf) struct strbuf out = STRBUF_INIT;
+	render(&out, text, STDOUT_FILENO);
+	strbuf_addc(&out, '\n');
+	show(&out, stdout);
+}
+
+/* A line that wraps or scrolls away could not be erased, so the status is cut to the window. */
+static char *fit_window(const char *text)
+{
+	struct winsize window = {0};
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	int columns = window.ws_col ? window.ws_col : 80, rows = window.ws_row ? window.ws_row : 24;
+
+	struct strbuf out = STRBUF_INIT;
+	while (*text && --rows > 0) {
+		size_t length = strcspn(text, "\n"), kept = 0;
+		for (int width = 0; kept < length; kept++)
+			if ((text[kept] & 0xc0) != 0x80 && !strchr(MARKERS, text[kept]) &&
+			    ++width >= columns)
+				break;
+		auto_free char *line = xasprintf("%.*s" PLAIN "\n", (int)kept, text);
+		render(&out, line, STDERR_FILENO);
+		text += length + (text[length] != '\0');
+	}
+	return strbuf_take(&out);
+}
+
+void console_status(const char *format, ...)
+{
+	if (!console_is_terminal())
+		return;
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	if (diverted) {
+		diverted(true, text);
+		return;
+	}
+	auto_clear(strbuf) struct strbuf out = STRBUF_INIT;
+	erase_status(&out);
+	replace_text(&status, fit_window(text));
+	strbuf_adds(&out, status);
+	show(&out, stderr);
+}
+
+void console_divert(void (*send)(bool is_status, const char *text))
+{
+	diverted = send;
+}

@@ -1,0 +1,28 @@
+/*
+ * Progress and messages, on stderr. Text is made printable first, so nothing that a recipe,
+ * server or build says can steer the terminal.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "util/memory.h"
+
+/* Markers to put around text. They become colours on a terminal without NO_COLOR. */
+#define BOLD "\x10"
+#define DIM "\x11"
+#define RED "\x12"
+#define GREEN "\x13"
+#define YELLOW "\x14"
+#define PLAIN "\x15"
+
+/* A line that stays. */
+void console_line(const char *format, ...) PRINTF(1, 2);
+/* The same, on stdout: for tables that are a command's result. */
+void console_result(const char *format, ...) PRINTF(1, 2);
+/* Lines that the next status replaces; "" removes them. Shown on a terminal only. */
+void console_status(const char *format, ...) PRINTF(1, 2);
+bool console_is_terminal(void);
+
+/* In a worker, all goes to the parent instead, which owns the terminal. */
+void console_divert(void (*send)(bool status, const char *text));

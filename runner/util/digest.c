@@ -1,0 +1,56 @@
+#include "util/digest.h"
+
+/* The EVP interface would first load OpenSSL's configuration and providers, for milliseconds. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+#include <string.h>
+
+#include "util/text.h"
+
+static const char hex_digits[] = "0123456789abcdef";
+
+void digest_add(struct digest *digest, const void *bytes, size_t length)
+{
+	if (!digest->context) {
+		digest->context = xmalloc(sizeof(SHA256_CTX));
+		SHA256_Init(digest->context);
+	}
+	SHA256_Update(digest->context, bytes, length);
+}
+
+void digest_add_field(struct digest *digest, const char *text)
+{
+	digest_add(digest, text, strlen(text) + 1);
+}
+
+struct sha256 digest_finish(struct digest *digest)
+{
+	unsigned char bytes[SHA256_DIGEST_LENGTH];
+	digest_add(digest, "", 0);
+	SHA256_Final(bytes, digest->context);
+	digest_clear(digest);
+
+	struct sha256 result = {""};
+	for (size_t i = 0; i < sizeof(bytes); i++) {
+		result.hex[2 * i] = hex_digits[bytes[i] >> 4];
+		result.hex[2 * i + 1] = hex_digits[bytes[i] & 15];
+	}
+	return result;
+}
+
+void digest_clear(struct digest *digest)
+{
+	cleanup_free(&digest->context);
+}
+
+struct sha256 digest_of(const void *bytes, size_t length)
+{
+	struct digest digest = DIGEST_INIT;
+	digest_add(&digest, bytes, length);
+	return digest_finish(&digest);
+}
+
+bool digest_is_valid(const char *hex)
+{
+	return strlen(hex) == 64 && text_is_made_of(hex, hex_digits);
+}

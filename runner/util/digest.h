@@ -1,0 +1,29 @@
+/* SHA-256, as lower-case hexadecimal. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct sha256 {
+	char hex[65];
+};
+
+/* A zeroed one is ready for use. */
+struct digest {
+	void *context;
+};
+
+#define DIGEST_INIT  \
+	{            \
+		NULL \
+	}
+
+void digest_add(struct digest *digest, const void *bytes, size_t length);
+/* Adds the text and its NUL, so that neighbouring fields cannot run together. */
+void digest_add_field(struct digest *digest, const char *text);
+/* Gives the result and starts afresh. */
+struct sha256 digest_finish(struct digest *digest);
+void digest_clear(struct digest *digest);
+
+struct sha256 digest_of(const void *bytes, size_t length);
+bool digest_is_valid(const char *hex);

@@ -1,0 +1,50 @@
+#include "util/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void join(struct error *err, const char *first, const char *between, const char *second)
+{
+	auto_free char *text = xasprintf("%s%s%s", first, between, second);
+	snprintf(err->message, sizeof(err->message), "%s", text);
+}
+
+void error_set(struct error *err, enum exit_status status, int errnum, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	err->status = status;
+	err->errnum = errnum;
+	join(err, text, errnum ? ": " : "", errnum ? strerror(errnum) : "");
+}
+
+void error_prepend(struct error *err, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	join(err, text, ": ", err->message);
+}
+
+void error_append(struct error *err, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	join(err, err->message, "\n", text);
+}
+
+void bug(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	fprintf(stderr, "cudabox: internal error: %s\n", text);
+	abort();
+}

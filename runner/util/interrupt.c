@@ -1,0 +1,56 @@
+#include "util/interrupt.h"
+
+#include <signal.h>
+#include <time.h>
+
+static volatile sig_atomic_t caught;
+
+static void note_signal(int number)
+{
+	caught = number;
+}
+
+static void ignore_signal(int number)
+{
+	(void)number;
+}
+
+void interrupt_catch(void)
+{
+	struct sigaction old, action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	/* nohup ignores SIGHUP for us. */
+	if (sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	/* Writes fail instead. Unlike SIG_IGN, a handler does not pass to the programs we start. */
+	action.sa_handler = ignore_signal;
+	sigaction(SIGPIPE, &action, NULL);
+	sigaction(SIGXFSZ, &action, NULL);
+	/* An inherited SIG_IGN would lose our children's exit statuses. */
+	signal(SIGCHLD, SIG_DFL);
+}
+
+int interrupt_check(struct error *err)
+{
+	if (!caught)
+		return 0;
+	fail(err, "interrupted");
+	err->errnum = EINTR;
+	return -1;
+}
+
+void interrupt_finish(void)
+{
+	if (caught) {
+		signal(caught, SIG_DFL);
+		raise(caught);
+	}
+}
+
+double clock_now(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}

@@ -1,0 +1,19 @@
+/*
+ * Ctrl-C, SIGTERM and SIGHUP only set a flag. Long loops look at it and fail, so that children
+ * are ended and staging is removed on the way out.
+ */
+#pragma once
+
+#include "util/error.h"
+
+/* No wait may last longer than this without a look at the flag. */
+enum { INTERRUPT_POLL_MS = 100 };
+
+void interrupt_catch(void);
+/* Fails with errnum EINTR once a signal has come. */
+int interrupt_check(struct error *err);
+/* If a signal came, ends the process by it, as callers of a program expect. */
+void interrupt_finish(void);
+
+/* Seconds on a clock that never jumps. */
+double clock_now(void);

@@ -1,0 +1,102 @@
+#include "util/json.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "util/file.h"
+#include "util/text.h"
+
+#define MAX_BYTES ((size_t)256 * 1000 * 1000)
+#define BOM "\xef\xbb\xbf"
+
+json_t *json_text(const char *text)
+{
+	if (!text)
+		return json_null();
+	json_t *value = json_string(text);
+	if (value)
+		return value;
+	auto_free char *printable = text_printable(text, strlen(text));
+	return json_string(printable);
+}
+
+json_t *json_texts(const struct strvec *texts)
+{
+	json_t *array = json_array();
+	strvec_each (text, texts)
+		json_array_append_new(array, json_text(text));
+	return array;
+}
+
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+	json_object_set_new(object, key, json_text(text));
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+	return text ? text : "";
+}
+
+void json_get_texts(const json_t *array, struct strvec *texts)
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (json_is_string(json_array_get(array, i)))
+			strvec_push(texts, json_string_value(json_array_get(array, i)));
+}
+
+char *json_format(const json_t *value)
+{
+	auto_free char *text = json_dumps(value, JSON_INDENT(2) | JSON_SORT_KEYS |
+							 JSON_REAL_PRECISION(9) | JSON_ENCODE_ANY);
+	if (!text)
+		bug("a value has no JSON form");
+	return xasprintf("%s\n", text);
+}
+
+int json_write(const json_t *value, const char *path, struct error *err)
+{
+	auto_free char *text = json_format(value);
+	return file_replace(path, text, strlen(text), err);
+}
+
+void json_print(const json_t *value)
+{
+	auto_free char *text = json_format(value);
+	fputs(text, stdout);
+}
+
+json_t *json_read(const char *path, struct error *err)
+{
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	if (file_read(path, MAX_BYTES, &text, err) < 0)
+		return NULL;
+	size_t skipped = text_after(text.data, BOM) ? strlen(BOM) : 0;
+	json_error_t problem;
+	json_t *value = json_loadb(text.data + skipped, text.len - skipped, 0, &problem);
+	if (!value && strstr(text.data, "\n<<<<<<< "))
+		fail_usage(err, "%s:%d: holds an unresolved merge conflict", path, problem.line);
+	else if (!value)
+		fail_usage(err, "%s:%d: not JSON: %s", path, problem.line, problem.text);
+	return value;
+}
+
+json_t *json_document(const char *kind, int format)
+{
+	return json_pack("{s:s, s:i}", "cudabox", kind, "format", format);
+}
+
+int json_check_document(const json_t *document, const char *path, const char *kind, int known,
+			struct error *err)
+{
+	json_int_t format = json_integer_value(json_object_get(document, "format"));
+	if (!same(json_get_text(document, "cudabox"), kind) || format < 1)
+		return fail_usage(err, "%s is not a cudabox %s", path, kind);
+	if (format > known)
+		return fail_usage(err,
+				  "%s has format %lld, newer than this cudabox knows (%d); "
+				  "upgrade cudabox",
+				  path, (long long)format, known);
+	return 0;
+}

@@ -1,0 +1,33 @@
+/* jansson, as cudabox uses it: sorted, indented, and forgiving of absent members. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "util/error.h"
+#include "util/strvec.h"
+
+#define auto_json __attribute__((cleanup(json_decrefp)))
+
+/* A string of any bytes: those that are not UTF-8 are written as \xNN. NULL gives null. */
+json_t *json_text(const char *text);
+json_t *json_texts(const struct strvec *texts);
+void json_set_text(json_t *object, const char *key, const char *text);
+/* "" if the member is absent or no string. */
+const char *json_get_text(const json_t *object, const char *key);
+/* Pushes the strings of an array. */
+void json_get_texts(const json_t *array, struct strvec *texts);
+
+/* The text of a file, with its last newline. */
+char *json_format(const json_t *value);
+int json_write(const json_t *value, const char *path, struct error *err);
+void json_print(const json_t *value);
+json_t *json_read(const char *path, struct error *err);
+
+/*
+ * Each file that cudabox writes says what it is and in which format:
+ * {"cudabox": KIND, "format": N}. Checking refuses another kind, or a format newer than `known`.
+ */
+json_t *json_document(const char *kind, int format);
+int json_check_document(const json_t *document, const char *path, const char *kind, int known,
+			struct error *err);

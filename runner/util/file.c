@@ -14,6 +14,13 @@
 
 enum { CHUNK = 64 * 1024 };
 
+static mode_t users_umask = 022;
+
+void file_fix_umask(void)
+{
+	users_umask = umask(022);
+}
+
 int file_read_fd(int fd, size_t limit, struct strbuf *text, struct error *err)
 {
 	char chunk[CHUNK];
@@ -44,6 +51,13 @@ int file_read(const char *path, size_t limit, struct strbuf *text, struct error 
 	return file_read_at(AT_FDCWD, path, limit, text, err);
 }
 
+bool file_starts_with_at(int dir_fd, const char *path, const char *signature)
+{
+	char start[256] = "";
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	return fd >= 0 && pread(fd, start, sizeof(start) - 1, 0) > 0 && strstr(start, signature);
+}
+
 int file_write_fd(int fd, const void *bytes, size_t length, struct error *err)
 {
 	for (size_t done = 0; done < length;) {
@@ -60,7 +74,7 @@ static int write_and_rename(int fd, const char *temporary, const char *path, con
 {
 	if (file_write_fd(fd, bytes, length, err) < 0)
 		return fail_wrap(err, "%s", path);
-	if (fchmod(fd, 0644) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0)
+	if (fchmod(fd, 0666 & ~users_umask) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0)
 		return fail_errno(err, "cannot write %s", path);
 	return 0;
 }
@@ -123,9 +137,17 @@ int path_make_dirs(const char *path, struct error *err)
 	auto_free char *parent = path_dir(path);
 	if (!same(parent, path) && path_make_dirs(parent, err) < 0)
 		return -1;
-	if (mkdir(path, 0755) < 0 && !(errno == EEXIST && path_is_dir(path)))
+	if (mkdir(path, 0777) < 0 && !(errno == EEXIST && path_is_dir(path)))
 		return fail_errno(err, "cannot make the folder %s", path);
 	return 0;
+}
+
+int path_make_own_dir(const char *path, struct error *err)
+{
+	mode_t ours = umask(users_umask);
+	int result = path_make_dirs(path, err);
+	umask(ours);
+	return result;
 }
 
 int path_list_at(int dir_fd, const char *path, struct strvec *names, struct error *err)

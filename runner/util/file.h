@@ -9,11 +9,19 @@
 #include "util/strbuf.h"
 #include "util/strvec.h"
 
+/*
+ * Sets the umask to 022, since modes show in the box. The user's own still governs what they own:
+ * the files of file_replace() and the folders of path_make_own_dir().
+ */
+void file_fix_umask(void);
+
 /* Appends to text. More than `limit` bytes is an error with errnum EFBIG. */
 int file_read_fd(int fd, size_t limit, struct strbuf *text, struct error *err);
 int file_read_at(int dir_fd, const char *path, size_t limit, struct strbuf *text,
 		 struct error *err);
 int file_read(const char *path, size_t limit, struct strbuf *text, struct error *err);
+/* Whether it is a regular file with that text in its first lines. */
+bool file_starts_with_at(int dir_fd, const char *path, const char *signature);
 int file_write_fd(int fd, const void *bytes, size_t length, struct error *err);
 /* Readers see the old file or the new one; a failure leaves the old one. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *err);
@@ -24,6 +32,7 @@ int file_hash_at(int dir_fd, const char *path, struct sha256 *sha256, struct err
 bool path_exists(const char *path);
 bool path_is_dir(const char *path);
 int path_make_dirs(const char *path, struct error *err);
+int path_make_own_dir(const char *path, struct error *err);
 /* The sorted names in a folder. */
 int path_list_at(int dir_fd, const char *path, struct strvec *names, struct error *err);
 /* The target of a link, or NULL with errno set. */

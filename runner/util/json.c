@@ -46,6 +46,30 @@ void json_get_texts(const json_t *array, struct strvec *texts)
 			strvec_push(texts, json_string_value(json_array_get(array, i)));
 }
 
+void json_get_keys(const json_t *object, struct strvec *keys)
+{
+	const char *key;
+	json_t *unused;
+	json_object_foreach ((json_t *)object, key, unused)
+		strvec_push(keys, key);
+	strvec_sort(keys);
+	size_t kept = 0;
+	for (size_t i = 0; i < keys->count; i++) {
+		char *item = take_ptr(&keys->items[i]);
+		if (kept && same(item, keys->items[kept - 1]))
+			cleanup_free(&item);
+		else
+			keys->items[kept++] = item;
+	}
+	keys->count = kept;
+}
+
+void json_put(json_t *object, const char *key, json_t *value)
+{
+	auto_json json_t *text = json_text(key);
+	json_object_set_new(object, json_string_value(text), value);
+}
+
 char *json_format(const json_t *value)
 {
 	auto_free char *text = json_dumps(value, JSON_INDENT(2) | JSON_SORT_KEYS |

@@ -17,6 +17,10 @@ void json_set_text(json_t *object, const char *key, const char *text);
 const char *json_get_text(const json_t *object, const char *key);
 /* Pushes the strings of an array. */
 void json_get_texts(const json_t *array, struct strvec *texts);
+/* Pushes the keys of an object that the list does not have yet, and sorts it. */
+void json_get_keys(const json_t *object, struct strvec *keys);
+/* Sets a member whose key may be any bytes, taking over the value. */
+void json_put(json_t *object, const char *key, json_t *value);
 
 /* The text of a file, with its last newline. */
 char *json_format(const json_t *value);

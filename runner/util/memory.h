@@ -24,8 +24,8 @@ void *array_grow(void *items, size_t count, size_t item_size);
 #define array_push(array)                                                                      \
 	((array)->items = array_grow((array)->items, (array)->count, sizeof(*(array)->items)), \
 	 &(array)->items[(array)->count++])
-#define array_each(item, array)                                 \
-	for (__typeof__((array)->items)(item) = (array)->items; \
+#define array_each(item, array)                                    \
+	for (__typeof__((array)->items + 0) item = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 /* Cleanups keep errno. */

@@ -15,8 +15,8 @@ struct strvec {
 		NULL, 0 \
 	}
 /* The loop must not push to the list that it walks. */
-#define strvec_each(item, vec)                                                          \
-	for (const char *(item), *const *item##_at = (const char *const *)(vec)->items; \
+#define strvec_each(item, vec)                                                        \
+	for (const char *item, *const *item##_at = (const char *const *)(vec)->items; \
 	     item##_at && ((item) = *item##_at); item##_at++)
 
 void strvec_clear(struct strvec *vec);

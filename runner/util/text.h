@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/strbuf.h"
 #include "util/strvec.h"
 
 /* NULL equals only NULL. */

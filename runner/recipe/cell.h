@@ -1,0 +1,43 @@
+/* A cell: one build of a recipe, with every choice made. matrix.h works out which there are. */
+#pragma once
+
+#include "recipe/compiler.h"
+#include "recipe/recipe.h"
+
+enum step { STEP_CONFIGURE, STEP_BUILD, STEP_INSTALL, STEP_TEST, STEP_COUNT };
+extern const char *const step_names[STEP_COUNT];
+
+enum cxx_runtime { CXX_BASELINE, CXX_STATIC, CXX_FULL, CXX_UNSET };
+extern const char *const cxx_runtime_names[];
+
+struct cell {
+	/* What tells cells apart. The matrix sets these, then calls cell_name() and cell_fill(). */
+	char *cuda; /* As asked for, "12.6" or "12.6.2"; NULL for a box with no toolkit. */
+	struct toolkit toolkit;
+	struct compiler compiler;
+	char *glibc;
+	char *python;	    /* NULL for none. */
+	struct strvec axes; /* NAME=VALUE for each axis of [matrix]. */
+	char *name;
+
+	char *project;
+	char *source;	    /* A folder. */
+	struct strvec from; /* CUDA sources in order; empty to leave that to the settings. */
+	char *installed;    /* Or the path of a toolkit, as written, and as found from here. */
+	char *installed_dir;
+	struct strvec libraries, archs, tools, packages;
+	bool fortran, cache, may_fail;
+	enum cxx_runtime cxx_runtime;
+	struct strvec variables;   /* NAME=VALUE in order, with $VAR not yet expanded. */
+	char *scripts[STEP_COUNT]; /* NULL where the recipe has none. */
+};
+
+void cell_name(struct cell *cell);
+/* Reads the recipe's other keys, as they apply to this cell. It takes all the listed archs. */
+int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err);
+/* Why this cell cannot work, and the key at fault; NULL if it can. */
+char *cell_objection(const struct cell *cell, enum key *key);
+void cell_clear(struct cell *cell);
+
+/* The cell as a recipe of its own, with nothing in it that depends on where it was read. */
+json_t *cell_to_json(const struct cell *cell);

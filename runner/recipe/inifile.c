@@ -1,0 +1,253 @@
+#include "recipe/inifile.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/file.h"
+#include "util/text.h"
+
+#define BLANKS " \t"
+
+/*
+ * inih's line length, inline comments and continuation rule are fixed when a distribution builds
+ * it, and all three misread scripts. So it is fed each line only up to its separator, and values
+ * are taken from the text beside it.
+ */
+struct reader {
+	struct inifile *file;
+	struct strvec lines;
+	size_t next;	  /* The index of the next line, and so the number of the last. */
+	const char *head; /* The line that inih is looking at. */
+	int line;
+	bool accepted;
+};
+
+static int indentation(const char *line)
+{
+	int columns = 0;
+	for (; *line == ' ' || *line == '\t'; line++)
+		columns += *line == '\t' ? 8 - columns % 8 : 1;
+	return columns;
+}
+
+static const char *unindented(const char *line)
+{
+	return line + strspn(line, BLANKS);
+}
+
+static bool is_comment(const char *line)
+{
+	return *unindented(line) == ';' || *unindented(line) == '#';
+}
+
+static void add_dedented(struct strbuf *value, const char *line, int columns)
+{
+	int column = 0;
+	for (; column < columns && (*line == ' ' || *line == '\t'); line++)
+		column += *line == '\t' ? 8 - column % 8 : 1;
+	strbuf_addf(value, "\n%s", line);
+}
+
+static char *read_value(struct reader *reader, const char *first)
+{
+	char **lines = reader->lines.items;
+	int depth = indentation(lines[reader->next - 1]), common = INT_MAX;
+	size_t end = reader->next;
+	for (size_t i = end; i < reader->lines.count; i++) {
+		bool deeper = indentation(lines[i]) > depth;
+		if (!*unindented(lines[i]) || (!deeper && is_comment(lines[i])))
+			continue;
+		if (!deeper)
+			break;
+		if (!is_comment(lines[i]) && indentation(lines[i]) < common)
+			common = indentation(lines[i]);
+		end = i + 1;
+	}
+
+	auto_clear(strbuf) struct strbuf value = STRBUF_INIT;
+	strbuf_adds(&value, first);
+	for (; reader->next < end; reader->next++) {
+		const char *line = lines[reader->next];
+		if (indentation(line) > depth || !is_comment(line))
+			add_dedented(&value, line, common);
+	}
+	return text_trimmed(value.data, value.len);
+}
+
+static struct ini_section *start_section(struct reader *reader, const char *name, size_t length)
+{
+	struct ini_section *section = array_push(reader->file);
+	section->name = text_trimmed(name, length);
+	section->line = reader->line;
+	return section;
+}
+
+static int on_entry(void *context, const char *section_name, const char *key, const char *unused)
+{
+	(void)section_name, (void)unused;
+	struct reader *reader = context;
+	if (!*key)
+		return 0;
+	struct inifile *file = reader->file;
+	struct ini_section *section =
+		file->count ? &file->items[file->count - 1] : start_section(reader, "", 0);
+	char *value = read_value(reader, reader->head + strcspn(reader->head, "=:") + 1);
+	*array_push(section) = (struct ini_entry){xstrdup(key), value, reader->line};
+	return reader->accepted = true;
+}
+
+/* inih tells nothing of a section that has no entries, and cuts long names. */
+static bool on_section(struct reader *reader)
+{
+	const char *close = NULL;
+	for (const char *c = reader->head; !close && (c = strchr(c + 1, ']'));)
+		if (!*unindented(c + 1) || is_comment(c + 1))
+			close = c;
+	if (close)
+		start_section(reader, reader->head + 1, close - reader->head - 1);
+	return close;
+}
+
+static char *feed_line(char *buffer, int size, void *context)
+{
+	struct reader *reader = context;
+	while (reader->accepted && reader->next < reader->lines.count) {
+		reader->head = unindented(reader->lines.items[reader->next++]);
+		reader->line = (int)reader->next;
+		if (!*reader->head || is_comment(reader->head))
+			continue;
+		if (*reader->head == '[') {
+			reader->accepted = on_section(reader);
+			continue;
+		}
+		reader->accepted = false;
+		snprintf(buffer, size, "%.*s", (int)strcspn(reader->head, "=:") + 1, reader->head);
+		return buffer;
+	}
+	return NULL;
+}
+
+static int split_lines(struct strvec *lines, const char *name, const char *text, size_t length,
+		       struct error *err)
+{
+	if (memchr(text, '\0', length))
+		return fail_usage(err, "%s: holds NUL bytes, as UTF-16 does; save it as UTF-8",
+				  name);
+	const char *end = text + length;
+	if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
+		text += 3;
+	while (text < end) {
+		const char *start = text;
+		for (size_t step; text < end && *text != '\n' && *text != '\r'; text += step)
+			if (!(step = text_utf8_length(text, end - text)))
+				return fail_usage(err, "%s:%zu: not UTF-8 text; save it as UTF-8",
+						  name, lines->count + 1);
+		strvec_push_owned(lines, xstrndup(start, text - start));
+		text += end - text > 1 && text[0] == '\r' && text[1] == '\n' ? 2 : text < end;
+	}
+	return 0;
+}
+
+int inifile_parse(struct inifile *file, const char *name, const char *text, size_t length,
+		  struct error *err)
+{
+	struct reader reader = {.file = file, .accepted = true};
+	int result = split_lines(&reader.lines, name, text, length, err);
+	if (result == 0)
+		ini_parse_stream(feed_line, &reader, on_entry, &reader);
+	if (!reader.accepted)
+		result = fail_usage(
+			err, "%s:%d: expected 'key = value' or '[section]', not '%.60s'%s", name,
+			reader.line, reader.head,
+			*reader.head == '['
+				? ""
+				: "\nTo continue a value, indent the line deeper than its key.");
+	strvec_clear(&reader.lines);
+	return result;
+}
+
+int inifile_load(struct inifile *file, const char *path, struct error *err)
+{
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	if (file_read(path, INI_MAX_BYTES, &text, err) < 0) {
+		err->status = EXIT_USAGE;
+		return -1;
+	}
+	return inifile_parse(file, path, text.data, text.len, err);
+}
+
+void inifile_clear(struct inifile *file)
+{
+	array_each (section, file) {
+		array_each (entry, section) {
+			cleanup_free(&entry->key);
+			cleanup_free(&entry->value);
+		}
+		cleanup_free(&section->items);
+		cleanup_free(&section->name);
+	}
+	cleanup_free(&file->items);
+	file->count = 0;
+}
+
+char *ini_plain(const char *value)
+{
+	auto_clear(strbuf) struct strbuf plain = STRBUF_INIT;
+	for (const char *c = value; *c; c++) {
+		if ((*c == ';' || *c == '#') && (c == value || isspace((unsigned char)c[-1])))
+			c += strcspn(c, "\n") - 1;
+		else
+			strbuf_addc(&plain, *c);
+	}
+	return text_trimmed(plain.data, plain.len);
+}
+
+static char *drop_lines(const char *value, bool script)
+{
+	const char *heredoc = script ? strstr(value, "<<") : NULL;
+	auto_clear(strbuf) struct strbuf kept = STRBUF_INIT;
+	for (const char *line = value; *line;) {
+		size_t length = strcspn(line, "\n");
+		length += line[length] != '\0';
+		const char *start = unindented(line);
+		bool dropped = line != value && is_comment(line);
+		if (script &&
+		    (*start == '#' || start[strspn(start, ";")] == '&' || text_after(start, ";;") ||
+		     (heredoc && heredoc < line) || (line - value > 1 && line[-2] == '\\')))
+			dropped = false;
+		if (!dropped)
+			strbuf_add(&kept, line, length);
+		line += length;
+	}
+	return text_trimmed(kept.data, kept.len);
+}
+
+char *ini_text(const char *value)
+{
+	return drop_lines(value, false);
+}
+
+char *ini_script(const char *value)
+{
+	return drop_lines(value, true);
+}
+
+static char *unquoted(const char *text)
+{
+	size_t length = strlen(text);
+	bool quoted =
+		length >= 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
+	return quoted ? text_trimmed(text + 1, length - 2) : xstrdup(text);
+}
+
+void ini_list(struct strvec *items, const char *value, const char *separators)
+{
+	auto_free char *whole = unquoted(value ? value : "");
+	auto_clear(strvec) struct strvec pieces = STRVEC_INIT;
+	strvec_split(&pieces, whole, separators);
+	strvec_each (piece, &pieces)
+		strvec_push_owned(items, unquoted(piece));
+}

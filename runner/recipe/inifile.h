@@ -1,0 +1,46 @@
+/*
+ * INI text, as people save it, read into sections and entries. Recipes, profiles and config.ini
+ * all come through here.
+ *
+ * A line indented deeper than its key continues the value. Values are kept whole: which of them
+ * may end in a comment is for the caller to say, through ini_plain() and its kin.
+ */
+#pragma once
+
+#include "util/error.h"
+#include "util/strvec.h"
+
+#define INI_MAX_BYTES 1000000
+
+struct ini_entry {
+	char *key;   /* In the case that it was written in. */
+	char *value; /* Continued lines are joined by newlines, less their common indentation. */
+	int line;
+};
+
+struct ini_section {
+	char *name; /* "" for entries that come before any section. */
+	int line;
+	struct ini_entry *items;
+	size_t count;
+};
+
+struct inifile {
+	struct ini_section *items;
+	size_t count;
+};
+
+/* Errors start with name:line. */
+int inifile_parse(struct inifile *file, const char *name, const char *text, size_t length,
+		  struct error *err);
+int inifile_load(struct inifile *file, const char *path, struct error *err);
+void inifile_clear(struct inifile *file);
+
+/* A value without its comments, which start at a ';' or '#' that follows a space. */
+char *ini_plain(const char *value);
+/* A value without the lines that are comments from their start. */
+char *ini_text(const char *value);
+/* A shell script, without only those ';' comment lines that no shell could take. */
+char *ini_script(const char *value);
+/* Pushes the items of a list, each without quotes around it. NULL has none. */
+void ini_list(struct strvec *items, const char *value, const char *separators);

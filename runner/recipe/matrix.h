@@ -1,0 +1,32 @@
+/* A recipe's lists multiplied into cells, less those that cannot work or are excluded. */
+#pragma once
+
+#include "recipe/cell.h"
+
+#define MATRIX_MAX_CELLS 1000
+
+struct matrix {
+	struct cell *items;
+	size_t count;
+	struct strvec left_out; /* NAME=REASON */
+};
+
+#define MATRIX_INIT \
+	{           \
+		0   \
+	}
+
+/* On success there is at least one cell. The matrix does not borrow from the recipe. */
+int matrix_expand(struct matrix *matrix, const struct recipe *recipe, struct error *err);
+void matrix_clear(struct matrix *matrix);
+
+/* Some of a matrix's cells. */
+struct selection {
+	const struct cell **items;
+	size_t count;
+};
+
+/* The cells that any of the globs fits; all if there is none. A glob that fits none is an error. */
+int matrix_select(struct selection *selection, const struct matrix *matrix,
+		  const struct strvec *globs, struct error *err);
+void selection_clear(struct selection *selection);

@@ -1,0 +1,19 @@
+/*
+ * The data files of profiles/, compiled into the binary and parsed on first use.
+ * What these functions return lasts as long as the process, and is never freed by the caller.
+ */
+#pragma once
+
+#include "recipe/inifile.h"
+
+/* By its path below profiles/, without ".ini". */
+const struct inifile *profile_file(const char *name);
+/* NULL if absent. Each of these takes NULL for "absent" too. */
+const struct ini_section *profile_section(const struct inifile *file, const char *name);
+const char *profile_value(const struct ini_section *section, const char *key);
+/* Pushes the comma-separated items of a value. */
+void profile_list(struct strvec *items, const struct ini_section *section, const char *key);
+void profile_section_names(struct strvec *names, const struct inifile *file);
+
+/* Shorthand for a section of a file. */
+const struct ini_section *profile(const char *file, const char *section);

@@ -1,0 +1,173 @@
+#include "recipe/settings.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "recipe/profile.h"
+#include "recipe/value.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define SITE_FILE "/etc/cudabox/config.ini"
+
+enum name { STORE, WORK, CUDA_FROM, NVIDIA_URL, CONDA_FORGE_URL, TIMEOUT };
+static const char *const names[] = {"store",	       "work",	  "cuda_from", "nvidia_url",
+				    "conda_forge_url", "timeout", NULL};
+
+char *url_escaped(const char *path)
+{
+	struct strbuf url = STRBUF_INIT;
+	for (; *path; path++) {
+		if (strchr(LETTERS DIGITS "/._-+~=,", *path))
+			strbuf_addc(&url, *path);
+		else
+			strbuf_addf(&url, "%%%02X", (unsigned char)*path);
+	}
+	return strbuf_take(&url);
+}
+
+char *url_shown(const char *url)
+{
+	const char *host = strstr(url, "://");
+	host = host ? host + 3 : url;
+	const char *path = host + strcspn(host, "/");
+	const char *at = memrchr(host, '@', path - host);
+	const char *token = text_after(path, "/t/");
+	const char *rest = token ? token + strcspn(token, "/") : path;
+	const char *name = at ? at + 1 : host;
+	return xasprintf("%.*s%.*s%s%.*s", (int)(host - url), url, (int)(path - name), name,
+			 token ? "/t/..." : "", (int)strcspn(rest, "?"), rest);
+}
+
+static char *absolute(const char *value, const char *dir)
+{
+	auto_free char *path = value_path(value, dir);
+	return path_absolute(path);
+}
+
+static int set_url(char **slot, const char *value, const char *dir, struct error *err)
+{
+	if (!strstr(value, "://")) {
+		auto_free char *path = absolute(value, dir);
+		auto_free char *escaped = url_escaped(path);
+		replace_text(slot, xasprintf("file://%s", escaped));
+	} else if (text_after(value, "http://") || text_after(value, "https://") ||
+		   text_after(value, "file://")) {
+		replace_text(slot, xstrdup(value));
+	} else {
+		return fail_usage(err, "expected a folder, or an http, https or file URL");
+	}
+	while (text_ends_with(*slot, "/"))
+		(*slot)[strlen(*slot) - 1] = '\0';
+	return 0;
+}
+
+static int set(struct settings *settings, enum name name, const char *value, const char *dir,
+	       struct error *err)
+{
+	switch (name) {
+	case STORE:
+	case WORK:
+		replace_text(name == STORE ? &settings->store : &settings->work,
+			     absolute(value, dir));
+		return 0;
+	case CUDA_FROM:
+		strvec_clear(&settings->cuda_from);
+		if (value_sources(&settings->cuda_from, value, err) < 0 ||
+		    !settings->cuda_from.count)
+			return fail_usage(err, "expected nvidia, conda-forge or both, not '%s'",
+					  value);
+		return 0;
+	case NVIDIA_URL:
+		return set_url(&settings->nvidia_url, value, dir, err);
+	case CONDA_FORGE_URL:
+		return set_url(&settings->conda_forge_url, value, dir, err);
+	default:
+		if (!version_is_valid(value, 1, 1) || same(value, "0"))
+			return fail_usage(err, "'%s' is not a number of seconds", value);
+		settings->timeout = (int)strtol(value, NULL, 10);
+		return 0;
+	}
+}
+
+static int read_entry(struct settings *settings, const struct ini_entry *entry, const char *dir,
+		      struct error *err)
+{
+	int name = value_choice(entry->key, names, err);
+	if (name < 0)
+		return fail_wrap(err, "no such setting");
+	auto_free char *plain = ini_plain(entry->value);
+	auto_free char *value = value_single(plain);
+	return *value ? set(settings, name, value, dir, err) : 0;
+}
+
+static int read_file(struct settings *settings, const char *path, struct error *err)
+{
+	auto_clear(inifile) struct inifile file = {0};
+	if (!path || !path_exists(path))
+		return 0;
+	if (inifile_load(&file, path, err) < 0)
+		return -1;
+	auto_free char *dir = path_dir(path);
+	array_each (section, &file) {
+		if (*section->name && strcasecmp(section->name, "cudabox") != 0)
+			return fail_usage(err, "%s:%d: unknown section [%s] (known: cudabox)", path,
+					  section->line, section->name);
+		array_each (entry, section)
+			if (read_entry(settings, entry, dir, err) < 0)
+				return fail_wrap(err, "%s:%d", path, entry->line);
+	}
+	return 0;
+}
+
+static int read_variables(struct settings *settings, struct error *err)
+{
+	for (int name = 0; names[name]; name++) {
+		auto_free char *variable = xasprintf("CUDABOX_%s", names[name]);
+		for (char *c = variable; *c; c++)
+			*c = (char)toupper((unsigned char)*c);
+		const char *value = getenv(variable);
+		if (value && *value && set(settings, name, value, ".", err) < 0)
+			return fail_wrap(err, "%s", variable);
+	}
+	return 0;
+}
+
+/* NULL if there is neither the variable nor a home. */
+static char *xdg_path(const char *variable, const char *in_home, const char *name)
+{
+	const char *dir = getenv(variable), *home = getenv("HOME");
+	if (dir && *dir == '/')
+		return path_join(dir, name);
+	return home && *home ? xasprintf("%s/%s/%s", home, in_home, name) : NULL;
+}
+
+int settings_load(struct settings *settings, struct error *err)
+{
+	auto_free char *cache = xdg_path("XDG_CACHE_HOME", ".cache", "cudabox");
+	settings->store = cache ? path_absolute(cache) : NULL;
+	settings->nvidia_url = xstrdup(profile_value(profile("sources", "nvidia"), "url"));
+	settings->timeout = 30;
+	strvec_pushl(&settings->cuda_from, "nvidia", "conda-forge", NULL);
+
+	auto_free char *own_file = xdg_path("XDG_CONFIG_HOME", ".config", "cudabox/config.ini");
+	if (read_file(settings, SITE_FILE, err) < 0 || read_file(settings, own_file, err) < 0 ||
+	    read_variables(settings, err) < 0)
+		return -1;
+	if (!settings->store)
+		return fail_usage(err,
+				  "HOME is not set; name a folder for the store in CUDABOX_STORE");
+	if (!settings->work)
+		settings->work = path_join(settings->store, "work");
+	return 0;
+}
+
+void settings_clear(struct settings *settings)
+{
+	cleanup_free(&settings->store);
+	cleanup_free(&settings->work);
+	cleanup_free(&settings->nvidia_url);
+	cleanup_free(&settings->conda_forge_url);
+	strvec_clear(&settings->cuda_from);
+}

@@ -1,0 +1,151 @@
+#include "recipe/toolkit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/embedded.h"
+#include "util/file.h"
+
+static int compare_versions(const void *a, const void *b)
+{
+	return version_compare(*(char *const *)a, *(char *const *)b);
+}
+
+void toolkit_minors(struct strvec *minors)
+{
+	for (const struct embedded *file = embedded_files; file->path; file++) {
+		const char *name = text_after(file->path, "profiles/cuda/");
+		if (name)
+			strvec_push(minors, version_cut(name, 2).text);
+	}
+	qsort(minors->items, minors->count, sizeof(char *), compare_versions);
+}
+
+int toolkit_find(struct toolkit *toolkit, const char *version, struct error *err)
+{
+	auto_clear(strvec) struct strvec minors = STRVEC_INIT;
+	toolkit_minors(&minors);
+	const char *newest = minors.items[minors.count - 1];
+	toolkit->minor = version_cut(version, 2);
+	toolkit->assumed = version_compare(toolkit->minor.text, newest) > 0 &&
+			   strtol(version, NULL, 10) <= strtol(newest, NULL, 10) + 1;
+	if (!version_is_valid(version, 2, 3) ||
+	    !(toolkit->assumed || strvec_has(&minors, toolkit->minor.text))) {
+		auto_free char *known = strvec_join(&minors, ", ");
+		return fail_usage(err, "unknown CUDA version '%s' (known: %s)", version, known);
+	}
+	auto_free char *name =
+		xasprintf("cuda/%s", toolkit->assumed ? newest : toolkit->minor.text);
+	toolkit->profile = profile_file(name);
+	return 0;
+}
+
+int toolkit_installed_version(const char *dir, struct short_text *minor, struct error *err)
+{
+	static const char definition[] = "#define CUDART_VERSION";
+	auto_free char *header = path_join(dir, "include/cuda_runtime_api.h");
+	auto_free char *nvcc = path_join(dir, "bin/nvcc");
+	auto_free char *nvvm = path_join(dir, "nvvm");
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	const char *found = NULL;
+	if (path_exists(nvcc) && path_is_dir(nvvm) && file_read(header, 1 << 24, &text, err) == 0)
+		found = strstr(text.data, definition);
+	if (!found)
+		return fail_usage(err,
+				  "%s is not a CUDA toolkit: it should hold bin/nvcc, nvvm and "
+				  "include/cuda_runtime_api.h",
+				  dir);
+	long number = strtol(found + strlen(definition), NULL, 10);
+	auto_free char *version = xasprintf("%ld.%ld", number / 1000, number % 1000 / 10);
+	*minor = version_cut(version, 2);
+	return 0;
+}
+
+const char *toolkit_value(const struct toolkit *toolkit, const char *section, const char *key)
+{
+	return profile_value(profile_section(toolkit->profile, section), key);
+}
+
+void toolkit_list(struct strvec *items, const struct toolkit *toolkit, const char *section,
+		  const char *key)
+{
+	profile_list(items, profile_section(toolkit->profile, section), key);
+}
+
+bool toolkit_has_arch(const struct toolkit *toolkit, const char *arch)
+{
+	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
+	toolkit_list(&archs, toolkit, "gpus", "archs");
+	return strvec_has(&archs, arch) ||
+	       (toolkit->assumed && version_compare(arch, archs.items[archs.count - 1]) > 0);
+}
+
+char *toolkit_nvcc_of(const struct toolkit *toolkit, const char *release)
+{
+	const char *nvcc = toolkit->assumed ? NULL : toolkit_value(toolkit, "releases", release);
+	return nvcc && *nvcc ? xstrdup(nvcc) : NULL;
+}
+
+const char *toolkit_library_value(const struct toolkit *toolkit, const char *library,
+				  const char *key)
+{
+	auto_free char *section = xasprintf("library %s", library);
+	const char *value = toolkit_value(toolkit, section, key);
+	return value ? value : profile_value(profile("libraries", library), key);
+}
+
+bool toolkit_has_library(const struct toolkit *toolkit, const char *library)
+{
+	const char *since = toolkit_library_value(toolkit, library, "since");
+	return !since || version_compare(toolkit->minor.text, since) >= 0;
+}
+
+static void add_library(struct libraries *libraries, const struct toolkit *toolkit,
+			const char *name, bool optional)
+{
+	array_each (known, libraries)
+		if (same(known->name, name))
+			return;
+	if (toolkit_has_library(toolkit, name))
+		*array_push(libraries) = (struct library){xstrdup(name), NULL, optional, false};
+}
+
+static void add_needs(struct libraries *libraries, const struct toolkit *toolkit)
+{
+	for (size_t i = 0; i < libraries->count; i++) {
+		auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+		strvec_split(&needs,
+			     toolkit_library_value(toolkit, libraries->items[i].name, "needs"),
+			     ",");
+		strvec_each (need, &needs)
+			add_library(libraries, toolkit, need, false);
+	}
+}
+
+void toolkit_libraries(struct libraries *libraries, const struct toolkit *toolkit,
+		       const struct strvec *items)
+{
+	strvec_each (item, items) {
+		const char *space = strchr(item, ' ');
+		if (!same(item, "all"))
+			*array_push(libraries) = (struct library){
+				.name = xstrndup(item, strcspn(item, " ")),
+				.version = space ? xstrdup(space + 1) : NULL,
+				.named = true,
+			};
+	}
+	add_needs(libraries, toolkit);
+	if (strvec_has(items, "all"))
+		array_each (section, profile_file("libraries"))
+			add_library(libraries, toolkit, section->name, true);
+}
+
+void libraries_clear(struct libraries *libraries)
+{
+	array_each (library, libraries) {
+		cleanup_free(&library->name);
+		cleanup_free(&library->version);
+	}
+	cleanup_free(&libraries->items);
+	libraries->count = 0;
+}

@@ -1,0 +1,233 @@
+#include "recipe/value.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "recipe/toolkit.h"
+#include "util/file.h"
+
+static void lowered_list(struct strvec *items, const char *value, const char *separators)
+{
+	auto_free char *lowered = text_lowered(value);
+	ini_list(items, lowered, separators);
+}
+
+static char *parse_arch(const char *word)
+{
+	const char *rest = text_after(word, "sm");
+	rest = rest ? rest + (*rest == '_') : word;
+	size_t length = strspn(rest, DIGITS ".");
+	auto_free char *number = xstrndup(rest, length);
+	const char *dot = strchr(number, '.');
+	if (!version_is_valid(number, 1, 2) || length < 2 || (dot && dot[2]))
+		return NULL;
+	rest += length;
+	int suffix = *rest == 'a' || *rest == 'f';
+	if (rest[suffix] && !same(rest + suffix, "+ptx"))
+		return NULL;
+	return xasprintf("%.*s%s%s", (int)strcspn(number, "."), number, dot ? dot + 1 : "", rest);
+}
+
+static int compare_archs(const void *a, const void *b)
+{
+	return version_compare(*(char *const *)a, *(char *const *)b);
+}
+
+int value_archs(struct strvec *items, const char *value, struct error *err)
+{
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
+	lowered_list(&words, value, ",; \t\n");
+	if (words.count == 1 && same(words.items[0], "none"))
+		return 0;
+	strvec_each (word, &words) {
+		char *arch = parse_arch(word);
+		if (!arch)
+			return fail_usage(err,
+					  "'%s' is not a GPU architecture (write it like 80, 8.0, "
+					  "sm_80, 90a or 90+ptx, or 'none' alone)",
+					  word);
+		strvec_push_owned(&archs, arch);
+	}
+	strvec_each (arch, &archs) {
+		auto_free char *with_ptx = xasprintf("%s+ptx", arch);
+		if (!strvec_has(&archs, with_ptx))
+			strvec_push_new(items, arch);
+	}
+	if (items->count)
+		qsort(items->items, items->count, sizeof(char *), compare_archs);
+	return 0;
+}
+
+static char *library_named(const char *word)
+{
+	array_each (section, profile_file("libraries")) {
+		auto_clear(strvec) struct strvec names = STRVEC_INIT;
+		profile_list(&names, section, "also");
+		if (same(section->name, word) || strvec_has(&names, word))
+			return section->name;
+	}
+	return NULL;
+}
+
+static int refuse_library(const char *word, struct error *err)
+{
+	auto_clear(strvec) struct strvec known = STRVEC_INIT;
+	profile_section_names(&known, profile_file("libraries"));
+	strvec_push(&known, "all");
+	auto_free char *suggestion = text_suggestion(word, &known);
+	return fail_usage(err, "unknown library '%s'%s", word, suggestion);
+}
+
+int value_libraries(struct strvec *items, const char *value, struct error *err)
+{
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	lowered_list(&words, value, ",= \t\n");
+	for (size_t i = 0; i < words.count; i++) {
+		const char *word = words.items[i], *next = words.items[i + 1];
+		const char *name = same(word, "all") ? "all" : library_named(word);
+		const char *version =
+			next && isdigit((unsigned char)*next) ? words.items[++i] : NULL;
+		if (!name)
+			return refuse_library(word, err);
+		if (version && !profile_value(profile("libraries", name), "product"))
+			return fail_usage(err, "%s has the version of its toolkit; drop the '%s'",
+					  name, version);
+		if (version && !version_is_valid(version, 1, 4))
+			return fail_usage(err, "'%s' is not a version of %s", version, name);
+		if (strvec_has(&names, name))
+			return fail_usage(err, "%s is listed twice", name);
+		strvec_push(&names, name);
+		strvec_pushf(items, "%s%s%s", name, version ? " " : "", version ? version : "");
+	}
+	strvec_sort(items);
+	return 0;
+}
+
+#define OPERATORS "<>=!~"
+
+static int parse_package(struct strvec *items, const char *item, struct error *err)
+{
+	size_t length = strspn(item, LETTERS DIGITS "_.+-");
+	auto_clear(strbuf) struct strbuf version = STRBUF_INIT;
+	const char *rest = item + length + strspn(item + length, " \t");
+	size_t operator_length = strspn(rest, OPERATORS);
+	/* One '=' means what a space means: any release of that series. */
+	strbuf_add(&version, rest, operator_length == 1 && *rest == '=' ? 0 : operator_length);
+	const char *number = rest + operator_length + strspn(rest + operator_length, " \t");
+	strbuf_adds(&version, number);
+
+	bool good = length ? *item != '-' : operator_length && items->count;
+	if (*rest &&
+	    (!isdigit((unsigned char)*number) || !text_is_made_of(number, LETTERS DIGITS "._*")))
+		good = false;
+	if (!good)
+		return fail_usage(err,
+				  "'%s' is not a conda-forge package (write them like 'cmake, "
+				  "fmt 11, ninja >=1.11', with commas between)",
+				  item);
+	if (length) {
+		strvec_pushf(items, "%.*s%s%s", (int)length, item, *rest ? " " : "", version.data);
+	} else {
+		char **last = &items->items[items->count - 1];
+		replace_text(last, xasprintf("%s%c%s", *last, strchr(*last, ' ') ? ',' : ' ',
+					     version.data));
+	}
+	return 0;
+}
+
+int value_packages(struct strvec *items, const char *value, struct error *err)
+{
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	lowered_list(&words, value, ",\n");
+	strvec_each (word, &words)
+		if (parse_package(items, word, err) < 0)
+			return -1;
+	strvec_sort(items);
+	return 0;
+}
+
+int value_sources(struct strvec *items, const char *value, struct error *err)
+{
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	lowered_list(&words, value, ", \t\n");
+	strvec_each (word, &words) {
+		if (!same(word, "nvidia") && !same(word, "conda-forge"))
+			return fail_usage(
+				err,
+				"unknown CUDA source '%s' (known: nvidia, conda-forge, or "
+				"the path of an installed toolkit)",
+				word);
+		strvec_push_new(items, word);
+	}
+	return 0;
+}
+
+int value_cuda_versions(struct strvec *items, const char *item, struct error *err)
+{
+	struct toolkit toolkit;
+	const char *dots = strstr(item, "..");
+	if (!dots) {
+		strvec_push(items, item);
+		return toolkit_find(&toolkit, item, err);
+	}
+	auto_free char *first = xstrndup(item, dots - item);
+	const char *last = dots + 2;
+	if (!version_is_valid(first, 2, 2) || !version_is_valid(last, 2, 2) ||
+	    version_compare(first, last) > 0)
+		return fail_usage(err, "'%s' is not a range of minor versions, such as 11.8..12.6",
+				  item);
+	if (toolkit_find(&toolkit, first, err) < 0 || toolkit_find(&toolkit, last, err) < 0)
+		return -1;
+	auto_clear(strvec) struct strvec minors = STRVEC_INIT;
+	toolkit_minors(&minors);
+	strvec_push_new(&minors, first);
+	strvec_push_new(&minors, last);
+	strvec_each (minor, &minors)
+		if (version_compare(minor, first) >= 0 && version_compare(minor, last) <= 0)
+			strvec_push(items, minor);
+	return 0;
+}
+
+char *value_single(const char *value)
+{
+	auto_clear(strvec) struct strvec items = STRVEC_INIT;
+	ini_list(&items, value, "");
+	return xstrdup(items.count ? items.items[0] : "");
+}
+
+int value_choice(const char *value, const char *const *choices, struct error *err)
+{
+	auto_free char *single = value_single(value);
+	auto_free char *word = text_lowered(single);
+	auto_clear(strvec) struct strvec known = STRVEC_INIT;
+	for (int i = 0; choices[i]; i++) {
+		if (same(word, choices[i]))
+			return i;
+		strvec_push(&known, choices[i]);
+	}
+	auto_free char *suggestion = text_suggestion(word, &known);
+	return fail_usage(err, "unknown value '%s'%s", single, suggestion);
+}
+
+int value_yes_no(const char *value, bool *yes, struct error *err)
+{
+	static const char *const words[] = {"no", "yes", "false", "true", "off",
+					    "on", "0",	 "1",	  NULL};
+	int index = value_choice(value, words, err);
+	*yes = index % 2 == 1;
+	return index < 0 ? fail_usage(err, "'%s' is neither yes nor no", value) : 0;
+}
+
+bool value_is_path(const char *value)
+{
+	return *value == '.' || *value == '~' || strchr(value, '/');
+}
+
+char *value_path(const char *value, const char *dir)
+{
+	const char *home = getenv("HOME"), *rest = path_below(value, "~");
+	return rest && home ? path_join(home, rest) : path_join(dir, value);
+}

@@ -1,0 +1,96 @@
+#include "store/adopt.h"
+
+#include <string.h>
+
+#include "recipe/profile.h"
+#include "util/file.h"
+#include "util/text.h"
+#include "util/tree.h"
+
+struct adoption {
+	char *dir; /* With links resolved. */
+	struct strvec skip;
+	struct tree copy;
+	struct digest digest;
+	int64_t size;
+};
+
+/* Links become relative to the toolkit. One that leaves it would show a host file, and is dropped.
+ */
+static int adopt_link(struct adoption *adoption, const struct tree_entry *entry, struct error *err)
+{
+	auto_free char *written = path_read_link_at(entry->dir_fd, entry->name);
+	if (!written)
+		return fail_errno(err, "cannot read %s", entry->path);
+	auto_free char *here = path_join(adoption->dir, entry->path);
+	auto_free char *folder = path_dir(here);
+	auto_free char *joined = path_join(folder, written);
+	auto_free char *normal = *written == '/' ? path_absolute(joined) : path_normalize(joined);
+	const char *inside = path_below(normal, adoption->dir);
+	if (!inside)
+		return 0;
+	auto_clear(strbuf) struct strbuf target = STRBUF_INIT;
+	for (const char *c = entry->path; *written == '/' && (c = strchr(c, '/')); c++)
+		strbuf_adds(&target, "../");
+	strbuf_adds(&target, *written != '/' ? written : *inside ? inside : ".");
+	digest_add_field(&adoption->digest, entry->path);
+	digest_add_field(&adoption->digest, "link");
+	digest_add_field(&adoption->digest, target.data);
+	return tree_put_symlink(&adoption->copy, entry->path, target.data, err);
+}
+
+static int adopt_entry(const struct tree_entry *entry, void *context, struct error *err)
+{
+	struct adoption *adoption = context;
+	if (strvec_matches(&adoption->skip, entry->path))
+		return TREE_SKIP;
+	if (S_ISLNK(entry->st.st_mode))
+		return adopt_link(adoption, entry, err);
+	if (!S_ISREG(entry->st.st_mode))
+		return 0;
+	auto_clear(digest) struct digest contents = DIGEST_INIT;
+	if (tree_put_copy(&adoption->copy, entry->path, entry, TREE_EPOCH, &contents, err) < 0)
+		return -1;
+	digest_add_field(&adoption->digest, entry->path);
+	digest_add_field(&adoption->digest, entry->st.st_mode & S_IXUSR ? "program" : "file");
+	digest_add_field(&adoption->digest, digest_finish(&contents).hex);
+	adoption->size += entry->st.st_size;
+	return 0;
+}
+
+int adopt_toolkit(const struct store *store, const char *dir, const char *version,
+		  struct pins *pins, struct error *err)
+{
+	auto_free char *staged = scratch_make_dir(&store->scratch, "toolkit", err);
+	auto_free char *real_dir = path_absolute(dir);
+	struct adoption adoption = {.dir = real_dir, .copy = TREE_INIT};
+	profile_list(&adoption.skip, profile("layers", "cuda"), "not_adopted");
+	bool failed = !staged || tree_open(&adoption.copy, staged, err) < 0 ||
+		      tree_walk(real_dir, adopt_entry, &adoption, err) < 0;
+	struct sha256 sha256 = digest_finish(&adoption.digest);
+	tree_clear(&adoption.copy);
+	strvec_clear(&adoption.skip);
+	if (failed || store_sync(store, err) < 0 ||
+	    store_publish(store, staged, STORE_TREES, sha256.hex, err) < 0)
+		return fail_wrap(err, "cannot copy the toolkit in %s", dir);
+	return pins_add(pins,
+			(struct pin_fields){SOURCE_INSTALLED, "toolkit", "cuda-toolkit", version,
+					    "CUDA Toolkit", sha256.hex, adoption.size},
+			err);
+}
+
+int adopt_restore(const struct store *store, const char *dir, const struct pin *pin,
+		  struct error *err)
+{
+	if (store_has(store, STORE_TREES, pin->sha256.hex))
+		return 0;
+	auto_clear(pins) struct pins now = PINS_INIT;
+	if (adopt_toolkit(store, dir, pin->version, &now, err) < 0)
+		return -1;
+	if (!same(now.items[0].sha256.hex, pin->sha256.hex))
+		return fail(err,
+			    "the toolkit in %s is not the pinned one; to use it as it is now, run "
+			    "'cudabox lock --upgrade'",
+			    dir);
+	return 0;
+}

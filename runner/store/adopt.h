@@ -1,0 +1,12 @@
+/* An installed toolkit as a source: it is copied into the store, and pinned by its digest. */
+#pragma once
+
+#include "store/pin.h"
+#include "store/store.h"
+
+/* Copies the toolkit in dir to STORE_TREES, and adds its pin. */
+int adopt_toolkit(const struct store *store, const char *dir, const char *version,
+		  struct pins *pins, struct error *err);
+/* Makes sure that the pinned copy is in the store, taking it from dir again if need be. */
+int adopt_restore(const struct store *store, const char *dir, const struct pin *pin,
+		  struct error *err);

@@ -1,0 +1,274 @@
+#include "store/fetch.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "recipe/profile.h"
+#include "store/download.h"
+#include "store/micromamba.h"
+#include "store/unpack.h"
+#include "util/console.h"
+#include "util/file.h"
+#include "util/machine.h"
+#include "util/text.h"
+#include "util/worker.h"
+
+/* Toolkits and compilers unpack to between two and five times their size. */
+enum { UNPACKED_FACTOR = 4 };
+
+struct fetch {
+	const struct store *store;
+	struct pins wanted; /* Those with no tree yet, largest first. */
+	struct pins by_curl, by_micromamba;
+	struct pins ready; /* Their archives are in the store and wait to be unpacked. */
+	char *staging;
+	struct workers workers;
+	size_t unpacking;
+	const struct pin *next; /* For the worker being started. */
+};
+
+const char *fetch_conda_url(const struct store *store)
+{
+	if (store->settings->conda_forge_url)
+		return store->settings->conda_forge_url;
+	auto_free char *program = path_find_program("micromamba");
+	return program ? NULL : profile_value(profile("sources", SOURCE_CONDA), "url");
+}
+
+int fetch_explain(const char *source, struct error *err)
+{
+	const char *variable =
+		same(source, SOURCE_NVIDIA) ? "CUDABOX_NVIDIA_URL" : "CUDABOX_CONDA_FORGE_URL";
+	if (err->errnum == EHOSTUNREACH)
+		return fail_hint(err, "Check the network and https_proxy, or name a mirror in %s.",
+				 variable);
+	if (err->errnum == ENOENT)
+		return fail_hint(err,
+				 "Name a mirror that has it in %s, or pin anew with 'cudabox lock "
+				 "--upgrade'.",
+				 variable);
+	if (err->errnum == 0)
+		return fail_hint(
+			err,
+			"Nothing of it was used. Check your proxy and %s; if the source really "
+			"changed the file, run 'cudabox lock --upgrade'.",
+			variable);
+	return -1;
+}
+
+void fetch_list_missing(const struct store *store, const struct pins *pins, struct pins *missing)
+{
+	array_each (pin, pins)
+		if (!same(pin->source, SOURCE_INSTALLED) &&
+		    !store_has(store, STORE_TREES, pin->sha256.hex) &&
+		    !store_has(store, STORE_ARCHIVES, pin->sha256.hex))
+			pins_add_copy(missing, pin);
+}
+
+int fetch_refuse_missing(const struct pins *missing, struct error *err)
+{
+	array_each (pin, missing)
+		console_line("  missing: %s/%s", pin->source, pin->path);
+	return fail(err, "the store lacks %zu archive%s (%s); run once without --offline",
+		    missing->count, text_plural(missing->count),
+		    text_size(pins_size(missing)).text);
+}
+
+static int accept_archive(const struct store *store, const char *path, const char *sha256,
+			  struct error *err)
+{
+	if (store_publish(store, path, STORE_ARCHIVES, sha256, err) < 0)
+		return -1;
+	worker_signal(sha256);
+	return 0;
+}
+
+static int on_downloaded(const struct download *download, void *context, struct error *err)
+{
+	const struct fetch *fetch = context;
+	return accept_archive(fetch->store, download->path, download->sha256, err);
+}
+
+static int curl_main(void *argument, struct error *err)
+{
+	struct fetch *fetch = argument;
+	const struct store *store = fetch->store;
+	const char *nvidia_url = store->settings->nvidia_url;
+	auto_clear(downloads) struct downloads downloads = {0};
+	array_each (pin, &fetch->by_curl) {
+		auto_free char *path = url_escaped(pin->path);
+		const char *base =
+			same(pin->source, SOURCE_NVIDIA) ? nvidia_url : fetch_conda_url(store);
+		struct download *download = array_push(&downloads);
+		*download = (struct download){
+			.url = xasprintf("%s/%s", base, path),
+			.path = xasprintf("%s/%s" STORE_PARTIAL_SUFFIX, store->scratch.path,
+					  pin->sha256.hex),
+			.size = pin->size,
+			.sha256 = pin->sha256.hex,
+		};
+		/* Taking an earlier run's part by rename makes it ours alone. */
+		auto_free char *partial = store_path(store, STORE_PARTIAL, pin->sha256.hex);
+		rename(partial, download->path);
+	}
+	struct progress progress = progress_start(pins_size(&fetch->by_curl));
+	const struct download_options options = {store->settings->timeout, &progress, on_downloaded,
+						 fetch};
+	if (download_all(&downloads, &options, err) == 0)
+		return 0;
+	auto_free char *nvidia_shown = url_shown(nvidia_url);
+	return fetch_explain(strstr(err->message, nvidia_shown) ? SOURCE_NVIDIA : SOURCE_CONDA,
+			     err);
+}
+
+static int check_archive(const char *path, const struct pin *pin, struct error *err)
+{
+	struct sha256 got;
+	if (file_hash_at(AT_FDCWD, path, &got, err) < 0)
+		return -1;
+	if (!same(got.hex, pin->sha256.hex))
+		return fail(err, "%s has the sha256 %s, not the pinned %s", pin->path, got.hex,
+			    pin->sha256.hex);
+	return 0;
+}
+
+static int micromamba_main(void *argument, struct error *err)
+{
+	struct fetch *fetch = argument;
+	auto_free char *program = path_find_program("micromamba");
+	auto_free char *folder = scratch_make_dir(&fetch->store->scratch, "archives", err);
+	struct progress progress = progress_start(pins_size(&fetch->by_micromamba));
+	if (!folder || micromamba_download(fetch->store, program, &fetch->by_micromamba, folder,
+					   &progress, err) < 0)
+		return fetch_explain(SOURCE_CONDA, err);
+	array_each (pin, &fetch->by_micromamba) {
+		auto_free char *path = path_join(folder, path_name(pin->path));
+		if (check_archive(path, pin, err) < 0)
+			return fetch_explain(SOURCE_CONDA, err);
+		if (accept_archive(fetch->store, path, pin->sha256.hex, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int unpack_main(void *argument, struct error *err)
+{
+	const struct fetch *fetch = argument;
+	const struct pin *pin = fetch->next;
+	auto_free char *archive = store_path(fetch->store, STORE_ARCHIVES, pin->sha256.hex);
+	auto_free char *folder = path_join(fetch->staging, pin->sha256.hex);
+	auto_clear(strvec) struct strvec skip = STRVEC_INIT;
+	profile_list(&skip, profile("layers", "unpack"), "skip");
+	return unpack_archive(archive, path_name(pin->path), folder, &skip, UNPACK_LIMITS, err);
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+	const struct pin *first = a, *second = b;
+	return (first->size < second->size) - (first->size > second->size);
+}
+
+static void sort_out(struct fetch *fetch, const struct pins *pins)
+{
+	array_each (pin, pins)
+		if (!store_has(fetch->store, STORE_TREES, pin->sha256.hex))
+			pins_add_copy(&fetch->wanted, pin);
+	if (fetch->wanted.count)
+		qsort(fetch->wanted.items, fetch->wanted.count, sizeof(struct pin), compare_sizes);
+	bool conda_by_curl = fetch_conda_url(fetch->store);
+	array_each (pin, &fetch->wanted) {
+		struct error ignored = ERROR_INIT;
+		auto_free char *archive = store_path(fetch->store, STORE_ARCHIVES, pin->sha256.hex);
+		if (check_archive(archive, pin, &ignored) == 0)
+			pins_add_copy(&fetch->ready, pin);
+		else if (conda_by_curl || !same(pin->source, SOURCE_CONDA))
+			pins_add_copy(&fetch->by_curl, pin);
+		else
+			pins_add_copy(&fetch->by_micromamba, pin);
+	}
+}
+
+static int start_downloads(struct fetch *fetch, struct error *err)
+{
+	auto_clear(pins) struct pins missing = PINS_INIT;
+	array_each (pin, &fetch->by_curl)
+		pins_add_copy(&missing, pin);
+	array_each (pin, &fetch->by_micromamba)
+		pins_add_copy(&missing, pin);
+	if (missing.count && fetch->store->settings->offline)
+		return fetch_refuse_missing(&missing, err);
+	uint64_t bytes = pins_size(&missing);
+	if (store_check_room(fetch->store, bytes + UNPACKED_FACTOR * pins_size(&fetch->wanted),
+			     err) < 0)
+		return -1;
+	if (missing.count)
+		console_line("  download   %zu archive%s, %s", missing.count,
+			     text_plural(missing.count), text_size(bytes).text);
+	if (fetch->by_curl.count && workers_start(&fetch->workers, curl_main, fetch, NULL, err) < 0)
+		return -1;
+	return fetch->by_micromamba.count
+		       ? workers_start(&fetch->workers, micromamba_main, fetch, NULL, err)
+		       : 0;
+}
+
+static int unpack_as_they_come(struct fetch *fetch, struct error *err)
+{
+	size_t cores = machine_measure().cores, unpacked = 0;
+	while (fetch->ready.count || fetch->workers.count) {
+		for (; fetch->ready.count && fetch->unpacking < cores; fetch->unpacking++) {
+			fetch->next = &fetch->ready.items[0];
+			if (workers_start(&fetch->workers, unpack_main, fetch, fetch, err) < 0)
+				return -1;
+			pins_remove(&fetch->ready, 0);
+		}
+		if (fetch->workers.count == fetch->unpacking)
+			console_status("  unpack     %zu of %zu archives", unpacked,
+				       fetch->wanted.count);
+
+		struct worker_event event;
+		if (workers_wait(&fetch->workers, &event, err) < 0)
+			return -1;
+		worker_relay(&event);
+		if (event.news == WORKER_FAILED) {
+			*err = event.error;
+			return -1;
+		}
+		if (event.news == WORKER_DONE && event.tag)
+			fetch->unpacking--, unpacked++;
+		array_each (pin, &fetch->wanted)
+			if (event.news == WORKER_SIGNAL &&
+			    same(pin->sha256.hex, event.error.message))
+				pins_add_copy(&fetch->ready, pin);
+	}
+	return 0;
+}
+
+static int run_fetch(struct fetch *fetch, struct error *err)
+{
+	if (!(fetch->staging = scratch_make_dir(&fetch->store->scratch, "trees", err)) ||
+	    start_downloads(fetch, err) < 0 || unpack_as_they_come(fetch, err) < 0 ||
+	    store_sync(fetch->store, err) < 0)
+		return -1;
+	array_each (pin, &fetch->wanted) {
+		auto_free char *folder = path_join(fetch->staging, pin->sha256.hex);
+		if (store_publish(fetch->store, folder, STORE_TREES, pin->sha256.hex, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int fetch_trees(const struct store *store, const struct pins *pins, struct error *err)
+{
+	struct fetch fetch = {.store = store};
+	sort_out(&fetch, pins);
+	int result = fetch.wanted.count ? run_fetch(&fetch, err) : 0;
+	workers_clear(&fetch.workers);
+	console_status("%s", "");
+	struct pins *lists[] = {&fetch.wanted, &fetch.by_curl, &fetch.by_micromamba, &fetch.ready};
+	for (size_t i = 0; i < COUNT(lists); i++)
+		pins_clear(lists[i]);
+	cleanup_free(&fetch.staging);
+	return result;
+}

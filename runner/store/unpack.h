@@ -1,0 +1,31 @@
+/*
+ * Unpacks .conda, .deb and compressed tar archives. libarchive only reads; the writing goes through
+ * tree.h, so an entry that would land outside the folder is refused by name. So is a device or
+ * FIFO.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/error.h"
+#include "util/strbuf.h"
+#include "util/strvec.h"
+
+struct unpack_limits {
+	uint64_t bytes;
+	uint64_t entries;
+};
+
+/* Several times the largest real archive. */
+#define UNPACK_LIMITS ((struct unpack_limits){20 * 1000000000ULL, 500000})
+
+/*
+ * `name` gives the format by its ending. Entries that a glob of `skip` fits are left out. The
+ * folder is made, and after a failure it is gone again.
+ */
+int unpack_archive(const char *path, const char *name, const char *folder,
+		   const struct strvec *skip, struct unpack_limits limits, struct error *err);
+/* Reads a file, decompressing it if it is gzip. */
+int unpack_gzip(const char *path, size_t limit, struct strbuf *text, struct error *err);
+/* Fails unless the file starts as a compressed tar archive does. */
+int unpack_check(const char *path, struct error *err);

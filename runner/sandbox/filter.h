@@ -1,0 +1,7 @@
+/* The seccomp filter: it denies what could undo the sandbox or reach past it, and no more. */
+#pragma once
+
+#include "util/error.h"
+
+/* Binds the calling process and all that it starts. */
+int filter_load(struct error *err);

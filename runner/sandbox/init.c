@@ -1,0 +1,166 @@
+#include "sandbox/init.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <net/if.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sandbox/filter.h"
+#include "sandbox/mounts.h"
+#include "sandbox/terminal.h"
+#include "util/file.h"
+#include "util/process.h"
+
+/* An inherited descriptor is a way to the host, even one that only init holds. */
+static int close_others(const struct init_setup *setup, struct error *err)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (path_list_at(AT_FDCWD, "/proc/self/fd", &names, err) < 0)
+		return -1;
+	strvec_each (name, &names) {
+		int fd = (int)strtol(name, NULL, 10);
+		bool needed = fd <= STDERR_FILENO || fd == setup->channel;
+		for (int i = 0; i < 3; i++)
+			needed |= fd == setup->streams[i];
+		if (!needed)
+			close(fd);
+	}
+	return 0;
+}
+
+/* When process 1 dies, the kernel kills all others. The caller may have died before we asked. */
+static int tie_to_caller(int channel, struct error *err)
+{
+	struct pollfd caller = {.fd = channel};
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || poll(&caller, 1, 0) != 0)
+		return fail_errno(err, "tie the box to cudabox");
+	return 0;
+}
+
+static int write_setting(const char *path, const char *text, struct error *err)
+{
+	auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0 || write(fd, text, strlen(text)) < 0)
+		return fail_errno(err, "write %s", path);
+	return 0;
+}
+
+static int map_ids(const struct init_setup *setup, struct error *err)
+{
+	auto_free char *users = xasprintf("%d %u 1\n", SANDBOX_UID, setup->uid);
+	auto_free char *groups = xasprintf("%d %u 1\n", SANDBOX_UID, setup->gid);
+	/* Kernels before 3.19 have no such file. */
+	if (write_setting("/proc/self/setgroups", "deny", err) < 0 && err->errnum != ENOENT)
+		return -1;
+	return write_setting("/proc/self/uid_map", users, err) < 0
+		       ? -1
+		       : write_setting("/proc/self/gid_map", groups, err);
+}
+
+/* Its own loopback lets a test talk to a server that it starts itself. */
+static int set_up_network(struct error *err)
+{
+	if (sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 || setdomainname("", 0) < 0)
+		return fail_errno(err, "set the host name");
+	auto_close int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
+		return fail_errno(err, "bring up the loopback interface");
+	return 0;
+}
+
+static int drop_privileges(struct error *err)
+{
+	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; capability++)
+		continue;
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct none[2] = {{0}};
+	/* Init is a copy of cudabox: its memory and /proc/1/environ hold the host's variables. */
+	if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
+		return fail_errno(err, "drop privileges");
+	return filter_load(err);
+}
+
+static int connect_streams(const struct init_setup *setup, int *terminal, struct error *err)
+{
+	for (int i = 0; i < 3; i++) {
+		if (setup->streams[i] < 0 && *terminal < 0 &&
+		    (*terminal = terminal_make(setup->channel, err)) < 0)
+			return -1;
+		if (dup2(setup->streams[i] < 0 ? *terminal : setup->streams[i], i) < 0)
+			return fail_errno(err, "connect the standard streams");
+	}
+	return 0;
+}
+
+static _Noreturn void exec_program(const struct sandbox_plan *plan, int terminal, int channel)
+{
+	struct error err = ERROR_INIT;
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	/* A crash must not leave a core file among the outputs. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+	environ = plan->env.items;
+	if (setsid() < 0 || (terminal >= 0 && ioctl(terminal, TIOCSCTTY, 0) < 0) ||
+	    chdir(plan->cwd) < 0) {
+		fail_errno(&err, "start in %s", plan->cwd);
+	} else {
+		execvp(plan->argv.items[0], plan->argv.items);
+		fail_errno(&err, "run %s", plan->argv.items[0]);
+		if (err.errnum == EACCES)
+			fail_hint(&err,
+				  "The store must be on a file system that is not mounted noexec.");
+		err.errnum = 0;
+	}
+	send(channel, &err, sizeof(err), MSG_NOSIGNAL);
+	_exit(EXIT_HOST);
+}
+
+static int run_program(const struct init_setup *setup, int terminal, struct error *err)
+{
+	pid_t program = fork();
+	if (program < 0)
+		return fail_errno(err, "start a process");
+	if (program == 0)
+		exec_program(setup->plan, terminal, setup->channel);
+	int status = 0;
+	for (pid_t ended; (ended = wait(&status)) != program;)
+		if (ended < 0 && errno != EINTR)
+			return fail_errno(err, "wait for the program");
+	return process_status(status);
+}
+
+void init_main(const struct init_setup *setup)
+{
+	/* Ignored signals would stay ignored in the program. Process 1 gets none that it does not
+	 * catch. */
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	umask(022);
+	/* A session of its own takes the user's terminal out of reach. */
+	setsid();
+
+	struct error err = ERROR_INIT;
+	int status = -1, terminal = -1;
+	/* The filter comes last, because it denies the mount calls made before it. */
+	if (close_others(setup, &err) == 0 && tie_to_caller(setup->channel, &err) == 0 &&
+	    map_ids(setup, &err) == 0 && set_up_network(&err) == 0 &&
+	    mounts_enter(setup->plan, &err) == 0 && connect_streams(setup, &terminal, &err) == 0 &&
+	    drop_privileges(&err) == 0)
+		status = setup->plan->argv.count ? run_program(setup, terminal, &err) : 0;
+	if (status < 0)
+		send(setup->channel, &err, sizeof(err), MSG_NOSIGNAL);
+	_exit(status < 0 ? EXIT_HOST : status);
+}

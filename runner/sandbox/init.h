@@ -1,0 +1,17 @@
+/* Process 1 of a sandbox: it sets the sandbox up, starts the program, and reaps. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "sandbox/sandbox.h"
+
+struct init_setup {
+	const struct sandbox_plan *plan;
+	uid_t uid; /* The caller's, which cannot be read from inside until they are mapped. */
+	gid_t gid;
+	int streams[3]; /* The program's 0, 1 and 2; -1 for the sandbox's own terminal. */
+	int channel;	/* A socket to the caller: for the terminal, and for a struct error. */
+};
+
+/* Runs in the child of clone(). Exits with the program's status. */
+_Noreturn void init_main(const struct init_setup *setup);

@@ -1,0 +1,132 @@
+#include "sandbox/mounts.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "util/file.h"
+
+/* Below, the current folder is the new root, so a target is used without its first slash. */
+
+static int make_target(const char *source, const char *target, struct error *err)
+{
+	if (path_exists(target))
+		return 0;
+	if (path_is_dir(source))
+		return path_make_dirs(target, err);
+	auto_free char *parent = path_dir(target);
+	if (path_make_dirs(parent, err) < 0)
+		return -1;
+	return mknod(target, S_IFREG | 0644, 0) < 0 ? fail_errno(err, "make /%s", target) : 0;
+}
+
+/* The kernel refuses a remount that would clear a flag of the host's mount, so they are repeated.
+ */
+static int make_read_only(const char *target, struct error *err)
+{
+	static const unsigned long kept[][2] = {
+		{ST_NODEV, MS_NODEV},	    {ST_NOEXEC, MS_NOEXEC},
+		{ST_NOATIME, MS_NOATIME},   {ST_NODIRATIME, MS_NODIRATIME},
+		{ST_RELATIME, MS_RELATIME},
+	};
+	struct statvfs fs;
+	if (statvfs(target, &fs) < 0)
+		return fail_errno(err, "examine /%s", target);
+	unsigned long flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID;
+	for (size_t i = 0; i < COUNT(kept); i++)
+		flags |= fs.f_flag & kept[i][0] ? kept[i][1] : 0;
+	if (!(flags & (MS_NOATIME | MS_RELATIME)))
+		flags |= MS_STRICTATIME;
+	return mount(NULL, target, NULL, flags, NULL) < 0
+		       ? fail_errno(err, "make /%s read-only", target)
+		       : 0;
+}
+
+/* A read-only bind is never recursive: mounts below it would stay writable. */
+static int bind(const char *source, const char *target, bool writable, struct error *err)
+{
+	if (make_target(source, target, err) < 0)
+		return -1;
+	if (mount(source, target, NULL, MS_BIND | (writable ? MS_REC : 0), NULL) < 0)
+		return fail_errno(err, "mount %s at /%s", source, target);
+	return writable ? 0 : make_read_only(target, err);
+}
+
+static int mount_new(const char *type, const char *target, unsigned long flags, const char *options,
+		     struct error *err)
+{
+	if (path_make_dirs(target, err) < 0)
+		return -1;
+	if (mount(type, target, type, flags | MS_NOSUID, options) < 0)
+		return fail_errno(err, "mount %s at /%s", type, target);
+	return 0;
+}
+
+static int make_link(const char *source, const char *target, struct error *err)
+{
+	return symlink(source, target) < 0 ? fail_errno(err, "link /%s", target) : 0;
+}
+
+static int make_proc(struct error *err)
+{
+	if (mount_new("proc", "proc", MS_NODEV | MS_NOEXEC, NULL, err) < 0)
+		return -1;
+	/* If root runs us, the sandbox's user is the host's root, and could set the kernel's knobs.
+	 */
+	static const char *const knobs[] = {
+		"proc/sys", "proc/sysrq-trigger", "proc/irq",  "proc/bus",
+		"proc/fs",  "proc/acpi",	  "proc/scsi", "proc/driver"};
+	for (size_t i = 0; i < COUNT(knobs); i++)
+		if (access(knobs[i], F_OK) == 0 && bind(knobs[i], knobs[i], false, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int make_dev(struct error *err)
+{
+	/* Read-only guards their modes; the devices can still be written. */
+	static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+					      "/dev/random", "/dev/urandom", "/dev/tty"};
+	for (size_t i = 0; i < COUNT(devices); i++)
+		if (bind(devices[i], devices[i] + 1, false, err) < 0)
+			return -1;
+	static const char *const links[][2] = {
+		{"/proc/self/fd", "dev/fd"},	   {"/proc/self/fd/0", "dev/stdin"},
+		{"/proc/self/fd/1", "dev/stdout"}, {"/proc/self/fd/2", "dev/stderr"},
+		{"pts/ptmx", "dev/ptmx"},
+	};
+	for (size_t i = 0; i < COUNT(links); i++)
+		if (make_link(links[i][0], links[i][1], err) < 0)
+			return -1;
+	/* A new instance holds none of the user's other terminals. */
+	if (mount_new("devpts", "dev/pts", MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620", err) <
+	    0)
+		return -1;
+	return mount_new("tmpfs", "dev/shm", MS_NODEV, "mode=1777", err);
+}
+
+int mounts_enter(const struct sandbox_plan *plan, struct error *err)
+{
+	/* Nothing that is mounted here may show on the host, nor the other way round. */
+	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+		return fail_errno(err, "make mounts private");
+	if (mount("tmpfs", plan->anchor, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0 ||
+	    chdir(plan->anchor) < 0)
+		return fail_errno(err, "mount the root");
+	if (make_proc(err) < 0 || make_dev(err) < 0 || path_make_dirs("sys", err) < 0)
+		return -1;
+	array_each (entry, plan) {
+		const char *target = entry->target + 1;
+		if ((entry->kind == MOUNT_SYMLINK
+			     ? make_link(entry->source, target, err)
+			     : bind(entry->source, target, entry->kind == MOUNT_WRITABLE, err)) < 0)
+			return -1;
+	}
+	/* The old root ends up on top of the new one, from where it is taken off for good. */
+	if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
+		return fail_errno(err, "change the root");
+	return make_read_only(".", err);
+}

@@ -1,0 +1,7 @@
+/* The sandbox's file system. */
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+/* In the new namespaces: builds the root, moves into it, and lets go of the host's. */
+int mounts_enter(const struct sandbox_plan *plan, struct error *err);

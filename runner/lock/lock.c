@@ -1,0 +1,217 @@
+#include "lock/lock.h"
+
+#include <string.h>
+
+#include "util/file.h"
+
+const char *const layer_names[LAYERS_ALL] = {
+	"base", "baseline", "compiler", "cuda", "tools", "packages", "ccache", "support", "root",
+};
+
+void pinset_clear(struct pinset *set)
+{
+	cleanup_free(&set->key);
+	cleanup_free(&set->release);
+	cleanup_free(&set->version);
+	pins_clear(&set->pins);
+}
+
+static void add_part(struct strbuf *key, const char *label, const char *value)
+{
+	if (value && *value)
+		strbuf_addf(key, "; %s%s", label, value);
+}
+
+static void add_list(struct strbuf *key, const char *label, const struct strvec *items)
+{
+	auto_free char *list = strvec_join(items, ", ");
+	add_part(key, label, list);
+}
+
+static bool cell_has(const struct cell *cell, enum layer layer)
+{
+	switch (layer) {
+	case LAYER_CUDA:
+		return cell->cuda;
+	case LAYER_TOOLS:
+		return cell->tools.count;
+	case LAYER_PACKAGES:
+		return cell->packages.count || cell->python;
+	case LAYER_CCACHE:
+		return cell->cache;
+	default:
+		return true;
+	}
+}
+
+char *lock_key(const struct cell *cell, enum layer layer)
+{
+	if (!cell_has(cell, layer))
+		return NULL;
+	struct strbuf key = STRBUF_INIT;
+	strbuf_adds(&key, layer_names[layer]);
+	if (layer == LAYER_COMPILER)
+		strbuf_addf(&key, " %s %s", cell->compiler.family, cell->compiler.version.text);
+	if (layer == LAYER_CUDA)
+		strbuf_addf(&key, " %s", cell->cuda);
+	add_part(&key, "glibc ", cell->glibc);
+
+	if (layer == LAYER_COMPILER) {
+		add_part(&key, "gcc ",
+			 same(cell->compiler.family, "gcc") ? NULL : cell->compiler.gcc.text);
+		add_part(&key, "", cell->fortran ? "fortran" : NULL);
+	} else if (layer == LAYER_CUDA) {
+		add_list(&key, "from ", &cell->from);
+		add_part(&key, "from ", cell->installed);
+		add_list(&key, "", &cell->libraries);
+	} else if (layer == LAYER_TOOLS) {
+		add_list(&key, "", &cell->tools);
+	} else if (layer == LAYER_PACKAGES) {
+		add_part(&key, "cuda ", cell->cuda ? cell->toolkit.minor.text : NULL);
+		add_part(&key, "python ", cell->python);
+		add_list(&key, "", &cell->packages);
+	}
+	return strbuf_take(&key);
+}
+
+const struct pinset *lock_find(const struct lock *lock, const char *key)
+{
+	array_each (set, lock)
+		if (same((*set)->key, key))
+			return *set;
+	return NULL;
+}
+
+void lock_put(struct lock *lock, struct pinset *set)
+{
+	struct pinset *place = (struct pinset *)lock_find(lock, set->key);
+	if (!place)
+		place = *array_push(lock) = xmalloc(sizeof(*place));
+	pinset_clear(place);
+	*place = *set;
+	*set = (struct pinset){0};
+	pins_sort(&place->pins);
+}
+
+void lock_remove(struct lock *lock, size_t index)
+{
+	pinset_clear(lock->items[index]);
+	cleanup_free(&lock->items[index]);
+	lock->items[index] = lock->items[--lock->count];
+}
+
+bool lock_pins_of(const struct lock *lock, const struct cell *cell, struct cell_pins *pins)
+{
+	bool complete = true;
+	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++) {
+		auto_free char *key = lock_key(cell, layer);
+		pins->of[layer] = key ? lock_find(lock, key) : NULL;
+		complete &= !key || pins->of[layer];
+	}
+	return complete;
+}
+
+void lock_clear(struct lock *lock)
+{
+	while (lock->count)
+		lock_remove(lock, lock->count - 1);
+	cleanup_free(&lock->items);
+}
+
+char *lock_path(const struct recipe *recipe)
+{
+	auto_free char *name = xasprintf("%s.lock", recipe->stem);
+	return path_join(recipe->dir, name);
+}
+
+static void add_json(json_t *sets, const struct pinset *set)
+{
+	json_t *json = json_pack("{s:o}", "archives", pins_to_json(&set->pins));
+	if (set->release)
+		json_set_text(json, "release", set->release);
+	if (set->version)
+		json_set_text(json, "version", set->version);
+	if (set->has_cxx)
+		json_object_set_new(json, "has_cxx", json_true());
+	json_object_set_new(sets, set->key, json);
+}
+
+json_t *lock_to_json(const struct lock *lock)
+{
+	json_t *sets = json_object();
+	array_each (set, lock)
+		add_json(sets, *set);
+	return sets;
+}
+
+json_t *cell_pins_to_json(const struct cell_pins *pins)
+{
+	json_t *sets = json_object();
+	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++)
+		if (pins->of[layer])
+			add_json(sets, pins->of[layer]);
+	return sets;
+}
+
+static int read_version(char **slot, const json_t *json, const char *member, struct error *err)
+{
+	const char *text = json_get_text(json, member);
+	*slot = *text ? xstrdup(text) : NULL;
+	return *text && !version_is_valid(text, 1, 5) ? fail(err, "has no valid %s", member) : 0;
+}
+
+static int read_set(struct lock *lock, const char *key, const json_t *json, struct error *err)
+{
+	auto_clear(pinset) struct pinset set = {
+		.key = xstrdup(key),
+		.has_cxx = json_is_true(json_object_get(json, "has_cxx")),
+	};
+	if (read_version(&set.release, json, "release", err) < 0 ||
+	    read_version(&set.version, json, "version", err) < 0 ||
+	    pins_from_json(&set.pins, json_object_get(json, "archives"), err) < 0)
+		return -1;
+	if (!set.version && (text_after(key, "cuda ") || text_after(key, "compiler ")))
+		return fail(err, "has no version");
+	lock_put(lock, &set);
+	return 0;
+}
+
+int lock_from_json(struct lock *lock, const json_t *sets, struct error *err)
+{
+	if (!json_is_object(sets))
+		return fail_usage(err, "it has no \"pins\"");
+	const char *key;
+	json_t *json;
+	json_object_foreach ((json_t *)sets, key, json) {
+		if (read_set(lock, key, json, err) < 0) {
+			err->status = EXIT_USAGE;
+			return fail_wrap(err, "\"%s\"", key);
+		}
+	}
+	return 0;
+}
+
+int lock_read(struct lock *lock, const char *path, struct error *err)
+{
+	if (!path_exists(path))
+		return 0;
+	static const char cure[] = "Restore it, or move it away and run 'cudabox lock'.";
+	auto_json json_t *document = json_read(path, err);
+	if (!document)
+		return fail_hint(err, cure);
+	if (json_check_document(document, path, "lock", LOCK_FORMAT, err) < 0)
+		return -1;
+	if (lock_from_json(lock, json_object_get(document, "pins"), err) == 0)
+		return 0;
+	fail_wrap(err, "%s is damaged", path);
+	return fail_hint(err, cure);
+}
+
+int lock_write(const struct lock *lock, const char *path, struct error *err)
+{
+	auto_json json_t *document = json_document("lock", LOCK_FORMAT);
+	json_object_set_new(document, "pins", lock_to_json(lock));
+	/* Through a link, not over it. */
+	auto_free char *real = path_absolute(path);
+	return json_write(document, real, err);
+}

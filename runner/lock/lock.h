@@ -1,0 +1,76 @@
+/*
+ * The lock file: for each thing that a cell asks for, the archives that were chosen. It holds no
+ * address of a server. A set's key says what was asked, in the recipe's own terms, so a set
+ * stays valid for as long as the recipe asks the same.
+ */
+#pragma once
+
+#include "recipe/matrix.h"
+#include "store/pin.h"
+
+#define LOCK_FORMAT 1
+/* How every lock file starts. */
+#define LOCK_SIGNATURE "\"cudabox\": \"lock\""
+
+enum layer {
+	LAYER_BASE,
+	LAYER_BASELINE, /* The C++ run-time libraries of the glibc's day. */
+	LAYER_COMPILER,
+	LAYER_CUDA,
+	LAYER_TOOLS,
+	LAYER_PACKAGES,
+	LAYER_CCACHE,
+	LAYERS_PINNED,
+	/* These two are made from the others. */
+	LAYER_SUPPORT = LAYERS_PINNED,
+	LAYER_ROOT,
+	LAYERS_ALL,
+};
+
+extern const char *const layer_names[LAYERS_ALL];
+
+struct pinset {
+	char *key;
+	struct pins pins;
+	char *release; /* CUDA from NVIDIA: its label, such as 12.6.3. Else NULL. */
+	char *version; /* Of nvcc, or of the compiler. Else NULL. */
+	bool has_cxx;  /* Packages: one that is named needs libstdc++. */
+};
+
+void pinset_clear(struct pinset *set);
+
+struct lock {
+	struct pinset **items;
+	size_t count;
+};
+
+#define LOCK_INIT       \
+	{               \
+		NULL, 0 \
+	}
+
+/* The sets of one cell, borrowed from a lock; NULL for the layers that it does not have. */
+struct cell_pins {
+	const struct pinset *of[LAYERS_PINNED];
+};
+
+/* NULL if the cell has no such layer. */
+char *lock_key(const struct cell *cell, enum layer layer);
+const struct pinset *lock_find(const struct lock *lock, const char *key);
+/* Takes over the set's contents, replacing the set with that key if there is one. */
+void lock_put(struct lock *lock, struct pinset *set);
+void lock_remove(struct lock *lock, size_t index);
+/* False if the lock lacks one of the cell's sets. */
+bool lock_pins_of(const struct lock *lock, const struct cell *cell, struct cell_pins *pins);
+void lock_clear(struct lock *lock);
+
+/* NAME.lock beside NAME.ini. */
+char *lock_path(const struct recipe *recipe);
+/* A file that is not there is an empty lock. */
+int lock_read(struct lock *lock, const char *path, struct error *err);
+int lock_write(const struct lock *lock, const char *path, struct error *err);
+
+/* The "pins" member, which locks and manifests share: key -> set. */
+json_t *lock_to_json(const struct lock *lock);
+json_t *cell_pins_to_json(const struct cell_pins *pins);
+int lock_from_json(struct lock *lock, const json_t *sets, struct error *err);

@@ -1,0 +1,27 @@
+/*
+ * What the sources share while a lock is being made. A source that answers, but lacks what is
+ * asked, fails with errnum ENOENT; one that cannot be reached, with EHOSTUNREACH.
+ */
+#pragma once
+
+#include "lock/lock.h"
+#include "store/store.h"
+
+struct resolver {
+	struct store *store;
+	char *micromamba;  /* The program, once it has been found or fetched. */
+	json_t *documents; /* NVIDIA's manifests and indexes by path; null for one that is not
+			      there. */
+	struct error nvidia_down; /* Set once the retries are spent, so that they are spent once. */
+};
+
+/* A cell's wish for one layer. */
+struct request {
+	struct resolver *resolver;
+	const struct cell *cell;
+	/* The set that the recipe used to have in this place, or NULL. Its pins stay where they
+	 * fit. */
+	const struct pinset *previous;
+};
+
+#define fail_lacking(err, ...) (fail_usage(err, __VA_ARGS__), (err)->errnum = ENOENT, failure())

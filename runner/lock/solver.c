@@ -1,0 +1,124 @@
+#include "lock/solver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/fetch.h"
+#include "store/micromamba.h"
+#include "util/console.h"
+#include "util/file.h"
+
+/* After this many conflicts, the old pins are given up together. */
+enum { PATIENCE = 8 };
+
+void question_clear(struct question *question)
+{
+	strvec_clear(&question->specs);
+	strvec_clear(&question->optional);
+	strvec_clear(&question->constraints);
+}
+
+void question_add(struct strvec *specs, const char *package)
+{
+	int length = (int)strcspn(package, " ");
+	const char *version = package + length + (package[length] != '\0');
+	bool is_series = text_is_made_of(version, LETTERS DIGITS "._");
+	strvec_pushf(specs, "%.*s%s%s%s", length, package, *version ? " " : "", version,
+		     is_series ? ".*" : "");
+}
+
+static int find_micromamba(struct resolver *resolver, struct error *err)
+{
+	if (resolver->micromamba || (resolver->micromamba = path_find_program("micromamba")))
+		return 0;
+	const struct ini_section *pinned = profile("sources", "micromamba");
+	auto_clear(pins) struct pins pins = PINS_INIT;
+	const struct pin_fields fields = {
+		.source = SOURCE_CONDA,
+		.name = "micromamba",
+		.path = profile_value(pinned, "path"),
+		.version = profile_value(pinned, "version"),
+		.sha256 = profile_value(pinned, "sha256"),
+		.size = strtoll(profile_value(pinned, "size"), NULL, 10),
+	};
+	if (pins_add(&pins, fields, err) < 0 || fetch_trees(resolver->store, &pins, err) < 0) {
+		err->errnum = err->errnum == ENOENT ? EHOSTUNREACH : err->errnum;
+		return fail_wrap(err, "micromamba is not on PATH, and is needed to lock");
+	}
+	auto_free char *tree = store_path(resolver->store, STORE_TREES, fields.sha256);
+	resolver->micromamba = path_join(tree, "bin/micromamba");
+	return 0;
+}
+
+static json_t *ask(const struct request *request, const struct question *question,
+		   const struct strvec *kept, struct error *err)
+{
+	const struct cell *cell = request->cell;
+	const struct store *store = request->resolver->store;
+	const char *mirror = fetch_conda_url(store);
+	const struct micromamba_system system = {
+		cell->glibc, question->with_cuda && cell->cuda ? cell->toolkit.minor.text : NULL};
+	auto_clear(process) struct process process = PROCESS_INIT;
+	if (micromamba_prepare(&process, store, request->resolver->micromamba,
+			       mirror ? mirror : SOURCE_CONDA, system, err) < 0)
+		return NULL;
+	strvec_pushl(&process.argv, "--dry-run", question->alone ? "--no-deps" : NULL, NULL);
+	strvec_extend(&process.argv, &question->specs);
+	strvec_extend(&process.argv, &question->optional);
+
+	auto_clear(strvec) struct strvec constraints = STRVEC_INIT;
+	strvec_extend(&constraints, &question->constraints);
+	strvec_extend(&constraints, kept);
+	auto_free char *list = strvec_join(&constraints, ",");
+	if (*list)
+		strvec_set(&process.env, "MAMBA_PINNED_PACKAGES", list);
+	else
+		strvec_push(&process.argv, "--no-pin");
+
+	auto_json json_t *answer = micromamba_run(&process, err);
+	if (!answer)
+		return NULL;
+	json_t *packages = json_object_get(json_object_get(answer, "actions"), "LINK");
+	if (!json_array_size(packages))
+		fail(err, "micromamba chose no packages; is it older than 1.5?");
+	return json_array_size(packages) ? json_incref(packages) : NULL;
+}
+
+/* Removes the specs whose package the solver's explanation names, and counts them. */
+static size_t drop_blamed(struct strvec *specs, const char *lead, const char *explanation,
+			  bool tell)
+{
+	size_t before = specs->count;
+	for (size_t i = specs->count; i-- > 0;) {
+		int length = (int)strcspn(specs->items[i], " =");
+		auto_free char *mention = xasprintf("%s%.*s ", lead, length, specs->items[i]);
+		if (!strstr(explanation, mention))
+			continue;
+		if (tell)
+			console_line("  conda-forge has no %.*s that fits; 'all' goes without it",
+				     length, specs->items[i]);
+		strvec_remove(specs, i);
+	}
+	return before - specs->count;
+}
+
+json_t *solver_solve(const struct request *request, struct question *question, struct error *err)
+{
+	if (find_micromamba(request->resolver, err) < 0)
+		return NULL;
+	auto_clear(strvec) struct strvec kept = STRVEC_INIT;
+	if (request->previous)
+		array_each (pin, &request->previous->pins)
+			if (same(pin->source, SOURCE_CONDA))
+				strvec_push_owned(&kept, micromamba_exact_spec(pin));
+
+	for (int conflicts = 0;; conflicts++) {
+		json_t *packages = ask(request, question, &kept, err);
+		if (packages || err->errnum != ENOENT)
+			return packages;
+		if (!kept.count && !drop_blamed(&question->optional, "─ ", err->message, true))
+			return NULL;
+		if (conflicts >= PATIENCE || !drop_blamed(&kept, "pin on ", err->message, false))
+			strvec_clear(&kept);
+	}
+}

@@ -1,0 +1,272 @@
+#include "lock/update.h"
+
+#include <string.h>
+
+#include "lock/conda.h"
+#include "lock/nvidia.h"
+#include "store/adopt.h"
+#include "store/fetch.h"
+#include "util/console.h"
+#include "util/file.h"
+
+struct outcome {
+	char *key;
+	struct error error;
+};
+
+struct updating {
+	struct lock *lock;
+	const struct lock_update *update;
+	struct resolver resolver;
+	json_t *wanted;	       /* The keys of every cell of the matrix. */
+	struct outcome *items; /* Each set is tried once. */
+	size_t count;
+	bool said_down;
+};
+
+static void add_keys(json_t *keys, const struct cell *cell)
+{
+	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++) {
+		auto_free char *key = lock_key(cell, layer);
+		if (key)
+			json_object_set_new(keys, key, json_true());
+	}
+}
+
+static json_t *keys_of(const struct matrix *matrix)
+{
+	json_t *keys = json_object();
+	array_each (cell, matrix)
+		add_keys(keys, cell);
+	return keys;
+}
+
+/* Of the sets that no cell wants any more, the one that this key most likely replaces. */
+static const struct pinset *find_previous(const struct updating *updating, const struct cell *cell,
+					  enum layer layer, const char *key)
+{
+	auto_free char *kind = layer == LAYER_CUDA ? xasprintf("cuda %s", cell->toolkit.minor.text)
+			       : layer == LAYER_COMPILER
+				       ? xasprintf("compiler %s %s", cell->compiler.family,
+						   version_cut(cell->compiler.version.text, 1).text)
+				       : xasprintf("%s;", layer_names[layer]);
+	const struct pinset *best = NULL;
+	size_t longest = 0;
+	array_each (set, updating->lock) {
+		size_t common = 0;
+		while (key[common] && key[common] == (*set)->key[common])
+			common++;
+		if (version_in((*set)->key, kind) &&
+		    !json_object_get(updating->wanted, (*set)->key) && common > longest) {
+			longest = common;
+			best = *set;
+		}
+	}
+	return updating->update->upgrade || layer <= LAYER_BASELINE ? NULL : best;
+}
+
+static int from_installed(const struct request *request, struct pinset *set, struct error *err)
+{
+	const struct cell *cell = request->cell;
+	struct short_text minor;
+	if (toolkit_installed_version(cell->installed_dir, &minor, err) < 0)
+		return -1;
+	if (!same(minor.text, cell->toolkit.minor.text))
+		return fail_usage(err, "the toolkit in %s is CUDA %s, not %s", cell->installed_dir,
+				  minor.text, cell->cuda);
+	set->version = xstrdup(minor.text);
+	return adopt_toolkit(request->resolver->store, cell->installed_dir, minor.text, &set->pins,
+			     err);
+}
+
+static void list_sources(struct strvec *sources, const struct request *request)
+{
+	const struct strvec *from = &request->cell->from;
+	const char *old = request->previous ? request->previous->pins.items[0].source : NULL;
+	if (old && !same(old, SOURCE_INSTALLED) && (!from->count || strvec_has(from, old)))
+		strvec_push(sources, old);
+	strvec_each (source, from->count ? from : &request->resolver->store->settings->cuda_from)
+		strvec_push_new(sources, source);
+}
+
+/* Folds the failure of one more source into those before it. */
+static void add_failure(struct error *all, const struct error *one)
+{
+	if (all->status)
+		fail_hint(all, "%s", one->message);
+	else
+		*all = *one;
+	if (one->status == EXIT_HOST)
+		all->status = EXIT_HOST;
+}
+
+static int resolve_cuda(struct updating *updating, const struct request *request,
+			struct pinset *set, struct error *err)
+{
+	if (request->cell->installed)
+		return from_installed(request, set, err);
+	auto_clear(strvec) struct strvec sources = STRVEC_INIT;
+	list_sources(&sources, request);
+	struct error skipped = ERROR_INIT;
+	strvec_each (source, &sources) {
+		bool nvidia = same(source, SOURCE_NVIDIA);
+		auto_clear(pinset) struct pinset attempt = {.key = xstrdup(set->key)};
+		if ((nvidia ? nvidia_resolve(request, &attempt, err)
+			    : conda_resolve(request, LAYER_CUDA, &attempt, err)) == 0) {
+			bool down = skipped.errnum == EHOSTUNREACH;
+			if (skipped.status && !(down && updating->said_down))
+				console_line("  taking CUDA%s%s from %s: %.*s", down ? "" : " ",
+					     down ? "" : request->cell->cuda, source,
+					     (int)strcspn(skipped.message, "\n"), skipped.message);
+			updating->said_down |= down;
+			pinset_clear(set);
+			*set = attempt;
+			attempt = (struct pinset){0};
+			return 0;
+		}
+		if (err->errnum != ENOENT && err->errnum != EHOSTUNREACH)
+			return -1;
+		if (nvidia && err->errnum == EHOSTUNREACH)
+			fetch_explain(source, err);
+		add_failure(&skipped, err);
+	}
+	*err = skipped;
+	return -1;
+}
+
+static int blame(const struct updating *updating, const struct cell *cell, enum layer layer,
+		 struct error *err)
+{
+	static const enum key keys[LAYERS_PINNED] = {KEY_GLIBC,	  KEY_GLIBC, KEY_COMPILER,
+						     KEY_VERSION, KEY_TOOLS, KEY_PACKAGES,
+						     KEY_CACHE};
+	enum key key = keys[layer];
+	if (layer == LAYER_PACKAGES && !cell->packages.count)
+		key = KEY_PYTHON;
+	if (layer == LAYER_CUDA && cell->installed)
+		key = KEY_FROM;
+	const struct recipe *recipe = updating->update->recipe;
+	return err->status == EXIT_USAGE
+		       ? recipe_blame(recipe, recipe_find(recipe, key, NULL, cell->name), err)
+		       : -1;
+}
+
+static int resolve(struct updating *updating, const struct cell *cell, enum layer layer,
+		   const char *key, struct error *err)
+{
+	if (updating->resolver.store->settings->offline)
+		return fail(err, "the lock lacks \"%s\"; run 'cudabox lock' without --offline",
+			    key);
+	if (store_begin(updating->resolver.store, err) < 0)
+		return -1;
+	console_status("  lock       %s", key);
+	const struct request request = {&updating->resolver, cell,
+					find_previous(updating, cell, layer, key)};
+	auto_clear(pinset) struct pinset set = {.key = xstrdup(key)};
+	if ((layer == LAYER_CUDA ? resolve_cuda(updating, &request, &set, err)
+				 : conda_resolve(&request, layer, &set, err)) < 0)
+		return blame(updating, cell, layer, err);
+	lock_put(updating->lock, &set);
+	return 0;
+}
+
+static int resolve_once(struct updating *updating, const struct cell *cell, enum layer layer,
+			struct error *err)
+{
+	auto_free char *key = lock_key(cell, layer);
+	if (!key || (!updating->update->upgrade && lock_find(updating->lock, key)))
+		return 0;
+	struct outcome *outcome = NULL;
+	array_each (earlier, updating)
+		if (same(earlier->key, key))
+			outcome = earlier;
+	if (!outcome) {
+		outcome = array_push(updating);
+		outcome->key = xstrdup(key);
+		if (resolve(updating, cell, layer, key, err) < 0)
+			outcome->error = *err;
+	}
+	*err = outcome->error;
+	return err->status ? -1 : 0;
+}
+
+/* While a cell is unresolved, the old sets stay: its pins are among them. */
+static void prune(struct lock *lock, json_t *wanted)
+{
+	const char *key;
+	json_t *unused;
+	json_object_foreach (wanted, key, unused)
+		if (!lock_find(lock, key))
+			return;
+	for (size_t i = lock->count; i-- > 0;)
+		if (!json_object_get(wanted, lock->items[i]->key))
+			lock_remove(lock, i);
+}
+
+static int update_cells(struct updating *updating, struct error *failures, struct error *err)
+{
+	/* What a recipe is most likely to get wrong is looked for first. */
+	static const enum layer order[LAYERS_PINNED] = {
+		LAYER_CUDA,   LAYER_TOOLS, LAYER_PACKAGES, LAYER_COMPILER,
+		LAYER_CCACHE, LAYER_BASE,  LAYER_BASELINE};
+	const struct selection *selection = updating->update->selection;
+	for (size_t i = 0; i < selection->count; i++) {
+		failures[i] = (struct error)ERROR_INIT;
+		for (size_t step = 0; step < LAYERS_PINNED; step++)
+			if (resolve_once(updating, selection->items[i], order[step], &failures[i]) <
+			    0)
+				break;
+		if (failures[i].errnum == EINTR) {
+			*err = failures[i];
+			return -1;
+		}
+	}
+	prune(updating->lock, updating->wanted);
+	return 0;
+}
+
+int lock_update(struct lock *lock, struct store *store, const struct lock_update *update,
+		struct error *failures, struct error *err)
+{
+	auto_json json_t *wanted = keys_of(update->matrix);
+	auto_json json_t *documents = json_object();
+	struct updating updating = {
+		lock, update, {.store = store, .documents = documents}, wanted, NULL, 0, false};
+	int result = update_cells(&updating, failures, err);
+	console_status("%s", "");
+	array_each (outcome, &updating)
+		cleanup_free(&outcome->key);
+	cleanup_free(&updating.items);
+	cleanup_free(&updating.resolver.micromamba);
+	return result;
+}
+
+int lock_check(const struct lock *lock, const struct lock_update *update, struct error *err)
+{
+	auto_json json_t *wanted = keys_of(update->matrix);
+	auto_json json_t *needed = json_object();
+	array_each (cell, update->selection)
+		add_keys(needed, *cell);
+	auto_clear(strbuf) struct strbuf differences = STRBUF_INIT;
+	const char *key;
+	json_t *unused;
+	json_object_foreach (needed, key, unused)
+		if (!lock_find(lock, key))
+			strbuf_addf(&differences, "\n  not pinned:  %s", key);
+	array_each (set, lock)
+		if (!json_object_get(wanted, (*set)->key) &&
+		    update->selection->count == update->matrix->count)
+			strbuf_addf(&differences, "\n  not used:    %s", (*set)->key);
+	if (!differences.len)
+		return 0;
+
+	auto_free char *path = lock_path(update->recipe);
+	auto_free char *recipe = text_quoted(update->recipe->path);
+	if (lock->count)
+		fail_usage(err, "%s is stale; run 'cudabox lock %s'%s", path, recipe,
+			   differences.data);
+	else
+		fail_usage(err, "there is no lock %s; run 'cudabox lock %s'", path, recipe);
+	err->errnum = ESTALE;
+	return -1;
+}

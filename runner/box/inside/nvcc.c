@@ -1,0 +1,208 @@
+/*
+ * The shim as nvcc: it adds the recipe's archs and host compiler where none are given, and derives
+ * the process id, which nvcc writes into names and symbols, from the command itself.
+ */
+#include "shim.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/personality.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NVCC "/usr/local/cuda/bin/nvcc"
+#define ARCH "-arch --gpu-architecture"
+#define OPTIONS_FILE "-optf --options-file"
+#define THREADS "-t --threads"
+
+enum { NESTING_MAX = 16 };
+
+static const char takes_value[] = ARCH
+	" " OPTIONS_FILE " " THREADS " -o --output-file -include --pre-include -l --library -D "
+	"--define-macro -U --undefine-macro "
+	"-I --include-path -isystem --system-include -L --library-path -odir --output-directory "
+	"-ccbin --compiler-bindir -x --x -Xcompiler --compiler-options -Xlinker --linker-options "
+	"-Xarchive --archive-options -Xptxas --ptxas-options -Xnvlink --nvlink-options -Xcudafe "
+	"-Xcicc -Xfatbin -keep-dir --keep-dir -run-args --run-args -MT --dependency-target-name "
+	"-MF "
+	"--dependency-output -code --gpu-code -gencode --generate-code -time --time";
+
+/* If words[0] is one of the options, its value, whether after '=' or in the next word. */
+static const char *value_of(char *const *words, const char *options)
+{
+	size_t length = strcspn(*words, "=");
+	if (**words != '-' || !listed(format("%.*s", (int)length, *words), options))
+		return NULL;
+	return (*words)[length] ? *words + length + 1 : words[1];
+}
+
+static size_t width(char *const *words)
+{
+	return words[1] && listed(*words, takes_value) ? 2 : 1;
+}
+
+static void add_option(struct words *to, char *const *words)
+{
+	for (size_t i = 0; i < width(words); i++)
+		words_add(to, words[i]);
+}
+
+static void flatten(struct words *flat, char *const *words, int depth)
+{
+	for (; words && *words; words += width(words)) {
+		const char *files = depth < NESTING_MAX ? value_of(words, OPTIONS_FILE) : NULL;
+		if (!files)
+			add_option(flat, words);
+		char *state = NULL, *list = format("%s", files ? files : "");
+		for (char *file = strtok_r(list, ",", &state); file;
+		     file = strtok_r(NULL, ",", &state)) {
+			char *text = read_file(file, NULL);
+			struct words inner = {0};
+			words_split(&inner, text);
+			flatten(flat, inner.items, depth + 1);
+			/* nvcc will say what is wrong with it. */
+			if (!text)
+				words_add(flat, format("--options-file=%s", file));
+		}
+	}
+}
+
+static bool has_option(const struct words *flat, const char *options)
+{
+	for (char **word = flat->items; word && *word; word += width(word))
+		if (listed(*word, options) || value_of(word, options))
+			return true;
+	return false;
+}
+
+/* Removes the options; with `value`, only where they have that value. */
+static bool remove_option(struct words *flat, const char *options, const char *value)
+{
+	struct words kept = {0};
+	for (char **word = flat->items; word && *word; word += width(word)) {
+		const char *given = value_of(word, options);
+		if (!(value ? given && strcmp(given, value) == 0 : listed(*word, options)))
+			add_option(&kept, word);
+	}
+	bool removed = kept.count != flat->count;
+	*flat = kept;
+	return removed;
+}
+
+/* Returns whether options had to be removed from `flat`. */
+static bool add_archs(struct words *added, struct words *flat)
+{
+	struct words archs = {0};
+	words_split(&archs, setting("archs"));
+	if (!archs.count)
+		return false;
+	bool rewritten = remove_option(flat, ARCH, "native");
+	if (has_option(flat, ARCH " -code --gpu-code -gencode --generate-code"))
+		return rewritten;
+
+	bool lto = has_option(flat, "-dlto --dlink-time-opt");
+	/* These write one file for one arch, and refuse a list. */
+	if (has_option(
+		    flat,
+		    "-ptx --ptx -cubin --cubin -E --preprocess -M --generate-dependencies "
+		    "-MM --generate-nonsystem-dependencies -optix-ir --optix-ir -ltoir --ltoir") ||
+	    (lto && archs.count == 1)) {
+		words_add(added,
+			  format("-arch=sm_%.*s", (int)strcspn(*archs.items, "+"), *archs.items));
+		return rewritten;
+	}
+	/* When compiling, -dlto is short for code=lto_NN, and nvcc refuses it beside -gencode. */
+	bool links =
+		!has_option(
+			flat,
+			"-c --compile -dc --device-c -dw --device-w -lib --lib -fatbin --fatbin") ||
+		has_option(flat, "-dlink --device-link");
+	bool compiles = false;
+	for (char **word = flat->items; word && *word; word += width(word))
+		compiles |= **word != '-' && !has_ending(*word, ".o .obj .a .so .lib");
+	for (size_t i = 0; i < archs.count; i++) {
+		const char *arch =
+			format("%.*s", (int)strcspn(archs.items[i], "+"), archs.items[i]);
+		if (lto && compiles)
+			words_add(added,
+				  format("-gencode=arch=compute_%s,code=lto_%s", arch, arch));
+		if (!lto || links)
+			words_add(added, format("-gencode=arch=compute_%s,code=sm_%s", arch, arch));
+		if (!lto && strchr(archs.items[i], '+'))
+			words_add(added,
+				  format("-gencode=arch=compute_%s,code=compute_%s", arch, arch));
+	}
+	return (lto && !links && remove_option(flat, "-dlto --dlink-time-opt", NULL)) || rewritten;
+}
+
+/*
+ * Two compiles that are linked together must get different ids, so all of the command counts, but
+ * for the number of threads, which follows the machine.
+ */
+static unsigned long derive_seed(const struct words *flat)
+{
+	struct hash hash = hash_start();
+	for (char **word = flat->items; word && *word; word += width(word)) {
+		if (value_of(word, THREADS) ||
+		    listed(*word, "-t0* -t1* -t2* -t3* -t4* -t5* -t6* -t7* -t8* -t9*"))
+			continue;
+		for (size_t i = 0; i < width(word); i++)
+			hash_text(&hash, word[i]);
+		if (**word != '-' && !has_ending(*word, ".o .obj .a .so .lib") &&
+		    !strstr(*word, ".so."))
+			hash_file(&hash, *word);
+	}
+	/* Above every real process id, so that a signal sent to it can reach no one. */
+	return strtoul(format("%.8s", hash_finish(&hash)), NULL, 16) % 0x7f000000 + 0x1000000;
+}
+
+/* The same command twice at once would use the same temporary names, so the second waits. */
+static const char *claim_folder(unsigned long seed)
+{
+	struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)seed, .l_len = 1};
+	int fd = open("/dev/shm/.cudabox-nvcc", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0 || fcntl(fd, F_SETLKW, &byte) < 0)
+		die("lock nvcc's temporary folder");
+	const char *folder = format("/tmp/nvcc-%08lx", seed);
+	if (mkdir(folder, 0700) < 0 && errno != EEXIST)
+		die(folder);
+	return folder;
+}
+
+int nvcc_main(char **argv)
+{
+	struct words given = {0}, added = {0};
+	words_split(&given, getenv("NVCC_PREPEND_FLAGS"));
+	words_extend(&given, argv + 1);
+	words_split(&given, getenv("NVCC_APPEND_FLAGS"));
+	struct command command = {
+		.program = NVCC ".real", .takes_value = takes_value, .is_nvcc = true};
+	flatten(&command.flat, given.items, 0);
+
+	bool rewritten = add_archs(&added, &command.flat);
+	if (listed(setting("compiler"), "clang") && !getenv("NVCC_CCBIN") &&
+	    !has_option(&command.flat, "-ccbin --compiler-bindir"))
+		words_add(&added, "-ccbin=clang++");
+	if (rewritten) {
+		unsetenv("NVCC_PREPEND_FLAGS");
+		unsetenv("NVCC_APPEND_FLAGS");
+	}
+	words_add(&command.argv, NVCC);
+	words_extend(&command.argv, added.items);
+	words_extend(&command.argv, rewritten ? command.flat.items : argv + 1);
+
+	unsigned long seed = derive_seed(&command.flat);
+	const char *folder = claim_folder(seed), *preload = getenv("LD_PRELOAD");
+	setenv(SEED_VARIABLE, format("%08lx", seed), 1);
+	setenv("LD_PRELOAD",
+	       format("%s%s" SUPPORT "/lib/libsteady.so", preload ? preload : "",
+		      preload ? ":" : ""),
+	       1);
+	/* Old versions of cicc order some of their output by address. */
+	personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+	int status = cache_run(&command);
+	remove_folder(folder);
+	exit_like(status);
+}

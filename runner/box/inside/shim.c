@@ -1,0 +1,30 @@
+#include "shim.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* gzip would record the time of the file that it compresses. */
+static int gzip_main(char **argv)
+{
+	struct words words = {0};
+	words_add(&words, "gzip");
+	words_add(&words, "--no-name");
+	words_extend(&words, argv + 1);
+	become("/opt/cudabox/base/bin/gzip", words.items);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 1)
+		return 2;
+	/* By the file's own name: a project may reach it through a link of any name. */
+	char *path = realpath("/proc/self/exe", NULL);
+	if (!path)
+		die("/proc/self/exe");
+	const char *name = strrchr(path, '/') + 1;
+	if (listed(name, "nvcc"))
+		return nvcc_main(argv);
+	if (listed(name, "gzip"))
+		return gzip_main(argv);
+	return listed(name, "cached") ? cached_main(argv) : host_main(name, argv);
+}

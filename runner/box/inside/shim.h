@@ -1,0 +1,82 @@
+/*
+ * The shim: one small program that stands in the box as nvcc, the host compilers and gzip, and
+ * makes what they write depend on their inputs alone.
+ *
+ * The files of this folder are compiled in the box, by the recipe's own gcc, so that no file of the
+ * host gets in. They may use only glibc 2.17. The process is short-lived and frees nothing.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SUPPORT "/opt/cudabox/support"
+#define SEED_VARIABLE "CUDABOX_NVCC_SEED"
+
+/* words.c */
+
+struct words {
+	char **items; /* Ends in NULL. */
+	size_t count;
+};
+
+void words_add(struct words *words, const char *word);
+void words_extend(struct words *words, char *const *more);
+/* Splits at spaces, honouring quotes and backslashes as response files do. NULL has no words. */
+void words_split(struct words *words, const char *text);
+/* Whether word is in a list separated by spaces, where "x*" stands for all that start with x. */
+bool listed(const char *word, const char *list);
+bool has_ending(const char *word, const char *endings);
+
+/* system.c */
+
+char *format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void die(const char *what);
+/* NULL unless it is a readable regular file. The result has a NUL after it; length may be NULL. */
+char *read_file(const char *path, size_t *length);
+bool write_file(const char *path, const char *bytes, size_t length);
+/* A value of /etc/cudabox/shim.conf, or "". */
+const char *setting(const char *name);
+/* Returns a wait() status. With `log`, both output streams go to that file. */
+int run(const char *program, char *const *argv, const char *log);
+_Noreturn void become(const char *program, char *const *argv);
+_Noreturn void exit_like(int status);
+void remove_folder(const char *path);
+
+/* hash.c: SHA-256 */
+
+struct hash {
+	uint32_t state[8];
+	unsigned char block[64];
+	uint64_t length;
+};
+
+/* Starts with the current folder, on which every relative path depends. */
+struct hash hash_start(void);
+/* Adds the length too, so that neighbouring fields cannot run together. */
+void hash_add(struct hash *hash, const void *bytes, size_t length);
+void hash_text(struct hash *hash, const char *text);
+/* Its contents, or that there is no such file. */
+void hash_file(struct hash *hash, const char *path);
+char *hash_finish(struct hash *hash);
+
+/* A compiler's command line. */
+struct command {
+	const char *program;
+	struct words argv; /* What is run. */
+	struct words flat; /* The same options, with response files and variables spelt out. */
+	const char *takes_value; /* The options whose value is the next word. */
+	bool is_nvcc;
+};
+
+/* cache.c. Runs the command, through the project's cache if it has one. */
+int cache_run(const struct command *command);
+bool cache_is_on(void);
+int cached_main(char **argv);
+
+/* fingerprint.c. A key for all that could shape the object, or NULL if that cannot be known. */
+char *fingerprint(const struct command *command, const char *scratch, struct words *outputs);
+
+int host_main(const char *name, char **argv);
+int nvcc_main(char **argv);

@@ -1,0 +1,118 @@
+#include "shim.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+char *format(const char *pattern, ...)
+{
+	va_list args;
+	va_start(args, pattern);
+	char *text = NULL;
+	if (vasprintf(&text, pattern, args) < 0)
+		die("memory");
+	va_end(args);
+	return text;
+}
+
+void die(const char *what)
+{
+	fprintf(stderr, "cudabox: %s: %s\n", what, strerror(errno));
+	exit(127);
+}
+
+char *read_file(const char *path, size_t *length)
+{
+	/* A pipe must be left for the compiler to read. */
+	struct stat st;
+	FILE *file = stat(path, &st) == 0 && S_ISREG(st.st_mode) ? fopen(path, "rbe") : NULL;
+	if (!file)
+		return NULL;
+	char *bytes = malloc(st.st_size + 1);
+	if (!bytes)
+		die("memory");
+	size_t got = fread(bytes, 1, st.st_size, file);
+	fclose(file);
+	bytes[got] = '\0';
+	if (length)
+		*length = got;
+	return bytes;
+}
+
+bool write_file(const char *path, const char *bytes, size_t length)
+{
+	unlink(path);
+	FILE *file = fopen(path, "wbe");
+	if (!file)
+		return false;
+	bool whole = fwrite(bytes, 1, length, file) == length;
+	return fclose(file) == 0 && whole;
+}
+
+const char *setting(const char *name)
+{
+	static const char *text;
+	if (!text && !(text = read_file("/etc/cudabox/shim.conf", NULL)))
+		die("/etc/cudabox/shim.conf");
+	char *start = format("\n%s=", name);
+	const char *value = strstr(text, start);
+	value = value ? value + strlen(start) : "";
+	return format("%.*s", (int)strcspn(value, "\n"), value);
+}
+
+void become(const char *program, char *const *argv)
+{
+	execv(program, argv);
+	die(program);
+}
+
+int run(const char *program, char *const *argv, const char *log)
+{
+	signal(SIGCHLD, SIG_DFL);
+	pid_t child = fork();
+	if (child < 0)
+		die("fork");
+	if (child == 0) {
+		/* Whoever ends us means to end the compiler. */
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		int fd = log ? open(log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+		if (log && (dup2(fd, STDOUT_FILENO) < 0 || dup2(fd, STDERR_FILENO) < 0))
+			_exit(127);
+		become(program, argv);
+	}
+	int status = 0;
+	while (waitpid(child, &status, 0) < 0)
+		if (errno != EINTR)
+			die("wait");
+	return status;
+}
+
+void exit_like(int status)
+{
+	if (WIFSIGNALED(status)) {
+		signal(WTERMSIG(status), SIG_DFL);
+		raise(WTERMSIG(status));
+	}
+	exit(WIFEXITED(status) ? WEXITSTATUS(status) : 127);
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *where)
+{
+	(void)st, (void)type, (void)where;
+	remove(path);
+	return 0;
+}
+
+void remove_folder(const char *path)
+{
+	nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}

@@ -1,0 +1,130 @@
+#include "box/merge.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "store/prefix.h"
+#include "util/console.h"
+#include "util/file.h"
+
+#define FILE_LIMIT (2 * 1000000000ULL)
+
+struct merging {
+	struct assembly *assembly;
+	const struct pin *pin;
+	const struct placement *placement;
+	char *prefix;
+	json_t *placeholders;
+	bool warned;
+};
+
+void placement_clear(struct placement *placement)
+{
+	strvec_clear(&placement->drop);
+}
+
+static char *place(const struct merging *merging, const char *path)
+{
+	const struct placement *placement = merging->placement;
+	return placement->place ? placement->place(path, placement->context) : xstrdup(path);
+}
+
+/* Where files move, a link must go on pointing at the same one. NULL if it has no use any more. */
+static char *retarget(const struct merging *merging, const char *link, const char *placed,
+		      const char *target)
+{
+	if (!merging->placement->place)
+		return xstrdup(target);
+	auto_free char *dir = path_dir(link);
+	auto_free char *joined = path_join(dir, target);
+	auto_free char *normal = path_normalize(joined + (*joined == '/'));
+	auto_free char *moved = path_below(normal, "..") ? NULL : place(merging, normal);
+	if (!moved || same(moved, placed))
+		return NULL;
+	auto_free char *placed_dir = path_dir(placed);
+	const char *near = same(placed_dir, ".") ? moved : path_below(moved, placed_dir);
+	return near && *near ? xstrdup(near) : path_join(merging->prefix, moved);
+}
+
+static int merge_link(struct merging *merging, const struct tree_entry *entry, const char *placed,
+		      struct error *err)
+{
+	if (merging->placement->run_only && fnmatch("*lib/lib*.so", entry->path, 0) == 0)
+		return 0;
+	auto_free char *written = path_read_link_at(entry->dir_fd, entry->name);
+	if (!written)
+		return fail_errno(err, "cannot read %s", entry->path);
+	auto_free char *target = retarget(merging, entry->path, placed, written);
+	struct tree *tree = &merging->assembly->tree;
+	struct tree_entry there;
+	if (!target || (tree_find(tree, placed, &there, err) == 0 && S_ISDIR(there.st.st_mode)))
+		return 0;
+	return tree_put_symlink(tree, placed, target, err);
+}
+
+static int merge_file(struct merging *merging, const struct tree_entry *entry, const char *placed,
+		      struct error *err)
+{
+	struct assembly *assembly = merging->assembly;
+	bool chosen_by_user = assembly->layer == LAYER_TOOLS || assembly->layer == LAYER_PACKAGES;
+	if (chosen_by_user && !merging->warned &&
+	    (merging->warned = tree_has(&assembly->tree, placed)))
+		console_line("  note       %s replaces another package's %s", merging->pin->name,
+			     placed);
+
+	const json_t *about = json_object_get(merging->placeholders, entry->path);
+	if (!about)
+		return tree_put_shared(&assembly->tree, placed, entry, err);
+	auto_clear(strbuf) struct strbuf contents = STRBUF_INIT;
+	if (file_read_at(entry->dir_fd, entry->name, FILE_LIMIT, &contents, err) < 0 ||
+	    prefix_replace(&contents, json_get_text(about, "prefix_placeholder"), merging->prefix,
+			   same(json_get_text(about, "file_mode"), "binary"), err) < 0)
+		return fail_wrap(err, "%s", entry->path);
+	return tree_put_bytes(&assembly->tree, placed, contents.data, contents.len, &entry->st,
+			      err);
+}
+
+static int merge_entry(const struct tree_entry *entry, void *context, struct error *err)
+{
+	struct merging *merging = context;
+	strvec_each (glob, &merging->placement->drop)
+		if (fnmatch(glob, entry->path, FNM_PATHNAME) == 0)
+			return TREE_SKIP;
+	auto_free char *placed = S_ISDIR(entry->st.st_mode) ? NULL : place(merging, entry->path);
+	if (!placed)
+		return 0;
+	return (S_ISLNK(entry->st.st_mode) ? merge_link : merge_file)(merging, entry, placed, err);
+}
+
+int merge_archive(struct assembly *assembly, const struct pin *pin,
+		  const struct placement *placement, struct error *err)
+{
+	auto_free char *dir = store_path(assembly->store, STORE_TREES, pin->sha256.hex);
+	auto_free char *prefix = box_layer_prefix(assembly->layer);
+	auto_json json_t *placeholders =
+		same(pin->source, SOURCE_CONDA) ? prefix_read_table(dir, err) : json_object();
+	struct merging merging = {assembly, pin, placement, prefix, placeholders, false};
+	if (!placeholders || tree_walk(dir, merge_entry, &merging, err) < 0)
+		return fail_wrap(err, "cannot install %s", path_name(pin->path));
+	return 0;
+}
+
+int merge_read(struct assembly *assembly, const char *path, struct strbuf *text, struct error *err)
+{
+	struct tree_entry entry;
+	if (tree_find(&assembly->tree, path, &entry, err) < 0)
+		return -1;
+	if (!S_ISREG(entry.st.st_mode))
+		return fail(err, "%s is not a file", path);
+	return file_read_at(entry.dir_fd, entry.name, FILE_LIMIT, text, err);
+}
+
+int merge_files(struct assembly *assembly, const char *section, struct error *err)
+{
+	array_each (file, profile("files", section)) {
+		auto_free char *text = xasprintf("%s\n", file->value);
+		if (tree_put_text(&assembly->tree, file->key, text, err) < 0)
+			return -1;
+	}
+	return 0;
+}

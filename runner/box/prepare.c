@@ -1,0 +1,115 @@
+#include "box/prepare.h"
+
+#include "box/cuda.h"
+#include "box/packages.h"
+#include "box/root.h"
+#include "box/support.h"
+#include "box/toolchain.h"
+#include "store/adopt.h"
+#include "store/fetch.h"
+#include "util/console.h"
+#include "util/file.h"
+
+static bool is_missing(const struct box *box, const struct store *store, enum layer layer)
+{
+	auto_free char *name = box_layer_name(box, layer);
+	return box_has(box, layer) && !store_has(store, STORE_LAYERS, name);
+}
+
+bool prepare_is_needed(const struct box *box, const struct store *store)
+{
+	for (enum layer layer = 0; layer < LAYERS_ALL; layer++)
+		if (is_missing(box, store, layer))
+			return true;
+	return false;
+}
+
+static void list_wanted(const struct box *box, const struct store *store, struct pins *wanted)
+{
+	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++)
+		if (is_missing(box, store, layer))
+			array_each (pin, &box->pins.of[layer]->pins)
+				pins_add_copy(wanted, pin);
+}
+
+void prepare_list_missing(const struct box *box, const struct store *store, struct pins *missing)
+{
+	auto_clear(pins) struct pins wanted = PINS_INIT;
+	list_wanted(box, store, &wanted);
+	fetch_list_missing(store, &wanted, missing);
+}
+
+int prepare_layer(const struct box *box, const struct store *store, enum layer layer,
+		  const char *dir, struct error *err)
+{
+	static int (*const special[LAYERS_ALL])(struct assembly *, struct error *) = {
+		[LAYER_COMPILER] = toolchain_assemble,
+		[LAYER_CUDA] = cuda_assemble,
+		[LAYER_SUPPORT] = support_assemble,
+		[LAYER_ROOT] = root_assemble,
+	};
+	struct assembly assembly = {box, store, layer, dir, TREE_INIT};
+	bool failed = tree_create(&assembly.tree, dir, err) < 0 ||
+		      (special[layer] ? special[layer] : packages_assemble)(&assembly, err) < 0 ||
+		      tree_settle(dir, err) < 0;
+	tree_clear(&assembly.tree);
+	return failed ? fail_wrap(err, "the %s layer", layer_names[layer]) : 0;
+}
+
+/* Makes the missing layers from `first` to before `end`, with one sync for them all. */
+static int make_layers(const struct box *box, const struct store *store, enum layer first,
+		       enum layer end, struct error *err)
+{
+	auto_free char *staging = scratch_make_dir(&store->scratch, "layers", err);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (!staging)
+		return -1;
+	for (enum layer layer = first; layer < end; layer++) {
+		if (!is_missing(box, store, layer))
+			continue;
+		console_status("  assemble   %s", layer_names[layer]);
+		strvec_push_owned(&names, box_layer_name(box, layer));
+		auto_free char *dir = path_join(staging, names.items[names.count - 1]);
+		if (prepare_layer(box, store, layer, dir, err) < 0)
+			return -1;
+	}
+	if (names.count && store_sync(store, err) < 0)
+		return -1;
+	strvec_each (name, &names) {
+		auto_free char *dir = path_join(staging, name);
+		if (store_publish(store, dir, STORE_LAYERS, name, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void mention_licence(const struct store *store)
+{
+	if (store_first_time(store, "nvidia-licence"))
+		console_line("  licence    NVIDIA's licence applies to CUDA: %s\n"
+			     "             The box has copies in " BOX_CUDA "/share/licenses.",
+			     profile_value(profile("sources", SOURCE_NVIDIA), "licence"));
+}
+
+int prepare_box(const struct box *box, const struct store *store, struct error *err)
+{
+	auto_clear(pins) struct pins wanted = PINS_INIT;
+	list_wanted(box, store, &wanted);
+	array_each (pin, &wanted) {
+		if (same(pin->source, SOURCE_INSTALLED) && !box->cell->installed_dir)
+			return fail_usage(
+				err,
+				"the lock pins an installed toolkit, and the recipe names none");
+		if (same(pin->source, SOURCE_INSTALLED) &&
+		    adopt_restore(store, box->cell->installed_dir, pin, err) < 0)
+			return -1;
+	}
+	if (is_missing(box, store, LAYER_CUDA))
+		mention_licence(store);
+	bool failed = fetch_trees(store, &wanted, err) < 0 ||
+		      make_layers(box, store, 0, LAYERS_PINNED, err) < 0 ||
+		      make_layers(box, store, LAYER_SUPPORT, LAYER_ROOT, err) < 0 ||
+		      make_layers(box, store, LAYER_ROOT, LAYERS_ALL, err) < 0;
+	console_status("%s", "");
+	return failed ? -1 : 0;
+}

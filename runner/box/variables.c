@@ -1,0 +1,110 @@
+#include "box/variables.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "util/strbuf.h"
+#include "util/tree.h"
+
+char *variables_expand(const char *value, const struct strvec *env, struct strvec *unknown)
+{
+	struct strbuf text = STRBUF_INIT;
+	while (*value) {
+		bool braced = text_after(value, "${");
+		const char *start = value + 1 + braced;
+		size_t length = *value == '$' && !isdigit((unsigned char)*start)
+					? strspn(start, LETTERS DIGITS "_")
+					: 0;
+		auto_free char *name = xstrndup(start, length);
+		if (!length || (braced && start[length] != '}') || same(name, "ORIGIN")) {
+			strbuf_addc(&text, *value);
+			value += text_after(value, "$$") ? 2 : 1;
+			continue;
+		}
+		const char *found = strvec_get(env, name);
+		if (!found && unknown)
+			strvec_push_new(unknown, name);
+		strbuf_adds(&text, found ? found : "");
+		value = start + length + braced;
+	}
+	return strbuf_take(&text);
+}
+
+static void apply_section(struct strvec *env, const char *name)
+{
+	const struct ini_section *section = profile("variables", name);
+	for (size_t i = 0; section && i < section->count; i++) {
+		auto_free char *value = variables_expand(section->items[i].value, env, NULL);
+		/* An empty last part of a search path would mean the current folder. */
+		if (text_ends_with(value, ":"))
+			value[strlen(value) - 1] = '\0';
+		strvec_set(env, section->items[i].key, value);
+	}
+}
+
+/* Each build system has its own spelling of the archs. */
+static void set_archs(struct strvec *env, const struct strvec *archs)
+{
+	struct strbuf cmake = STRBUF_INIT, torch = STRBUF_INIT, cupy = STRBUF_INIT,
+		      xla = STRBUF_INIT;
+	strvec_each (item, archs) {
+		auto_free char *arch = xstrndup(item, strcspn(item, "+"));
+		bool ptx = strchr(item, '+');
+		int major = (int)strspn(arch, DIGITS) - 1;
+		strbuf_addf(&cmake, ";%s%s", arch, ptx ? "" : "-real");
+		strbuf_addf(&torch, ";%.*s.%s%s", major, arch, arch + major, ptx ? "+PTX" : "");
+		strbuf_addf(&cupy, ";arch=compute_%s,code=sm_%s", arch, arch);
+		if (ptx)
+			strbuf_addf(&cupy, ";arch=compute_%s,code=compute_%s", arch, arch);
+		strbuf_addf(&xla, ",%s_%s", ptx ? "compute" : "sm", arch);
+	}
+	strvec_set(env, "CUDAARCHS", cmake.data + 1);
+	strvec_set(env, "TORCH_CUDA_ARCH_LIST", torch.data + 1);
+	strvec_set(env, "CUPY_NVCC_GENERATE_CODE", cupy.data + 1);
+	strvec_set(env, "HERMETIC_CUDA_COMPUTE_CAPABILITIES", xla.data + 1);
+	strvec_set(env, "TF_CUDA_COMPUTE_CAPABILITIES", xla.data + 1);
+	struct strbuf *all[] = {&cmake, &torch, &cupy, &xla};
+	for (size_t i = 0; i < COUNT(all); i++)
+		strbuf_clear(all[i]);
+}
+
+static void apply_cuda(struct strvec *env, const struct box *box)
+{
+	const struct cell *cell = box->cell;
+	apply_section(env, "cuda");
+	strvec_set(env, "CUDA_VERSION", cell->toolkit.minor.text);
+	strvec_set(env, "TF_CUDA_VERSION", cell->toolkit.minor.text);
+	if (cell->archs.count)
+		set_archs(env, &cell->archs);
+	array_each (library, profile_file("libraries"))
+		if (pins_find(&box->pins.of[LAYER_CUDA]->pins, library->name))
+			apply_section(env, library->name);
+}
+
+void variables_of(const struct box *box, const char *jobs, struct strvec *env,
+		  struct strvec *unknown)
+{
+	const struct cell *cell = box->cell;
+	strvec_set(env, "JOBS", jobs);
+	strvec_pushf(env, "SOURCE_DATE_EPOCH=%d", TREE_EPOCH);
+	apply_section(env, "every box");
+	apply_section(env, cell->compiler.family);
+	if (cell->fortran)
+		apply_section(env, "fortran");
+	if (box_has(box, LAYER_TOOLS))
+		apply_section(env, "tools");
+	if (box_has(box, LAYER_PACKAGES))
+		apply_section(env, "packages");
+	if (box_has(box, LAYER_CUDA))
+		apply_cuda(env, box);
+
+	strvec_each (variable, &cell->variables) {
+		auto_free char *name = xstrndup(variable, strcspn(variable, "="));
+		/* NAME = $NAME more is a common way to add to what may not be there. */
+		if (!strvec_get(env, name))
+			strvec_set(env, name, "");
+		auto_free char *value = variables_expand(variable + strlen(name) + 1, env, unknown);
+		strvec_set(env, name, value);
+	}
+	strvec_sort(env);
+}

@@ -1,0 +1,39 @@
+/* build.log while it is written. Past a limit only its end is kept, so a flood cannot fill the
+ * disk. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/error.h"
+#include "util/strbuf.h"
+
+#define BUILDLOG_LIMIT 50000000
+#define BUILDLOG_TAIL 1000000
+
+struct buildlog {
+	int fd;
+	uint64_t size;	     /* Of all that came, kept or not. */
+	uint64_t step_start; /* The offset in the file of the current step's output. */
+	struct strbuf tail;  /* What is held back. */
+	struct strbuf line;  /* The line that is not finished yet. */
+	bool verbose;
+	const char *step;
+	double started, shown;
+};
+
+#define BUILDLOG_INIT                                              \
+	{                                                          \
+		.fd = -1, .tail = STRBUF_INIT, .line = STRBUF_INIT \
+	}
+
+/* With `verbose`, lines also go to the console; otherwise the last one shows in the status. */
+int buildlog_open(struct buildlog *log, const char *path, bool verbose, struct error *err);
+int buildlog_start_step(struct buildlog *log, const char *step, const char *script,
+			struct error *err);
+/* A sandbox_listener. */
+int buildlog_listen(const char *bytes, size_t length, void *log, struct error *err);
+int buildlog_end_step(struct buildlog *log, int status, struct error *err);
+/* Reads back the output of the step that has just ended. */
+int buildlog_read_step(const struct buildlog *log, struct strbuf *text, struct error *err);
+void buildlog_clear(struct buildlog *log);

@@ -1,0 +1,139 @@
+#include "build/outdir.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "record/manifest.h"
+#include "util/console.h"
+#include "util/file.h"
+#include "util/interrupt.h"
+#include "util/tree.h"
+
+#define MARK ".cudabox"
+#define MARK_TEXT "cudabox made this folder, and may replace it.\n"
+#define KEEP_MARK ".keep-previous"
+
+bool outdir_is_ours(const char *path)
+{
+	auto_free char *mark = path_join(path, MARK);
+	return file_starts_with_at(AT_FDCWD, mark, MARK_TEXT);
+}
+
+static int put_file(const char *dir, const char *name, const char *text, struct error *err)
+{
+	auto_clear(tree) struct tree tree = TREE_INIT;
+	return tree_open(&tree, dir, err) < 0 || tree_put_text(&tree, name, text, err) < 0
+		       ? fail_wrap(err, "%s", dir)
+		       : 0;
+}
+
+/* The lock only saves two runs from redoing each other's work; each swap is whole without it. */
+static int wait_for_others(struct outdir *outdir, struct error *err)
+{
+	auto_free char *lock = path_join(outdir->path, ".cudabox-lock");
+	outdir->lock_fd = open(lock, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+	if (outdir->lock_fd < 0)
+		return fail_errno(err, "cannot write in %s", outdir->path);
+	for (int tries = 0; flock(outdir->lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	     tries++) {
+		if (tries == 0)
+			console_line("  waiting for another run that is using %s", outdir->path);
+		usleep(INTERRUPT_POLL_MS * 1000);
+		if (interrupt_check(err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int outdir_open(struct outdir *outdir, const char *path, struct error *err)
+{
+	outdir->path = xstrdup(path);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (path_make_own_dir(path, err) < 0 || path_list_at(AT_FDCWD, path, &names, err) < 0)
+		return err->errnum == ENOSPC ? -1
+					     : fail_hint(err, "Choose another folder with --out.");
+	if (!names.count && (put_file(path, MARK, MARK_TEXT, err) < 0 ||
+			     put_file(path, ".gitignore", "*\n", err) < 0))
+		return -1;
+	return wait_for_others(outdir, err) < 0 ? -1
+						: scratch_open(&outdir->scratch, path, NULL, err);
+}
+
+void outdir_clear(struct outdir *outdir)
+{
+	scratch_clear(&outdir->scratch);
+	cleanup_close(&outdir->lock_fd);
+	cleanup_free(&outdir->path);
+}
+
+static char *old_path(const struct outdir *outdir, const char *name)
+{
+	return xasprintf("%s/.cudabox-old-%s", outdir->path, name);
+}
+
+static bool has_passed(const char *dir)
+{
+	struct error ignored = ERROR_INIT;
+	auto_free char *path = path_join(dir, RUN_FILE);
+	auto_json json_t *run = json_read(path, &ignored);
+	return same(json_get_text(run, "result"), "passed");
+}
+
+static int move(const char *from, const char *to, struct error *err)
+{
+	return rename(from, to) < 0 ? fail_errno(err, "cannot move %s to %s", from, to) : 0;
+}
+
+/* The second half of a swap, from whatever point the first has reached. */
+static int settle(const struct outdir *outdir, const char *name, struct error *err)
+{
+	auto_free char *current = path_join(outdir->path, name);
+	auto_free char *old = old_path(outdir, name);
+	auto_free char *keep = path_join(current, KEEP_MARK);
+	auto_free char *previous = path_join(current, PREVIOUS_DIR);
+	auto_free char *older = path_join(old, PREVIOUS_DIR);
+	if (path_exists(old) && !path_exists(current))
+		return move(old, current, err);
+	if (path_exists(keep) && !path_exists(previous)) {
+		bool good = has_passed(old);
+		if (good && tree_remove(older, err) < 0)
+			return -1;
+		if ((good || path_exists(older)) && move(good ? old : older, previous, err) < 0)
+			return -1;
+	}
+	return tree_remove(old, err) < 0 ? -1 : tree_remove(keep, err);
+}
+
+int outdir_claim(const struct outdir *outdir, const char *name, struct error *err)
+{
+	struct stat st;
+	auto_free char *path = path_join(outdir->path, name);
+	if (lstat(path, &st) == 0 && (!S_ISDIR(st.st_mode) || !outdir_is_ours(path)))
+		return fail_usage(err,
+				  "%s is not cudabox's, so it will not be replaced; move it, or "
+				  "choose another --out",
+				  path);
+	return settle(outdir, name, err);
+}
+
+char *outdir_stage(const struct outdir *outdir, struct error *err)
+{
+	auto_free char *staged = scratch_make_dir(&outdir->scratch, "cell", err);
+	return staged && put_file(staged, MARK, MARK_TEXT, err) == 0 ? take_ptr(&staged) : NULL;
+}
+
+int outdir_publish(const struct outdir *outdir, const char *staged, const char *name,
+		   bool keep_previous, struct error *err)
+{
+	auto_free char *current = path_join(outdir->path, name);
+	auto_free char *old = old_path(outdir, name);
+	if (outdir_claim(outdir, name, err) < 0 ||
+	    (keep_previous && put_file(staged, KEEP_MARK, "", err) < 0))
+		return -1;
+	if ((path_exists(current) && move(current, old, err) < 0) || move(staged, current, err) < 0)
+		return -1;
+	return settle(outdir, name, err);
+}

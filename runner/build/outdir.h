@@ -1,0 +1,38 @@
+/*
+ * The output folder. A cell is staged and then swapped in. Only folders that cudabox made are ever
+ * replaced, and a failure moves the last good build to previous/ instead of losing it.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "util/scratch.h"
+
+#define OUTDIR_DEFAULT "cudabox-out"
+
+struct outdir {
+	char *path;
+	int lock_fd;
+	struct scratch scratch;
+};
+
+#define OUTDIR_INIT                    \
+	{                              \
+		NULL, -1, SCRATCH_INIT \
+	}
+
+/* Whether cudabox made this folder: an output folder, or a cell's. */
+bool outdir_is_ours(const char *path);
+
+/* Makes the folder if need be, and waits for any other run that is using it. */
+int outdir_open(struct outdir *outdir, const char *path, struct error *err);
+void outdir_clear(struct outdir *outdir);
+
+/* Fails if the name is taken by a folder that is not ours. Finishes a swap that a kill cut short.
+ */
+int outdir_claim(const struct outdir *outdir, const char *name, struct error *err);
+/* A new folder, to be filled and published. */
+char *outdir_stage(const struct outdir *outdir, struct error *err);
+/* With keep_previous, what the name held at its last success stays, as previous/. */
+int outdir_publish(const struct outdir *outdir, const char *staged, const char *name,
+		   bool keep_previous, struct error *err);

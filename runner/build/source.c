@@ -1,0 +1,184 @@
+#include "build/source.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "build/git.h"
+#include "build/outdir.h"
+#include "lock/lock.h"
+#include "record/report.h"
+#include "util/file.h"
+#include "util/interrupt.h"
+#include "util/tree.h"
+
+struct listing {
+	struct source *source;
+	const struct settings *settings;
+	json_t *verdicts; /* Folder -> whether it is left out. */
+};
+
+static bool is_own_folder(const struct listing *listing, const char *path)
+{
+	auto_free char *full = path_join(listing->source->dir, path);
+	return same(path_name(path), ".git") || text_after(path_name(path), ".cudabox-") ||
+	       same(full, listing->settings->store) || same(full, listing->settings->work) ||
+	       outdir_is_ours(full);
+}
+
+static bool is_own_file(const struct listing *listing, const char *path)
+{
+	const char *name = path_name(path),
+		   *signature = text_ends_with(name, ".lock") ? LOCK_SIGNATURE : NULL;
+	for (size_t i = 0; i < REPORT_COUNT; i++)
+		if (same(name, reports[i].file))
+			signature = REPORT_SIGNATURE;
+	auto_free char *full = signature ? path_join(listing->source->dir, path) : NULL;
+	return same(name, ".git") || text_after(name, ".cudabox-") ||
+	       (signature && file_starts_with_at(AT_FDCWD, full, signature));
+}
+
+static bool is_in_own_folder(struct listing *listing, const char *path)
+{
+	auto_free char *dir = path_dir(path);
+	if (same(dir, "."))
+		return false;
+	const json_t *known = json_object_get(listing->verdicts, dir);
+	if (known)
+		return json_is_true(known);
+	bool own = is_in_own_folder(listing, dir) || is_own_folder(listing, dir);
+	json_object_set_new_nocheck(listing->verdicts, dir, json_boolean(own));
+	return own;
+}
+
+static int list_entry(const struct tree_entry *entry, void *context, struct error *err)
+{
+	(void)err;
+	struct listing *listing = context;
+	if ((S_ISDIR(entry->st.st_mode) ? is_own_folder : is_own_file)(listing, entry->path))
+		return TREE_SKIP;
+	strvec_push(&listing->source->paths, entry->path);
+	return 0;
+}
+
+int source_list(struct source *source, const char *dir, const struct settings *settings,
+		struct error *err)
+{
+	source->dir = path_absolute(dir);
+	auto_json json_t *verdicts = json_object();
+	struct listing listing = {source, settings, verdicts};
+	auto_clear(strvec) struct strvec known = STRVEC_INIT;
+	if (git_is_checkout(source->dir) && git_list(source->dir, &known, err) < 0)
+		return -1;
+	strvec_each (path, &known)
+		if (!is_own_file(&listing, path) && !is_in_own_folder(&listing, path))
+			strvec_push(&source->paths, path);
+	/* A folder that an enclosing checkout ignores altogether is just a folder. */
+	if (!known.count && tree_walk(source->dir, list_entry, &listing, err) < 0)
+		return fail_wrap(err, "the source %s", dir);
+	strvec_sort(&source->paths);
+	return 0;
+}
+
+/* Hashes or copies a regular file, and describes it. */
+static char *take_file(const struct tree_entry *entry, struct tree *copy, struct error *err)
+{
+	auto_clear(digest) struct digest digest = DIGEST_INIT;
+	struct sha256 sha256;
+	if ((copy ? tree_put_copy(copy, entry->path, entry, TREE_EPOCH, &digest, err)
+		  : file_hash_at(entry->dir_fd, entry->name, &sha256, err)) < 0)
+		return NULL;
+	if (copy)
+		sha256 = digest_finish(&digest);
+	return xasprintf("%s%s", sha256.hex, entry->st.st_mode & S_IXUSR ? " x" : "");
+}
+
+static char *take_link(const struct tree_entry *entry, struct tree *copy, struct error *err)
+{
+	auto_free char *target = path_read_link_at(entry->dir_fd, entry->name);
+	if (!target)
+		fail_errno(err, "cannot read %s", entry->path);
+	if (!target || (copy && tree_put_symlink(copy, entry->path, target, err) < 0))
+		return NULL;
+	return xasprintf("link %s", target);
+}
+
+/* A folder is recorded only if it is empty: the others follow from what they hold. */
+static int take_folder(const struct tree_entry *entry, struct tree *copy, json_t *files,
+		       struct error *err)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (path_list_at(entry->dir_fd, entry->name, &names, err) < 0)
+		return -1;
+	if (names.count)
+		return 0;
+	json_put(files, entry->path, json_string("folder"));
+	return copy ? tree_put_dir(copy, entry->path, err) : 0;
+}
+
+static int take_path(struct tree *from, const char *path, struct tree *copy, json_t *files,
+		     struct error *err)
+{
+	struct tree_entry entry;
+	/* git also lists tracked files that have been deleted. */
+	if (tree_find(from, path, &entry, err) < 0)
+		return err->errnum == ENOENT || err->errnum == ENOTDIR ? 0 : -1;
+	if (S_ISDIR(entry.st.st_mode))
+		return take_folder(&entry, copy, files, err);
+	/* Sockets and the like belong to running programs, not to the source. */
+	if (!S_ISREG(entry.st.st_mode) && !S_ISLNK(entry.st.st_mode))
+		return 0;
+	auto_free char *about =
+		(S_ISLNK(entry.st.st_mode) ? take_link : take_file)(&entry, copy, err);
+	if (about)
+		json_put(files, path, json_text(about));
+	return about ? 0 : -1;
+}
+
+/* Returns what was found. With `to`, copies it there. */
+static json_t *take_all(const struct source *source, const char *dir, const char *to,
+			bool backwards, struct error *err)
+{
+	auto_clear(tree) struct tree from = TREE_INIT;
+	auto_clear(tree) struct tree copy = TREE_INIT;
+	auto_json json_t *files = json_object();
+	int result = tree_open(&from, dir, err) < 0 ? -1 : to ? tree_create(&copy, to, err) : 0;
+	for (size_t i = 0, count = source->paths.count; result == 0 && i < count; i++) {
+		const char *path = source->paths.items[backwards ? count - 1 - i : i];
+		result = interrupt_check(err) < 0
+				 ? -1
+				 : take_path(&from, path, to ? &copy : NULL, files, err);
+	}
+	if (result == 0 && (!to || tree_settle(to, err) == 0))
+		return json_incref(files);
+	fail_wrap(err, "the source %s", source->dir);
+	return NULL;
+}
+
+int source_hash(struct source *source, struct error *err)
+{
+	if (!source->files)
+		source->files = take_all(source, source->dir, NULL, false, err);
+	return source->files ? 0 : -1;
+}
+
+int source_freeze(struct source *source, const char *to, struct error *err)
+{
+	json_decref(source->files);
+	source->files = take_all(source, source->dir, to, false, err);
+	source->frozen = xstrdup(to);
+	return source->files ? 0 : -1;
+}
+
+int source_copy(const struct source *source, const char *to, bool backwards, struct error *err)
+{
+	auto_json json_t *files = take_all(source, source->frozen, to, backwards, err);
+	return files ? 0 : -1;
+}
+
+void source_clear(struct source *source)
+{
+	cleanup_free(&source->dir);
+	cleanup_free(&source->frozen);
+	strvec_clear(&source->paths);
+	json_decref(take_ptr(&source->files));
+}

@@ -1,0 +1,26 @@
+/*
+ * A project's source: which files, what they hash to, and copies of them. Links are copied as
+ * links. Never part of it are .git, cudabox's outputs and locks, the store and the work folder.
+ */
+#pragma once
+
+#include "recipe/settings.h"
+#include "util/json.h"
+
+struct source {
+	char *dir;	     /* Absolute. */
+	struct strvec paths; /* Sorted. */
+	/* path -> its sha256 (then " x" if it is executable), "link TARGET" or "folder". */
+	json_t *files;
+	char *frozen; /* A copy that no editor can change under a running matrix, or NULL. */
+};
+
+int source_list(struct source *source, const char *dir, const struct settings *settings,
+		struct error *err);
+/* Sets `files`, unless that is set. */
+int source_hash(struct source *source, struct error *err);
+/* Copies it to a new folder, and sets `files` from what was copied. */
+int source_freeze(struct source *source, const char *to, struct error *err);
+/* Copies the frozen copy, with every mtime TREE_EPOCH; `backwards` makes the files in reverse. */
+int source_copy(const struct source *source, const char *to, bool backwards, struct error *err);
+void source_clear(struct source *source);

@@ -1,0 +1,272 @@
+#include "build/verify.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "box/prepare.h"
+#include "build/outdir.h"
+#include "build/run.h"
+#include "build/steps.h"
+#include "inspect/compare.h"
+#include "record/diff.h"
+#include "record/manifest.h"
+#include "util/console.h"
+#include "util/file.h"
+#include "util/machine.h"
+#include "util/tree.h"
+
+struct verifying {
+	struct store *store;
+	const struct verify_options *options;
+	char *path, *dir; /* Of the manifest. */
+	json_t *manifest, *first_run, *answer, *differences;
+	struct matrix matrix;
+	struct lock lock;
+	struct box box;
+	struct source source;
+	struct scratch work;
+	struct outdir outdir;
+};
+
+static int read_cell(struct verifying *verifying, struct error *err)
+{
+	const json_t *manifest = verifying->manifest;
+	auto_clear(recipe) struct recipe recipe = RECIPE_INIT;
+	if (recipe_from_json(&recipe, verifying->path, json_object_get(manifest, "recipe"), err) <
+		    0 ||
+	    matrix_expand(&verifying->matrix, &recipe, err) < 0)
+		return -1;
+	if (lock_from_json(&verifying->lock, json_object_get(manifest, "pins"), err) < 0)
+		return fail_wrap(err, "%s is damaged", verifying->path);
+	if (verifying->matrix.count != 1 ||
+	    !box_init(&verifying->box, verifying->matrix.items, &verifying->lock))
+		return fail_usage(err, "%s is damaged: its pins are not those of its recipe",
+				  verifying->path);
+	return 0;
+}
+
+/* Returns 1 if it is the recorded source. */
+static int check_source(struct verifying *verifying, struct error *err)
+{
+	const char *dir = verifying->options->source,
+		   *recorded = json_get_text(verifying->first_run, "source");
+	dir = dir ? dir : path_is_dir(recorded) ? recorded : ".";
+	if (!path_is_dir(dir))
+		return fail_usage(err, "the source %s is not a folder", dir);
+	struct source *source = &verifying->source;
+	if (source_list(source, dir, verifying->store->settings, err) < 0 ||
+	    source_hash(source, err) < 0)
+		return -1;
+	json_set_text(verifying->answer, "source", source->dir);
+	auto_json json_t *now = manifest_source(source->files);
+	const json_t *then = json_object_get(verifying->manifest, "source");
+	if (json_equal(now, then))
+		return 1;
+	auto_json json_t *files = manifest_source_files(verifying->path, verifying->manifest);
+	diff_members(verifying->differences, "source", files ? files : then,
+		     files ? source->files : now);
+	return 0;
+}
+
+static int other_jobs(const struct verifying *verifying)
+{
+	int most = machine_jobs(machine_measure());
+	if (verifying->options->jobs)
+		return verifying->options->jobs;
+	if (json_integer_value(json_object_get(verifying->first_run, "jobs")) != most)
+		return most;
+	return most > 1 ? most - 1 : 2;
+}
+
+static int rebuild(struct verifying *verifying, const char *folder, struct error *err)
+{
+	const struct box *box = &verifying->box;
+	auto_free char *frozen = scratch_make_dir(&verifying->work, "source", err);
+	if (!frozen || source_freeze(&verifying->source, frozen, err) < 0 ||
+	    run_check_ready(&box, 1, verifying->store, &verifying->work, err) < 0 ||
+	    prepare_box(box, verifying->store, err) < 0)
+		return -1;
+	const struct attempt attempt = {
+		.box = box,
+		.store = verifying->store,
+		.source = &verifying->source,
+		.backwards = true,
+		.work = &verifying->work,
+		.folder = folder,
+		.jobs = other_jobs(verifying),
+		.verbose = verifying->options->verbose,
+	};
+	return steps_run(&attempt, err);
+}
+
+struct mapping {
+	void *bytes;
+	size_t length;
+};
+
+static void mapping_clear(struct mapping *mapping)
+{
+	if (mapping->length)
+		munmap(mapping->bytes, mapping->length);
+}
+
+/* Only if the file is there as `about` describes it. */
+static bool map_output(struct mapping *mapping, struct tree_entry *entry, struct tree *tree,
+		       const char *path, const json_t *about)
+{
+	struct error ignored = ERROR_INIT;
+	if (tree->fd < 0 || tree_find(tree, path, entry, &ignored) < 0 ||
+	    !S_ISREG(entry->st.st_mode))
+		return false;
+	auto_close int fd = openat(entry->dir_fd, entry->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	void *bytes = entry->st.st_size ? mmap(NULL, entry->st.st_size, PROT_READ | PROT_WRITE,
+					       MAP_PRIVATE, fd, 0)
+					: "";
+	if (bytes == MAP_FAILED)
+		return false;
+	*mapping = (struct mapping){bytes, entry->st.st_size};
+	return same(digest_of(bytes, mapping->length).hex, json_get_text(about, "sha256"));
+}
+
+/* Says where each output differs, and puts the recorded ones beside the rebuilt ones. */
+static int examine(struct verifying *verifying, json_t *differences, const char *folder,
+		   const json_t *rebuilt, struct error *err)
+{
+	auto_free char *old_dir = path_join(verifying->dir, OUTPUTS_DIR);
+	auto_free char *new_dir = path_join(folder, OUTPUTS_DIR);
+	auto_clear(tree) struct tree old = TREE_INIT;
+	auto_clear(tree) struct tree new = TREE_INIT;
+	auto_clear(tree) struct tree kept = TREE_INIT;
+	if (tree_open(&new, new_dir, err) < 0 || tree_open(&kept, folder, err) < 0 ||
+	    (path_is_dir(old_dir) && tree_open(&old, old_dir, err) < 0))
+		return -1;
+	for (size_t i = 0; i < json_array_size(differences); i++) {
+		json_t *difference = json_array_get(differences, i);
+		const char *path = json_get_text(difference, "name");
+		auto_clear(mapping) struct mapping before = {0};
+		auto_clear(mapping) struct mapping after = {0};
+		struct tree_entry entry, other;
+		if (!map_output(
+			    &before, &entry, &old, path,
+			    json_object_get(json_object_get(verifying->manifest, "outputs"), path)))
+			continue;
+		auto_free char *copy = path_join("recorded", path);
+		if (tree_put_copy(&kept, copy, &entry, entry.st.st_mtime, NULL, err) < 0)
+			return -1;
+		if (!map_output(&after, &other, &new, path, json_object_get(rebuilt, path)))
+			continue;
+		auto_free char *where =
+			compare_bytes(before.bytes, before.length, after.bytes, after.length);
+		json_set_text(difference, "where", where);
+	}
+	return 0;
+}
+
+static int compare_outputs(struct verifying *verifying, const char *folder, struct error *err)
+{
+	auto_free char *path = path_join(folder, MANIFEST_FILE);
+	auto_json json_t *rebuilt = manifest_read(path, err);
+	if (!rebuilt)
+		return -1;
+	const json_t *outputs = json_object_get(rebuilt, "outputs");
+	auto_json json_t *differences = json_array();
+	diff_members(differences, "outputs", json_object_get(verifying->manifest, "outputs"),
+		     outputs);
+	json_array_extend(verifying->differences, differences);
+	return examine(verifying, differences, folder, outputs, err) < 0
+		       ? -1
+		       : json_array_size(differences) > 0;
+}
+
+static int keep(struct verifying *verifying, const char *folder, struct error *err)
+{
+	auto_free char *name = xasprintf("verify-%s", verifying->box.cell->name);
+	if (outdir_open(&verifying->outdir, verifying->options->out, err) < 0)
+		return -1;
+	auto_free char *staged = outdir_stage(&verifying->outdir, err);
+	if (!staged)
+		return -1;
+	static const char *const parts[][2] = {{OUTPUTS_DIR, "rebuilt"}, {"recorded", "recorded"}};
+	for (size_t i = 0; i < COUNT(parts); i++) {
+		auto_free char *from = path_join(folder, parts[i][0]);
+		auto_free char *to = path_join(staged, parts[i][1]);
+		if (path_exists(from) && tree_move(from, to, err) < 0)
+			return -1;
+	}
+	auto_clear(tree) struct tree from = TREE_INIT;
+	auto_clear(tree) struct tree to = TREE_INIT;
+	struct tree_entry log;
+	if (tree_open(&from, folder, err) < 0 || tree_open(&to, staged, err) < 0 ||
+	    tree_find(&from, LOG_FILE, &log, err) < 0 ||
+	    tree_put_shared(&to, LOG_FILE, &log, err) < 0)
+		return -1;
+	auto_free char *kept = path_join(verifying->outdir.path, name);
+	json_set_text(verifying->answer, "kept", kept);
+	return outdir_publish(&verifying->outdir, staged, name, false, err);
+}
+
+/* Returns the verdict. */
+static const char *verify(struct verifying *verifying, struct error *err)
+{
+	int recorded = read_cell(verifying, err) < 0 ? -1 : check_source(verifying, err);
+	if (recorded <= 0)
+		return recorded < 0 ? NULL : "source differs";
+	auto_free char *about = box_describe(&verifying->box);
+	console_line("  using      %s", about);
+
+	auto_json json_t *now = manifest_start(&verifying->box);
+	static const char *const parts[] = {"layers", "variables"};
+	for (size_t i = 0; i < COUNT(parts); i++)
+		diff_members(verifying->differences, parts[i],
+			     json_object_get(verifying->manifest, parts[i]),
+			     json_object_get(now, parts[i]));
+	bool other_box = json_array_size(verifying->differences);
+
+	auto_free char *folder = run_open_work(&verifying->work, verifying->store, err) < 0
+					 ? NULL
+					 : scratch_make_dir(&verifying->work, "rebuilt", err);
+	bool built = folder && rebuild(verifying, folder, err) == 0;
+	if (!built && err->status != EXIT_FAILED)
+		return NULL;
+	if (!built)
+		json_set_text(verifying->answer, "error", err->message);
+	int differing = built ? compare_outputs(verifying, folder, err) : 1;
+	if (differing < 0 || (differing && keep(verifying, folder, err) < 0))
+		return NULL;
+	return other_box   ? "layers differ"
+	       : !built	   ? "build failed"
+	       : differing ? "outputs differ"
+			   : "identical";
+}
+
+json_t *verify_manifest(struct store *store, const struct verify_options *options,
+			struct error *err)
+{
+	auto_free char *path = manifest_path(options->manifest);
+	auto_free char *dir = path_dir(path);
+	auto_free char *run_path = path_join(dir, RUN_FILE);
+	auto_json json_t *manifest = manifest_read(path, err);
+	if (!manifest)
+		return NULL;
+	struct error ignored = ERROR_INIT;
+	auto_json json_t *first_run = json_read(run_path, &ignored);
+	auto_json json_t *answer = json_pack("{s:[]}", "differences");
+	struct verifying verifying = {store,
+				      options,
+				      path,
+				      dir,
+				      manifest,
+				      first_run,
+				      answer,
+				      json_object_get(answer, "differences"),
+				      .work = SCRATCH_INIT,
+				      .outdir = OUTDIR_INIT};
+	const char *verdict = verify(&verifying, err);
+	json_set_text(answer, "verdict", verdict);
+	outdir_clear(&verifying.outdir);
+	scratch_clear(&verifying.work);
+	source_clear(&verifying.source);
+	lock_clear(&verifying.lock);
+	matrix_clear(&verifying.matrix);
+	return verdict ? json_incref(answer) : NULL;
+}

@@ -1,0 +1,144 @@
+#include "cli/command.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/text.h"
+
+enum { JOBS_MAX = 10000, LONG_ONLY = 256 };
+
+static const struct {
+	const char *name;
+	char letter;
+	const char *value, *help;
+} flags[OPTION_COUNT] = {
+	[OPTION_ONLY] = {"only", 0, "GLOB", "only the cells whose names fit; may be repeated"},
+	[OPTION_OUT] = {"out", 'o', "DIR", "the output folder, in place of cudabox-out"},
+	[OPTION_JOBS] = {"jobs", 'j', "N", "compile jobs in all (default: by cores and memory)"},
+	[OPTION_SOURCE] = {"source", 0, "DIR",
+			   "the source (default: where it was built from, else .)"},
+	[OPTION_BIND] = {"bind", 0, "DIR", "also show this folder, writable, at its own path"},
+	[OPTION_FORCE] = {"force", 0, NULL, "build even what is up to date"},
+	[OPTION_LOCKED] = {"locked", 0, NULL, "fail if the lock would have to change"},
+	[OPTION_OFFLINE] = {"offline", 0, NULL, "use only what the store has"},
+	[OPTION_FAIL_FAST] = {"fail-fast", 0, NULL, "stop all cells when one fails"},
+	[OPTION_NO_TEST] = {"no-test", 0, NULL, "leave out the test step"},
+	[OPTION_CHECK] = {"check", 0, NULL, "change nothing, and fail if the lock is stale"},
+	[OPTION_UPGRADE] = {"upgrade", 0, NULL, "move every pin to the newest that fits"},
+	[OPTION_GITHUB] = {"github", 0, NULL, "print the cells as a GitHub Actions matrix"},
+	[OPTION_SLSA] = {"slsa", 0, NULL, "print an in-toto statement with SLSA provenance"},
+	[OPTION_VERBOSE] = {"verbose", 'v', NULL, "show the build's output as it comes"},
+	[OPTION_JSON] = {"json", 0, NULL, "print the result as JSON on stdout"},
+	[OPTION_HELP] = {"help", 'h', NULL, "show this help"},
+};
+
+static bool takes(const struct command *command, enum flag flag)
+{
+	return flag == OPTION_HELP || command->options & 1ULL << flag;
+}
+
+static int refuse_option(const struct command *command, const char *word, struct error *err)
+{
+	auto_clear(strvec) struct strvec known = STRVEC_INIT;
+	for (enum flag flag = 0; flag < OPTION_COUNT; flag++)
+		if (takes(command, flag))
+			strvec_pushf(&known, "--%s", flags[flag].name);
+	auto_free char *name = xstrndup(word, strcspn(word, "="));
+	if (strvec_has(&known, name))
+		return fail_usage(err, "%s takes no value", name);
+	auto_free char *suggestion = text_suggestion(name, &known);
+	return fail_usage(err, "'%s' has no option %s%s", command->name, name, suggestion);
+}
+
+static int read_options(struct invocation *invocation, const struct command *command, int argc,
+			char **argv, struct error *err)
+{
+	struct option options[OPTION_COUNT + 1] = {{0}}, *next = options;
+	char letters[2 * OPTION_COUNT + 3] = "-:", *letter = letters + 2;
+	for (enum flag flag = 0; flag < OPTION_COUNT; flag++) {
+		if (!takes(command, flag))
+			continue;
+		*next++ = (struct option){flags[flag].name, flags[flag].value != NULL, NULL,
+					  LONG_ONLY + (int)flag};
+		if (flags[flag].letter)
+			*letter++ = flags[flag].letter;
+		if (flags[flag].letter && flags[flag].value)
+			*letter++ = ':';
+	}
+	for (int found, at = optind = 1;
+	     (found = getopt_long(argc, argv, letters, options, NULL)) != -1; at = optind) {
+		if (found == '?')
+			return refuse_option(command, argv[at], err);
+		if (found == ':' || (found != 1 && optarg && !*optarg))
+			return fail_usage(err, "%s needs a value", argv[at]);
+		if (found == 1)
+			strvec_push(&invocation->operands, optarg);
+		for (enum flag flag = 0; flag < OPTION_COUNT; flag++)
+			if (found == LONG_ONLY + (int)flag || found == flags[flag].letter)
+				strvec_push(&invocation->values[flag],
+					    flags[flag].value ? optarg : "");
+	}
+	while (optind < argc)
+		strvec_push(command->runs_program ? &invocation->program : &invocation->operands,
+			    argv[optind++]);
+	return 0;
+}
+
+int invocation_parse(struct invocation *invocation, const struct command *command, int argc,
+		     char **argv, struct error *err)
+{
+	if (read_options(invocation, command, argc, argv, err) < 0)
+		return -1;
+	const char *jobs = given_value(invocation, OPTION_JOBS, "1");
+	if (!version_is_valid(jobs, 1, 1) || same(jobs, "0") ||
+	    given_jobs(invocation, 1) > JOBS_MAX)
+		return fail_usage(err, "--jobs takes a number from 1 to %d, not '%s'", JOBS_MAX,
+				  jobs);
+	size_t count = invocation->operands.count;
+	if (!given(invocation, OPTION_HELP) && (count < command->least || count > command->most))
+		return fail_usage(err, "usage: cudabox %s [OPTIONS] %s", command->name,
+				  command->operands);
+	return 0;
+}
+
+void invocation_clear(struct invocation *invocation)
+{
+	for (enum flag flag = 0; flag < OPTION_COUNT; flag++)
+		strvec_clear(&invocation->values[flag]);
+	strvec_clear(&invocation->operands);
+	strvec_clear(&invocation->program);
+}
+
+bool given(const struct invocation *invocation, enum flag flag)
+{
+	return invocation->values[flag].count;
+}
+
+const char *given_value(const struct invocation *invocation, enum flag flag, const char *otherwise)
+{
+	const struct strvec *values = &invocation->values[flag];
+	return values->count ? values->items[values->count - 1] : otherwise;
+}
+
+int given_jobs(const struct invocation *invocation, int otherwise)
+{
+	const char *jobs = given_value(invocation, OPTION_JOBS, NULL);
+	return jobs ? (int)strtol(jobs, NULL, 10) : otherwise;
+}
+
+void command_print_help(const struct command *command)
+{
+	printf("Usage: cudabox %s [OPTIONS] %s\n\n%s.\n\n%s\n\nOptions:\n", command->name,
+	       command->operands, command->summary, command->details);
+	for (enum flag flag = 0; flag < OPTION_COUNT; flag++) {
+		if (!takes(command, flag))
+			continue;
+		auto_free char *spelling = xasprintf("--%s %s", flags[flag].name,
+						     flags[flag].value ? flags[flag].value : "");
+		char letter[] = {'-', flags[flag].letter, ',', '\0'};
+		printf("  %3s %-18s %s\n", flags[flag].letter ? letter : "", spelling,
+		       flags[flag].help);
+	}
+}

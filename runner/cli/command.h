@@ -1,0 +1,60 @@
+/* A command: its help, the options that it takes, and what the user gave. */
+#pragma once
+
+#include "store/store.h"
+
+enum flag {
+	OPTION_ONLY,
+	OPTION_OUT,
+	OPTION_JOBS,
+	OPTION_SOURCE,
+	OPTION_BIND,
+	OPTION_FORCE,
+	OPTION_LOCKED,
+	OPTION_OFFLINE,
+	OPTION_FAIL_FAST,
+	OPTION_NO_TEST,
+	OPTION_CHECK,
+	OPTION_UPGRADE,
+	OPTION_GITHUB,
+	OPTION_SLSA,
+	OPTION_VERBOSE,
+	OPTION_JSON,
+	OPTION_HELP,
+	OPTION_COUNT,
+};
+
+#define TAKES(flag) (1ULL << OPTION_##flag)
+
+struct invocation {
+	struct strvec values[OPTION_COUNT]; /* Each time that it was given; "" for a plain flag. */
+	struct strvec operands;
+	struct strvec program; /* What follows "--", for a command that runs one. */
+	struct store *store;
+};
+
+struct command {
+	const char *name;
+	const char *operands;
+	const char *summary;
+	const char *details;
+	unsigned long long options;
+	size_t least, most; /* Operands. */
+	bool runs_program;
+	/* Returns the exit status, or -1 with an error to print. */
+	int (*run)(const struct invocation *invocation, struct error *err);
+};
+
+extern const struct command command_run, command_shell, command_plan, command_lock, command_verify,
+	command_diff, command_sbom, command_toolkits;
+
+/* argv[0] is the command's name. */
+int invocation_parse(struct invocation *invocation, const struct command *command, int argc,
+		     char **argv, struct error *err);
+void invocation_clear(struct invocation *invocation);
+bool given(const struct invocation *invocation, enum flag flag);
+/* The last value given, or `otherwise`. */
+const char *given_value(const struct invocation *invocation, enum flag flag, const char *otherwise);
+int given_jobs(const struct invocation *invocation, int otherwise);
+
+void command_print_help(const struct command *command);

@@ -1,0 +1,47 @@
+#include "cli/project.h"
+#include "util/console.h"
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+	if (given(invocation, OPTION_CHECK) && given(invocation, OPTION_UPGRADE))
+		return fail_usage(err, "--check and --upgrade cannot go together");
+	auto_clear(project) struct project project = {0};
+	if (project_load(&project, invocation, err) < 0)
+		return -1;
+	if (project_lock(&project, invocation, true, err) < 0) {
+		/* A check that finds the lock stale has done its work. */
+		if (given(invocation, OPTION_CHECK) && err->errnum == ESTALE)
+			err->status = EXIT_FAILED;
+		return -1;
+	}
+
+	enum exit_status status = EXIT_DONE;
+	for (size_t i = 0; i < project.selection.count; i++) {
+		const struct error *failure = &project.failures[i];
+		if (failure->status)
+			console_line(RED "%s is not locked:" PLAIN " %s",
+				     project.selection.items[i]->name, failure->message);
+		status = failure->status > status ? failure->status : status;
+	}
+	auto_free char *path = lock_path(&project.recipe);
+	if (!project.lock_changed && !status)
+		console_line("%s is up to date", path);
+	if (given(invocation, OPTION_JSON)) {
+		auto_json json_t *json =
+			json_pack("{s:o, s:b, s:o}", "lock", json_text(path), "changed",
+				  project.lock_changed, "pins", lock_to_json(&project.lock));
+		json_print(json);
+	}
+	return status;
+}
+
+const struct command command_lock = {
+	.name = "lock",
+	.operands = "[RECIPE]",
+	.summary = "Pin every archive that a recipe needs",
+	.details = "Writes NAME.lock beside NAME.ini; keep it in git. A pin that still fits the\n"
+		   "recipe never moves without --upgrade. 'run' also keeps the lock in step.",
+	.options = TAKES(ONLY) | TAKES(CHECK) | TAKES(UPGRADE) | TAKES(JSON),
+	.most = 1,
+	.run = run,
+};

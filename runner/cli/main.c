@@ -1,0 +1,97 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "util/console.h"
+#include "util/file.h"
+#include "util/interrupt.h"
+#include "util/text.h"
+
+static const struct command *const commands[] = {
+	&command_run,	 &command_shell, &command_plan, &command_lock,
+	&command_verify, &command_diff,	 &command_sbom, &command_toolkits,
+};
+
+static void print_overview(FILE *stream)
+{
+	fputs("Usage: cudabox COMMAND [OPTIONS]\n\n"
+	      "Builds CUDA projects with the toolkit, compiler and glibc that a recipe names.\n\n"
+	      "Commands:\n",
+	      stream);
+	for (size_t i = 0; i < COUNT(commands); i++)
+		fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n'cudabox COMMAND --help' says more, and 'man cudabox' describes recipes.\n"
+	      "'cudabox --version' prints the version.\n\n"
+	      "Exit status: 0 done; 1 a build, test or comparison failed; 2 wrong use or recipe;\n"
+	      "3 the host, network or store failed.\n",
+	      stream);
+}
+
+static const struct command *find_command(const char *name, struct error *err)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	for (size_t i = 0; i < COUNT(commands); i++) {
+		if (same(commands[i]->name, name))
+			return commands[i];
+		strvec_push(&names, commands[i]->name);
+	}
+	auto_free char *suggestion = text_suggestion(name, &names);
+	fail_usage(err, "unknown command '%s'%s", name, suggestion);
+	return NULL;
+}
+
+static int dispatch(int argc, char **argv, struct error *err)
+{
+	bool helping = argc > 1 &&
+		       (same(argv[1], "help") || same(argv[1], "--help") || same(argv[1], "-h"));
+	if (argc < 2 || (helping && argc == 2)) {
+		print_overview(helping ? stdout : stderr);
+		return helping ? EXIT_DONE : EXIT_USAGE;
+	}
+	if (same(argv[1], "--version") || same(argv[1], "-V")) {
+		puts("cudabox " VERSION);
+		return EXIT_DONE;
+	}
+	const struct command *command = find_command(argv[1 + helping], err);
+	auto_clear(invocation) struct invocation invocation = {0};
+	if (!command ||
+	    (!helping && invocation_parse(&invocation, command, argc - 1, argv + 1, err) < 0))
+		return -1;
+	if (helping || given(&invocation, OPTION_HELP)) {
+		command_print_help(command);
+		return EXIT_DONE;
+	}
+
+	auto_clear(settings) struct settings settings = {
+		.offline = given(&invocation, OPTION_OFFLINE)};
+	auto_clear(store) struct store store = STORE_INIT(&settings);
+	invocation.store = &store;
+	return settings_load(&settings, err) < 0 ? -1 : command->run(&invocation, err);
+}
+
+int main(int argc, char **argv)
+{
+	/* If a standard stream were closed, the next file opened would take its place. */
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+			return EXIT_HOST;
+	file_fix_umask();
+	interrupt_catch();
+
+	struct error err = ERROR_INIT;
+	int status = dispatch(argc, argv, &err);
+	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+		status = fail_errno(&err, "cannot write to standard output");
+	console_status("%s", "");
+	if (status < 0) {
+		status = err.status;
+		console_line(RED "cudabox:" PLAIN " %s", err.message);
+	}
+	if (status == EXIT_HOST && (err.errnum == ENOSPC || err.errnum == EDQUOT))
+		console_line("Free some room there, or move what is large: CUDABOX_STORE names the "
+			     "store,\n"
+			     "CUDABOX_WORK the build trees, and --out the outputs.");
+	interrupt_finish();
+	return status;
+}

@@ -1,0 +1,76 @@
+#include "cli/project.h"
+
+#include "box/variables.h"
+#include "lock/update.h"
+#include "util/console.h"
+#include "util/interrupt.h"
+
+int project_load(struct project *project, const struct invocation *invocation, struct error *err)
+{
+	const char *path =
+		invocation->operands.count ? invocation->operands.items[0] : "recipe.ini";
+	if (recipe_load(&project->recipe, path, err) < 0 ||
+	    matrix_expand(&project->matrix, &project->recipe, err) < 0)
+		return -1;
+	return matrix_select(&project->selection, &project->matrix,
+			     &invocation->values[OPTION_ONLY], err);
+}
+
+static int check_some_locked(const struct project *project, struct error *err)
+{
+	for (size_t i = 0; i < project->selection.count; i++)
+		if (!project->failures[i].status)
+			return 0;
+	*err = project->failures[0];
+	return -1;
+}
+
+int project_lock(struct project *project, const struct invocation *invocation, bool save,
+		 struct error *err)
+{
+	const struct lock_update update = {&project->recipe, &project->matrix, &project->selection,
+					   given(invocation, OPTION_UPGRADE)};
+	auto_free char *path = lock_path(&project->recipe);
+	project->failures = xmalloc(project->selection.count * sizeof(struct error));
+	if (lock_read(&project->lock, path, err) < 0)
+		return -1;
+	if (!update.upgrade && lock_check(&project->lock, &update, err) == 0)
+		return 0;
+	if (given(invocation, OPTION_LOCKED) || given(invocation, OPTION_CHECK))
+		return -1;
+
+	double started = clock_now();
+	auto_json json_t *before = lock_to_json(&project->lock);
+	if (lock_update(&project->lock, invocation->store, &update, project->failures, err) < 0 ||
+	    check_some_locked(project, err) < 0)
+		return -1;
+	auto_json json_t *after = lock_to_json(&project->lock);
+	project->lock_changed = !json_equal(before, after);
+	if (!project->lock_changed)
+		return 0;
+	if (save && lock_write(&project->lock, path, err) < 0)
+		return -1;
+	console_line("  lock       %s, %s %s", text_duration(clock_now() - started).text,
+		     save ? "wrote" : "for this once; 'cudabox lock' would write", path);
+	return 0;
+}
+
+void project_note_variables(const struct box *box)
+{
+	auto_clear(strvec) struct strvec env = STRVEC_INIT;
+	auto_clear(strvec) struct strvec unknown = STRVEC_INIT;
+	variables_of(box, "1", &env, &unknown);
+	strvec_each (name, &unknown)
+		console_line("  note       $%s in [env] is empty: the box has no such variable, "
+			     "and none of the host's",
+			     name);
+}
+
+void project_clear(struct project *project)
+{
+	cleanup_free(&project->failures);
+	lock_clear(&project->lock);
+	selection_clear(&project->selection);
+	matrix_clear(&project->matrix);
+	recipe_clear(&project->recipe);
+}

@@ -1,0 +1,117 @@
+#include "cli/summary.h"
+
+#include <string.h>
+
+#include "cli/table.h"
+#include "record/manifest.h"
+#include "util/console.h"
+#include "util/file.h"
+
+enum { OUTPUTS_SHOWN = 10, LOG_LINES = 15, LOG_BYTES = 3000 };
+
+static const char *colour_of(const struct result *result)
+{
+	if (result_is_good(result))
+		return GREEN;
+	return result_is_excused(result) || result->verdict == VERDICT_SKIPPED ? YELLOW : RED;
+}
+
+static void show_outputs(const struct result *result)
+{
+	auto_json json_t *outputs = result_outputs(result);
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	json_get_keys(outputs, &paths);
+	for (size_t i = 0; i < paths.count && i < OUTPUTS_SHOWN; i++) {
+		const json_t *size =
+			json_object_get(json_object_get(outputs, paths.items[i]), "size");
+		auto_free char *name = text_printable(paths.items[i], strlen(paths.items[i]));
+		console_line("  %-10s %s/" OUTPUTS_DIR "/%s " DIM "(%s)" PLAIN, i ? "" : "output",
+			     result->folder, name,
+			     size ? text_size(json_integer_value(size)).text : "link");
+	}
+	if (paths.count > OUTPUTS_SHOWN)
+		console_line("             and %zu more", paths.count - OUTPUTS_SHOWN);
+}
+
+static void show_failure(const struct result *result, bool log_shown)
+{
+	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES);
+	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
+	strbuf_adds(&log, tail);
+	strbuf_replace(&log, "\n", "\n    ");
+	if (!log_shown)
+		console_line("\n" DIM "    %s" PLAIN "\n", log.data);
+	auto_clear(strbuf) struct strbuf problem = STRBUF_INIT;
+	strbuf_adds(&problem, result->problem.message);
+	strbuf_replace(&problem, "\n", "\n             ");
+	console_line("  error      " RED "%s" PLAIN, problem.data);
+	console_line("  log        %s/" LOG_FILE, result->folder);
+	auto_free char *previous = path_join(result->folder, PREVIOUS_DIR);
+	if (path_exists(previous))
+		console_line("  kept       the last good build, in %s", previous);
+}
+
+void summary_of_cell(const struct results *results, bool log_shown)
+{
+	const struct result *result = &results->items[0];
+	if (result_is_good(result))
+		show_outputs(result);
+	else
+		show_failure(result, log_shown);
+	if (result->verdict == VERDICT_UP_TO_DATE)
+		console_line(GREEN "up to date" PLAIN);
+	else
+		console_line("%s%s" PLAIN " in %s", colour_of(result), result_word(result),
+			     text_duration(results->seconds).text);
+}
+
+void summary_left_out(const struct matrix *matrix, void (*print)(const char *format, ...))
+{
+	auto_clear(table) struct table table = {.columns = 2};
+	strvec_each (pair, &matrix->left_out) {
+		auto_free char *name = xstrndup(pair, strcspn(pair, "="));
+		table_row(&table, name, pair + strlen(name) + 1);
+	}
+	if (matrix->left_out.count)
+		print("Left out:");
+	table_print(&table, "  ", print);
+}
+
+/* The table has only an error's first line, and the cure is in the others. */
+static void show_errors(const struct results *results)
+{
+	auto_clear(strvec) struct strvec shown = STRVEC_INIT;
+	array_each (result, results) {
+		const char *rest = strchr(result->problem.message, '\n');
+		if (!rest || strvec_has(&shown, rest))
+			continue;
+		strvec_push(&shown, rest);
+		console_line("\n%s: %s", result->cell->name, result->problem.message);
+	}
+}
+
+void summary_of_matrix(const struct results *results, const char *out)
+{
+	auto_clear(table) struct table table = {.columns = 4};
+	table_row(&table, BOLD "cell", "result", "time" PLAIN, "");
+	array_each (result, results) {
+		auto_free char *word =
+			xasprintf("%s%s" PLAIN, colour_of(result), result_word(result));
+		auto_free char *headline = result_headline(result);
+		table_row(&table, result->cell->name, word,
+			  result->seconds > 0 ? text_duration(result->seconds).text : "", headline);
+	}
+	console_line("%s", "");
+	table_print(&table, "  ", console_line);
+	show_errors(results);
+	console_line("%s", "");
+
+	auto_clear(strvec) struct strvec breaks = STRVEC_INIT;
+	results_breaks(results, &breaks);
+	strvec_each (sentence, &breaks)
+		console_line(BOLD "%s" PLAIN, sentence);
+	auto_free char *tally = results_tally(results);
+	console_line("%s%s" PLAIN " in %s; outputs, logs and report.html are in %s",
+		     results_status(results) ? RED : GREEN, tally,
+		     text_duration(results->seconds).text, out);
+}

@@ -1,0 +1,49 @@
+#include "cli/table.h"
+
+#include <string.h>
+
+#include "util/strbuf.h"
+#include "util/text.h"
+
+void table_row(struct table *table, ...)
+{
+	va_list args;
+	va_start(args, table);
+	for (size_t i = 0; i < table->columns; i++)
+		strvec_push(&table->cells, va_arg(args, const char *));
+	va_end(args);
+}
+
+static size_t width_of(const char *text)
+{
+	size_t width = 0;
+	for (; *text; text++)
+		width += (unsigned char)*text >= ' ' && (*text & 0xc0) != 0x80;
+	return width;
+}
+
+void table_print(const struct table *table, const char *indent,
+		 void (*print)(const char *format, ...))
+{
+	auto_free size_t *widths = xmalloc(table->columns * sizeof(size_t));
+	for (size_t i = 0; i < table->cells.count; i++)
+		if (width_of(table->cells.items[i]) > widths[i % table->columns])
+			widths[i % table->columns] = width_of(table->cells.items[i]);
+
+	for (size_t row = 0; row < table->cells.count; row += table->columns) {
+		auto_clear(strbuf) struct strbuf line = STRBUF_INIT;
+		size_t owed = 0;
+		for (size_t column = 0; column < table->columns; column++) {
+			const char *text = table->cells.items[row + column];
+			if (*text)
+				strbuf_addf(&line, "%*s%s", (int)owed, "", text);
+			owed = (*text ? 0 : owed) + widths[column] - width_of(text) + 2;
+		}
+		print("%s%s", indent, line.data);
+	}
+}
+
+void table_clear(struct table *table)
+{
+	strvec_clear(&table->cells);
+}

@@ -1,0 +1,132 @@
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/table.h"
+#include "recipe/compiler.h"
+#include "util/console.h"
+#include "util/json.h"
+
+static json_t *list_of(const struct toolkit *toolkit, const char *section, const char *key)
+{
+	auto_clear(strvec) struct strvec items = STRVEC_INIT;
+	toolkit_list(&items, toolkit, section, key);
+	return json_texts(&items);
+}
+
+static json_t *describe(const struct toolkit *toolkit)
+{
+	json_t *sources = json_array(), *releases = json_array(), *bad = json_array(),
+	       *libraries = json_array();
+	static const char *const kinds[][2] = {
+		{"apt", "nvidia (deb)"}, {"redist", "nvidia"}, {"conda-forge", "conda-forge"}};
+	for (size_t i = 0; i < COUNT(kinds); i++)
+		if (profile_section(toolkit->profile, kinds[i][0]))
+			json_array_append_new(sources, json_string(kinds[i][1]));
+	array_each (release, profile_section(toolkit->profile, "releases"))
+		json_array_append_new(releases, json_string(release->key));
+	const struct inifile *files[] = {profile_file("compilers"), toolkit->profile};
+	for (size_t i = 0; i < COUNT(files); i++) {
+		array_each (section, files[i]) {
+			json_t *rule = text_after(section->name, "bad ") ? json_object() : NULL;
+			for (size_t key = 0; rule && key < section->count; key++)
+				json_set_text(rule, section->items[key].key,
+					      section->items[key].value);
+			if (rule)
+				json_array_append_new(bad, rule);
+		}
+	}
+	array_each (library, profile_file("libraries"))
+		if (toolkit_has_library(toolkit, library->name))
+			json_array_append_new(libraries, json_string(library->name));
+	return json_pack("{s:s, s:o, s:o, s:s, s:s, s:s, s:o, s:o, s:s, s:o, s:o}", "version",
+			 toolkit->minor.text, "releases", releases, "sources", sources, "gcc",
+			 toolkit_value(toolkit, "compilers", "gcc"), "default_gcc",
+			 compiler_choose(NULL, toolkit).version.text, "clang",
+			 toolkit_value(toolkit, "compilers", "clang"), "known_bad", bad, "archs",
+			 list_of(toolkit, "gpus", "archs"), "default_arch",
+			 toolkit_value(toolkit, "gpus", "default"), "driver",
+			 json_text(toolkit_value(toolkit, "gpus", "driver")), "libraries",
+			 libraries);
+}
+
+static char *joined(const json_t *toolkit, const char *member)
+{
+	auto_clear(strvec) struct strvec items = STRVEC_INIT;
+	json_get_texts(json_object_get(toolkit, member), &items);
+	return strvec_join(&items, ", ");
+}
+
+static void print_table(const json_t *toolkits)
+{
+	auto_clear(table) struct table table = {.columns = 6};
+	table_row(&table, BOLD "CUDA", "gcc (default)", "clang", "archs (default)", "driver",
+		  "from" PLAIN);
+	for (size_t i = 0; i < json_array_size(toolkits); i++) {
+		const json_t *toolkit = json_array_get(toolkits, i);
+		auto_free char *gcc = xasprintf("%s (%s)", json_get_text(toolkit, "gcc"),
+						json_get_text(toolkit, "default_gcc"));
+		auto_free char *all = joined(toolkit, "archs");
+		const char *last = strrchr(all, ' ') + 1;
+		auto_free char *archs = xasprintf("%.*s..%.*s (%s)", (int)strspn(all, DIGITS), all,
+						  (int)strspn(last, DIGITS), last,
+						  json_get_text(toolkit, "default_arch"));
+		auto_free char *sources = joined(toolkit, "sources");
+		const char *driver = json_get_text(toolkit, "driver");
+		table_row(&table, json_get_text(toolkit, "version"), gcc,
+			  json_get_text(toolkit, "clang"), archs, *driver ? driver : "unknown",
+			  sources);
+	}
+	table_print(&table, "", console_result);
+}
+
+static void print_details(const json_t *toolkit)
+{
+	static const char *const lists[] = {"releases", "archs", "libraries"};
+	for (size_t i = 0; i < COUNT(lists); i++) {
+		auto_free char *list = joined(toolkit, lists[i]);
+		console_result("%s%-10s %s", i ? "" : "\n", lists[i], list);
+	}
+	const json_t *bad = json_object_get(toolkit, "known_bad");
+	for (size_t i = 0; i < json_array_size(bad); i++)
+		console_result("%-10s %s: %s", "fails with",
+			       json_get_text(json_array_get(bad, i), "compiler"),
+			       json_get_text(json_array_get(bad, i), "why"));
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+	auto_clear(strvec) struct strvec versions = STRVEC_INIT;
+	strvec_extend(&versions, &invocation->operands);
+	if (!versions.count)
+		toolkit_minors(&versions);
+	auto_json json_t *toolkits = json_array();
+	strvec_each (version, &versions) {
+		struct toolkit toolkit;
+		if (toolkit_find(&toolkit, version, err) < 0)
+			return -1;
+		if (toolkit.assumed)
+			return fail_usage(err,
+					  "CUDA %s is newer than this cudabox's profiles; a recipe "
+					  "may still name it",
+					  version);
+		json_array_append_new(toolkits, describe(&toolkit));
+	}
+	if (given(invocation, OPTION_JSON)) {
+		json_print(toolkits);
+		return EXIT_DONE;
+	}
+	print_table(toolkits);
+	if (invocation->operands.count)
+		print_details(json_array_get(toolkits, 0));
+	return EXIT_DONE;
+}
+
+const struct command command_toolkits = {
+	.name = "toolkits",
+	.operands = "[VERSION]",
+	.summary = "List the CUDA versions with their compilers, archs, drivers and sources",
+	.details = "With a VERSION, also its releases, libraries and the compilers known to fail.",
+	.options = TAKES(JSON),
+	.most = 1,
+	.run = run,
+};

@@ -1,0 +1,73 @@
+#include "build/verify.h"
+#include "build/outdir.h"
+#include "cli/command.h"
+#include "cli/differences.h"
+#include "util/console.h"
+#include "util/file.h"
+#include "util/text.h"
+
+static void print_kept(const char *kept)
+{
+	auto_free char *recorded = path_join(kept, "recorded");
+	auto_free char *quoted = text_quoted(kept);
+	if (path_exists(recorded))
+		console_line("Both copies are kept:  diffoscope %s/recorded %s/rebuilt", quoted,
+			     quoted);
+	else
+		console_line("The rebuild and its log are kept in %s", kept);
+}
+
+static void print_verdict(const json_t *answer)
+{
+	const char *verdict = json_get_text(answer, "verdict"),
+		   *kept = json_get_text(answer, "kept");
+	differences_print(json_object_get(answer, "differences"), console_line);
+	if (json_object_get(answer, "error"))
+		console_line("  error      %s", json_get_text(answer, "error"));
+	if (*kept)
+		print_kept(kept);
+	if (same(verdict, "identical"))
+		console_line(GREEN "identical" PLAIN ": the rebuild gave the recorded outputs");
+	else if (same(verdict, "source differs"))
+		console_line(RED "source differs" PLAIN
+				 ": %s is not the recorded source; name that one with --source",
+			     json_get_text(answer, "source"));
+	else if (same(verdict, "layers differ"))
+		console_line(RED "layers differ" PLAIN
+				 ": this cudabox assembles the layers differently, %s",
+			     *kept ? "and the outputs differ; verify with the version that built it"
+				   : "though the outputs came out the same");
+	else
+		console_line(RED "%s" PLAIN ", from the recorded source and layers", verdict);
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+	const struct verify_options options = {
+		.manifest = invocation->operands.items[0],
+		.source = given_value(invocation, OPTION_SOURCE, NULL),
+		.out = given_value(invocation, OPTION_OUT, OUTDIR_DEFAULT),
+		.jobs = given_jobs(invocation, 0),
+		.verbose = given(invocation, OPTION_VERBOSE),
+	};
+	auto_json json_t *answer = verify_manifest(invocation->store, &options, err);
+	if (!answer)
+		return -1;
+	print_verdict(answer);
+	if (given(invocation, OPTION_JSON))
+		json_print(answer);
+	return same(json_get_text(answer, "verdict"), "identical") ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command command_verify = {
+	.name = "verify",
+	.operands = "MANIFEST",
+	.summary = "Rebuild from a manifest and the source, and compare",
+	.details = "Needs no recipe or lock, and uses no compile cache. Exits with 1 unless the\n"
+		   "outputs are identical; those that differ are kept in cudabox-out/verify-CELL.",
+	.options = TAKES(SOURCE) | TAKES(OUT) | TAKES(JOBS) | TAKES(OFFLINE) | TAKES(VERBOSE) |
+		   TAKES(JSON),
+	.least = 1,
+	.most = 1,
+	.run = run,
+};

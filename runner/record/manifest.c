@@ -1,0 +1,79 @@
+#include "record/manifest.h"
+
+#include <string.h>
+
+#include "box/variables.h"
+#include "util/file.h"
+
+json_t *manifest_start(const struct box *box)
+{
+	json_t *layers = json_object(), *variables = json_object();
+	for (enum layer layer = 0; layer < LAYERS_ALL; layer++)
+		if (box_has(box, layer))
+			json_set_text(layers, layer_names[layer], box->ids[layer].hex);
+
+	/* The number of jobs is the run's business, so here it stands for itself. */
+	auto_clear(strvec) struct strvec env = STRVEC_INIT;
+	variables_of(box, "$JOBS", &env, NULL);
+	strvec_each (variable, &env) {
+		auto_free char *name = xstrndup(variable, strcspn(variable, "="));
+		json_set_text(variables, name, variable + strlen(name) + 1);
+	}
+
+	json_t *manifest = json_document("manifest", MANIFEST_FORMAT);
+	json_set_text(manifest, "cell", box->cell->name);
+	json_set_text(manifest, "isolation", "namespaces");
+	json_object_set_new(manifest, "recipe", cell_to_json(box->cell));
+	json_object_set_new(manifest, "pins", cell_pins_to_json(&box->pins));
+	json_object_set_new(manifest, "layers", layers);
+	json_object_set_new(manifest, "variables", variables);
+	return manifest;
+}
+
+json_t *manifest_source(const json_t *files)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	json_get_keys(files, &paths);
+	struct digest digest = DIGEST_INIT;
+	strvec_each (path, &paths) {
+		digest_add_field(&digest, path);
+		digest_add_field(&digest, json_get_text(files, path));
+	}
+	return json_pack("{s:s, s:I}", "sha256", digest_finish(&digest).hex, "entries",
+			 (json_int_t)paths.count);
+}
+
+char *manifest_path(const char *given)
+{
+	return path_is_dir(given) ? path_join(given, MANIFEST_FILE) : xstrdup(given);
+}
+
+json_t *manifest_read(const char *path, struct error *err)
+{
+	auto_json json_t *manifest = json_read(path, err);
+	if (!manifest) {
+		err->status = EXIT_USAGE;
+		return NULL;
+	}
+	if (json_check_document(manifest, path, "manifest", MANIFEST_FORMAT, err) < 0)
+		return NULL;
+	static const char *const parts[] = {"recipe",	 "pins",   "layers",
+					    "variables", "source", "outputs"};
+	for (size_t i = 0; i < COUNT(parts); i++) {
+		if (!json_is_object(json_object_get(manifest, parts[i]))) {
+			fail_usage(err, "%s is damaged: it has no \"%s\"", path, parts[i]);
+			return NULL;
+		}
+	}
+	return json_incref(manifest);
+}
+
+json_t *manifest_source_files(const char *path, const json_t *manifest)
+{
+	struct error ignored = ERROR_INIT;
+	auto_free char *dir = path_dir(path);
+	auto_free char *beside = path_join(dir, SOURCE_FILE);
+	auto_json json_t *files = json_read(beside, &ignored);
+	auto_json json_t *source = files ? manifest_source(files) : NULL;
+	return json_equal(source, json_object_get(manifest, "source")) ? json_incref(files) : NULL;
+}

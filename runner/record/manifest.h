@@ -1,0 +1,28 @@
+/*
+ * manifest.json: all that went into a cell and all that came out. It is itself reproducible, so
+ * nothing that varies by host or run belongs in it; that goes to run.json.
+ */
+#pragma once
+
+#include "box/box.h"
+
+#define MANIFEST_FORMAT 1
+
+/* What a cell's folder holds. */
+#define MANIFEST_FILE "manifest.json"
+#define RUN_FILE "run.json"
+#define SOURCE_FILE "source.json"
+#define LOG_FILE "build.log"
+#define OUTPUTS_DIR "out"
+#define PREVIOUS_DIR "previous"
+
+/* The manifest but for its "source" and "outputs". */
+json_t *manifest_start(const struct box *box);
+/* `files` is path -> what is there, as source.h gives it. */
+json_t *manifest_source(const json_t *files);
+
+/* The manifest's own path, for a path that may be its cell's folder. */
+char *manifest_path(const char *given);
+json_t *manifest_read(const char *path, struct error *err);
+/* The list of source files beside a manifest, or NULL unless it is there and is that manifest's. */
+json_t *manifest_source_files(const char *path, const json_t *manifest);

@@ -1,0 +1,75 @@
+#include "record/report.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/file.h"
+
+const struct report reports[REPORT_COUNT] = {
+	{"junit.xml", report_junit},
+	{"report.md", report_markdown},
+	{"report.html", report_html},
+};
+
+static void add_escaped(struct strbuf *text, const char *value)
+{
+	auto_free char *printable = text_printable(value, strlen(value));
+	for (const char *c = printable; *c; c++) {
+		if (strchr("&<>\"'", *c))
+			strbuf_addf(text, "&#%d;", *c);
+		else
+			strbuf_addc(text, *c);
+	}
+}
+
+void report_markup(struct strbuf *text, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	for (const char *place; (place = strstr(format, "%s")); format = place + 2) {
+		strbuf_add(text, format, place - format);
+		add_escaped(text, va_arg(args, const char *));
+	}
+	strbuf_adds(text, format);
+	va_end(args);
+}
+
+int reports_check(const char *dir, struct error *err)
+{
+	for (size_t i = 0; i < REPORT_COUNT; i++) {
+		auto_free char *path = path_join(dir, reports[i].file);
+		if (path_exists(path) && !file_starts_with_at(AT_FDCWD, path, REPORT_SIGNATURE))
+			return fail_usage(err,
+					  "%s is not cudabox's, so it will not be replaced; move "
+					  "it, or choose another --out",
+					  path);
+	}
+	return 0;
+}
+
+static int append_summary(const struct results *results, struct error *err)
+{
+	const char *path = getenv("GITHUB_STEP_SUMMARY");
+	if (!path || !*path)
+		return 0;
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	strbuf_addc(&text, '\n');
+	report_markdown(&text, results);
+	auto_close int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+	if (fd < 0)
+		return fail_errno(err, "cannot append to GITHUB_STEP_SUMMARY, %s", path);
+	return file_write_fd(fd, text.data, text.len, err) < 0 ? fail_wrap(err, "%s", path) : 0;
+}
+
+int reports_write(const struct results *results, const char *dir, struct error *err)
+{
+	for (size_t i = 0; i < REPORT_COUNT; i++) {
+		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+		auto_free char *path = path_join(dir, reports[i].file);
+		reports[i].write(&text, results);
+		if (file_replace(path, text.data, text.len, err) < 0)
+			return -1;
+	}
+	return append_summary(results, err);
+}

@@ -1,0 +1,28 @@
+/* A run's reports. In each of them, whatever came from a recipe or a log is only ever text. */
+#pragma once
+
+#include "record/result.h"
+#include "util/strbuf.h"
+
+/* Each report says this near its start, so that only cudabox's own files are ever replaced. */
+#define REPORT_SIGNATURE "<!-- Written by cudabox. -->"
+
+struct report {
+	const char *file;
+	void (*write)(struct strbuf *text, const struct results *results);
+};
+
+enum { REPORT_COUNT = 3 };
+extern const struct report reports[REPORT_COUNT];
+
+/* Fails if a report's name is taken in that folder by someone else's file. */
+int reports_check(const char *dir, struct error *err);
+/* Also appends the Markdown to $GITHUB_STEP_SUMMARY, if that is set. */
+int reports_write(const struct results *results, const char *dir, struct error *err);
+
+/* For the writers. */
+void report_junit(struct strbuf *text, const struct results *results);
+void report_markdown(struct strbuf *text, const struct results *results);
+void report_html(struct strbuf *text, const struct results *results);
+/* As printf, but each %s is escaped for XML and HTML. It knows no other conversion. */
+void report_markup(struct strbuf *text, const char *format, ...) PRINTF(2, 3);

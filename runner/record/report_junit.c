@@ -1,0 +1,52 @@
+#include "record/report.h"
+
+enum { LOG_LINES = 200, LOG_BYTES = 50000 };
+
+static const char *element_of(const struct result *result)
+{
+	if (result_is_good(result))
+		return NULL;
+	if (result_is_excused(result) || result->verdict == VERDICT_SKIPPED)
+		return "skipped";
+	return result->verdict == VERDICT_FAILED ? "failure" : "error";
+}
+
+static size_t count_of(const struct results *results, const char *element)
+{
+	size_t count = 0;
+	array_each (result, results)
+		count += same(element_of(result), element);
+	return count;
+}
+
+static void add_case(struct strbuf *text, const struct result *result)
+{
+	report_markup(text, "    <testcase classname=\"%s\" name=\"%s\"", result->cell->project,
+		      result->cell->name);
+	strbuf_addf(text, " time=\"%.3f\">\n", result->seconds);
+	const char *element = element_of(result);
+	auto_free char *headline = result_headline(result);
+	auto_free char *log = result_log(result, LOG_LINES, LOG_BYTES);
+	if (element)
+		report_markup(text, "      <%s message=\"%s\">%s</%s>\n", element,
+			      *headline ? headline : result_word(result), result->problem.message,
+			      element);
+	if (*log)
+		report_markup(text, "      <system-out>%s</system-out>\n", log);
+	strbuf_adds(text, "    </testcase>\n");
+}
+
+void report_junit(struct strbuf *text, const struct results *results)
+{
+	strbuf_adds(text, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n" REPORT_SIGNATURE
+			  "\n<testsuites>\n");
+	report_markup(text, "  <testsuite name=\"%s\"", results->items[0].cell->project);
+	strbuf_addf(
+		text,
+		" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\" time=\"%.3f\">\n",
+		results->count, count_of(results, "failure"), count_of(results, "error"),
+		count_of(results, "skipped"), results->seconds);
+	array_each (result, results)
+		add_case(text, result);
+	strbuf_adds(text, "  </testsuite>\n</testsuites>\n");
+}

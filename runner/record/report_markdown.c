@@ -1,0 +1,68 @@
+#include <string.h>
+
+#include "record/report.h"
+
+/* GitHub takes 1 MB for a step's summary. */
+enum { LOG_LINES = 30, LOG_BYTES = 8000, LOGS_SHOWN = 20 };
+
+static void add_text(struct strbuf *text, const char *value)
+{
+	auto_free char *printable = text_printable(value, strlen(value));
+	for (const char *c = printable; *c; c++) {
+		if (strchr("<>&", *c))
+			strbuf_adds(text, *c == '<' ? "&lt;" : *c == '>' ? "&gt;" : "&amp;");
+		else if (strchr("\\`*_[]|~$#!@", *c) || text_after(c, "://"))
+			strbuf_addf(text, "\\%c", *c);
+		else
+			strbuf_addc(text, (char)(*c == '\n' ? ' ' : *c));
+	}
+}
+
+static void add_row(struct strbuf *text, const struct result *result)
+{
+	auto_free char *headline = result_headline(result);
+	const char *bold = result_is_good(result) || result_is_excused(result) ? "" : "**";
+	strbuf_addf(text, "| `%s` | %s%s%s | %s | ", result->cell->name, bold, result_word(result),
+		    bold, result->seconds > 0 ? text_duration(result->seconds).text : "");
+	add_text(text, headline);
+	strbuf_adds(text, " |\n");
+}
+
+/* An indented block has no closing fence that the log could imitate. */
+static void add_log(struct strbuf *text, const struct result *result)
+{
+	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES);
+	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
+	strbuf_adds(&log, tail);
+	strbuf_replace(&log, "\n", "\n    ");
+	strbuf_addf(text, "\n### The end of the log of `%s`\n\n    %s\n", result->cell->name,
+		    log.data);
+}
+
+void report_markdown(struct strbuf *text, const struct results *results)
+{
+	auto_free char *tally = results_tally(results);
+	strbuf_adds(text, REPORT_SIGNATURE "\n\n## ");
+	add_text(text, results->items[0].cell->project);
+	strbuf_addf(text, ": %s\n\n", tally);
+
+	auto_clear(strvec) struct strvec breaks = STRVEC_INIT;
+	results_breaks(results, &breaks);
+	strvec_each (sentence, &breaks) {
+		add_text(text, sentence);
+		strbuf_adds(text, "\n\n");
+	}
+	strbuf_adds(text, "| Cell | Result | Time | First error |\n| --- | --- | ---: | --- |\n");
+	array_each (result, results)
+		add_row(text, result);
+	strvec_each (pair, &results->matrix->left_out) {
+		int length = (int)strcspn(pair, "=");
+		strbuf_addf(text, "| `%.*s` | left out | | ", length, pair);
+		add_text(text, pair + length + 1);
+		strbuf_adds(text, " |\n");
+	}
+	size_t shown = 0;
+	array_each (result, results)
+		if (result->verdict == VERDICT_FAILED && shown++ < LOGS_SHOWN)
+			add_log(text, result);
+}

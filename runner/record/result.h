@@ -1,0 +1,51 @@
+/* How each cell of a run ended: what the table, the reports and --json are made from. */
+#pragma once
+
+#include "recipe/matrix.h"
+
+enum verdict {
+	VERDICT_WAITING,
+	VERDICT_PASSED,
+	VERDICT_UP_TO_DATE,
+	VERDICT_FAILED,	 /* A step failed. */
+	VERDICT_ERROR,	 /* It could not be tried. */
+	VERDICT_SKIPPED, /* By --fail-fast. */
+};
+
+struct result {
+	const struct cell *cell;
+	enum verdict verdict;
+	struct error problem;
+	double seconds;
+	char *folder; /* NULL unless it holds what this run built, or found up to date. */
+};
+
+struct results {
+	struct result *items;
+	size_t count;
+	const struct matrix *matrix;
+	double seconds;
+};
+
+void results_clear(struct results *results);
+
+bool result_is_good(const struct result *result);
+/* Whether it failed, and the recipe allows that. */
+bool result_is_excused(const struct result *result);
+/* "passed", "failed (allowed)" and so on. */
+const char *result_word(const struct result *result);
+/* The first line of the problem. */
+char *result_headline(const struct result *result);
+/* The manifest's "outputs"; empty if there is none. */
+json_t *result_outputs(const struct result *result);
+char *result_log(const struct result *result, size_t lines, size_t bytes);
+
+/* "11 passed, 1 failed" */
+char *results_tally(const struct results *results);
+enum exit_status results_status(const struct results *results);
+/* What tells a cell from the others of its CUDA version; "" if there are none. */
+char *results_column(const struct results *results, const struct cell *cell);
+/* For each series of CUDA versions that partly fails: "builds up to 12.9, fails from 13.0". */
+void results_breaks(const struct results *results, struct strvec *sentences);
+json_t *results_to_json(const struct results *results);
+json_t *left_out_to_json(const struct matrix *matrix);

@@ -1,0 +1,152 @@
+#include "record/sbom.h"
+
+#include <string.h>
+
+#include "recipe/settings.h"
+#include "util/file.h"
+
+static json_t *hashes(const char *sha256)
+{
+	return json_pack("[{s:s, s:s}]", "alg", "SHA-256", "content", sha256);
+}
+
+static char *purl_escaped(const char *text)
+{
+	auto_free char *escaped = url_escaped(text);
+	struct strbuf purl = STRBUF_INIT;
+	strbuf_adds(&purl, escaped);
+	strbuf_replace(&purl, "+", "%2B");
+	return strbuf_take(&purl);
+}
+
+static char *purl_of(const struct pin *pin)
+{
+	auto_free char *name = purl_escaped(pin->name);
+	auto_free char *version = purl_escaped(pin->version);
+	if (!same(pin->source, SOURCE_CONDA))
+		return xasprintf("pkg:generic/nvidia/%s@%s?checksum=sha256:%s", name, version,
+				 pin->sha256.hex);
+	auto_free char *subdir = path_dir(pin->path);
+	auto_free char *raw_build = pin_conda_build(pin);
+	auto_free char *build = purl_escaped(raw_build);
+	return xasprintf("pkg:conda/%s@%s?build=%s&channel=conda-forge&subdir=%s&type=%s", name,
+			 version, build, subdir,
+			 text_ends_with(pin->path, ".conda") ? "conda" : "tar.bz2");
+}
+
+static json_t *component_of(const struct pin *pin)
+{
+	auto_clear(strvec) struct strvec identifiers = STRVEC_INIT;
+	profile_list(&identifiers, profile("sources", "spdx"), "identifiers");
+	auto_free char *purl = purl_of(pin);
+	return json_pack(
+		"{s:s, s:s, s:s, s:s, s:s, s:o, s:[{s:{s:s}}], s:[{s:s, s:s}, {s:s, s:s}]}", "type",
+		"library", "bom-ref", pin->sha256.hex, "name", pin->name, "version", pin->version,
+		"purl", purl, "hashes", hashes(pin->sha256.hex), "licenses", "license",
+		strvec_has(&identifiers, pin->license) ? "id" : "name",
+		*pin->license ? pin->license : "NOASSERTION", "properties", "name",
+		"cudabox:source", "value", pin->source, "name", "cudabox:path", "value", pin->path);
+}
+
+static void list_archives(struct pins *archives, const struct lock *pins)
+{
+	array_each (set, pins)
+		array_each (pin, &(*set)->pins)
+			pins_add_copy(archives, pin);
+	pins_sort(archives);
+}
+
+/* The paths of the outputs that are files, in order. */
+static void list_files(struct strvec *paths, const json_t *outputs)
+{
+	json_get_keys(outputs, paths);
+	for (size_t i = paths->count; i-- > 0;)
+		if (!digest_is_valid(
+			    json_get_text(json_object_get(outputs, paths->items[i]), "sha256")))
+			strvec_remove(paths, i);
+}
+
+static const char *project_of(const json_t *manifest)
+{
+	return json_get_text(json_object_get(json_object_get(manifest, "recipe"), "project"),
+			     "name");
+}
+
+json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
+{
+	auto_clear(pins) struct pins archives = PINS_INIT;
+	list_archives(&archives, pins);
+	json_t *components = json_array(), *references = json_array(), *files = json_array();
+	array_each (pin, &archives) {
+		json_array_append_new(components, component_of(pin));
+		json_array_append_new(references, json_string(pin->sha256.hex));
+	}
+	const json_t *outputs = json_object_get(manifest, "outputs");
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	list_files(&paths, outputs);
+	strvec_each (path, &paths)
+		json_array_append_new(
+			files,
+			json_pack("{s:s, s:s, s:o}", "type", "file", "name", path, "hashes",
+				  hashes(json_get_text(json_object_get(outputs, path), "sha256"))));
+
+	/* A version 8 UUID, taken from the manifest's hash. */
+	auto_free char *text = json_format(manifest);
+	struct sha256 id = digest_of(text, strlen(text));
+	auto_free char *serial = xasprintf("urn:uuid:%.8s-%.4s-8%.3s-8%.3s-%.12s", id.hex,
+					   id.hex + 8, id.hex + 12, id.hex + 15, id.hex + 18);
+	json_t *project =
+		json_pack("{s:s, s:s, s:s, s:o, s:[{s:s, s:s}, {s:s, s:s}]}", "type", "application",
+			  "bom-ref", "project", "name", project_of(manifest), "components", files,
+			  "properties", "name", "cudabox:cell", "value",
+			  json_get_text(manifest, "cell"), "name", "cudabox:source-sha256", "value",
+			  json_get_text(json_object_get(manifest, "source"), "sha256"));
+	return json_pack("{s:s, s:s, s:s, s:i, s:{s:[{s:s}], s:{s:[{s:s, s:s, s:s}]}, s:o}, s:o, "
+			 "s:[{s:s, s:o}]}",
+			 "bomFormat", "CycloneDX", "specVersion", "1.6", "serialNumber", serial,
+			 "version", 1, "metadata", "lifecycles", "phase", "build", "tools",
+			 "components", "type", "application", "name", "cudabox", "version", VERSION,
+			 "component", project, "components", components, "dependencies", "ref",
+			 "project", "dependsOn", references);
+}
+
+static json_t *resource(const char *name, const char *sha256)
+{
+	return json_pack("{s:s, s:{s:s}}", "name", name, "digest", "sha256", sha256);
+}
+
+json_t *sbom_slsa(const json_t *manifest, const struct lock *pins)
+{
+	const json_t *outputs = json_object_get(manifest, "outputs");
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	list_files(&paths, outputs);
+	if (!paths.count)
+		return NULL;
+	json_t *subjects = json_array(), *dependencies = json_array();
+	strvec_each (path, &paths)
+		json_array_append_new(
+			subjects,
+			resource(path, json_get_text(json_object_get(outputs, path), "sha256")));
+
+	auto_clear(pins) struct pins archives = PINS_INIT;
+	list_archives(&archives, pins);
+	json_array_append_new(
+		dependencies,
+		resource("source", json_get_text(json_object_get(manifest, "source"), "sha256")));
+	array_each (pin, &archives) {
+		auto_free char *purl = purl_of(pin);
+		json_t *dependency = resource(path_name(pin->path), pin->sha256.hex);
+		json_set_text(dependency, "uri", purl);
+		json_array_append_new(dependencies, dependency);
+	}
+	json_t *definition = json_pack(
+		"{s:s, s:{s:O}, s:{s:O, s:O, s:s}, s:o}", "buildType", "urn:cudabox:build:1",
+		"externalParameters", "recipe", json_object_get(manifest, "recipe"),
+		"internalParameters", "layers", json_object_get(manifest, "layers"), "variables",
+		json_object_get(manifest, "variables"), "isolation",
+		json_get_text(manifest, "isolation"), "resolvedDependencies", dependencies);
+	return json_pack("{s:s, s:o, s:s, s:{s:o, s:{s:{s:s}}}}", "_type",
+			 "https://in-toto.io/Statement/v1", "subject", subjects, "predicateType",
+			 "https://slsa.dev/provenance/v1", "predicate", "buildDefinition",
+			 definition, "runDetails", "builder", "id", "urn:cudabox:builder:local");
+}

@@ -1,0 +1,9 @@
+/* A manifest in the forms that supply-chain tools read. Both depend on the manifest alone. */
+#pragma once
+
+#include "lock/lock.h"
+
+/* `pins` is the manifest's "pins" member, already read and checked. */
+json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins);
+/* An in-toto statement with SLSA provenance. NULL if there is no output to be its subject. */
+json_t *sbom_slsa(const json_t *manifest, const struct lock *pins);

@@ -134,7 +134,7 @@ static int install_shim(struct assembly *assembly, struct error *err)
 	if (tree_put_text(&assembly->tree, "etc/cudabox/shim.conf", settings, err) < 0)
 		return -1;
 	return tree_put_text(&assembly->tree, "etc/ld.so.preload",
-			     BOX_LAYERS "/support/lib/libsorted.so\n", err);
+			     BOX_LAYERS "/support/lib/libeveryone.so\n", err);
 }
 
 static int make_skeleton(struct assembly *assembly, struct error *err)

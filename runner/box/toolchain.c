@@ -5,20 +5,21 @@
 
 #define PREFIX BOX_LAYERS "/compiler"
 #define BASELINE BOX_LAYERS "/baseline/lib"
+#define SUPPORT BOX_LAYERS "/support/lib"
+/* Before glibc 2.34, some of its members need these two. */
+#define ARCHIVE SUPPORT "/libstdc++.a AS_NEEDED(/usr/lib64/libdl.so.2 /usr/lib64/libpthread.so.0)"
 /* Symbols taken from the archive stay private. Never ALL, which would hide the project's own. */
 #define HIDE_ARCHIVE "--exclude-libs=libstdc++.a"
 
 /* These have moved between releases of the packages. */
 struct places {
 	char *gcc_dir; /* The first folder that the linker searches. */
-	char *archive; /* libstdc++.a */
 	char *config;  /* c++config.h */
 };
 
 static void places_clear(struct places *places)
 {
 	cleanup_free(&places->gcc_dir);
-	cleanup_free(&places->archive);
 	cleanup_free(&places->config);
 }
 
@@ -30,8 +31,6 @@ static int note_place(const struct tree_entry *entry, void *context, struct erro
 		return 0;
 	if (same(entry->name, "libgcc.a"))
 		replace_text(&places->gcc_dir, path_dir(entry->path));
-	else if (same(entry->name, "libstdc++.a"))
-		replace_text(&places->archive, xstrdup(entry->path));
 	else if (same(entry->name, "c++config.h"))
 		replace_text(&places->config, xstrdup(entry->path));
 	return 0;
@@ -78,15 +77,14 @@ static int choose_runtime(struct assembly *assembly, const struct places *places
 {
 	enum cxx_runtime runtime = assembly->box->cxx_runtime;
 	const char *shared = runtime == CXX_FULL ? "/usr/lib64" : BASELINE;
-	auto_free char *archive = path_join(PREFIX, places->archive);
-	auto_free char *libstdcxx = runtime == CXX_STATIC ? xasprintf("INPUT(%s)\n", archive)
-				    : runtime == CXX_FULL
-					    ? xasprintf("INPUT(%s/libstdc++.so.6)\n", shared)
-					    : xasprintf("GROUP(%s/libstdc++.so.6 " BOX_LAYERS
-							"/support/lib/libiostream.a %s)\n",
-							shared, archive);
+	static const char *const libstdcxx[] = {
+		[CXX_BASELINE] = "GROUP(" BASELINE "/libstdc++.so.6 " SUPPORT
+				 "/libiostream.a " ARCHIVE ")\n",
+		[CXX_STATIC] = "GROUP(" ARCHIVE ")\n",
+		[CXX_FULL] = "INPUT(/usr/lib64/libstdc++.so.6)\n",
+	};
 	auto_free char *libgcc = xasprintf("GROUP(%s/libgcc_s.so.1 -lgcc)\n", shared);
-	if (put_in(assembly, places->gcc_dir, "libstdc++.so", libstdcxx, err) < 0 ||
+	if (put_in(assembly, places->gcc_dir, "libstdc++.so", libstdcxx[runtime], err) < 0 ||
 	    put_in(assembly, places->gcc_dir, "libgcc_s.so", libgcc, err) < 0)
 		return -1;
 
@@ -107,7 +105,7 @@ int toolchain_assemble(struct assembly *assembly, struct error *err)
 	if (packages_assemble(assembly, err) < 0 ||
 	    tree_walk(assembly->dir, note_place, &places, err) < 0)
 		return -1;
-	if (!places.gcc_dir || !places.archive || !places.config)
+	if (!places.gcc_dir || !places.config)
 		return fail(err, "the pinned packages hold no whole gcc");
 
 	/* The compiler's own sysroot is the box itself. */

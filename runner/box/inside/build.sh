@@ -6,7 +6,27 @@ compile() {
 	gcc -std=gnu11 -D_GNU_SOURCE -O1 -fPIC "$@"
 }
 
-# glibc 2.17 has no C.UTF-8. Where LC_COLLATE is left out, text sorts by its bytes, as in C.
+put_words() {
+	local n bytes
+	for n; do
+		printf -v bytes '\\x%02x' $((n & 255)) $((n >> 8 & 255)) $((n >> 16 & 255)) $((n >> 24))
+		printf '%b' "$bytes"
+	done
+}
+
+# An LC_COLLATE with no rules, so that text sorts by its bytes. This localedef cannot make one, and
+# with its rules `sort -u` drops lines. The two tables give ranges such as [a-z] their order.
+put_collation() {
+	local zero=84 bytes=88 wide=344 codeset=1396 n
+	put_words 0x20051017 19
+	for n in {1..16}; do put_words $zero; done
+	put_words $bytes $wide $codeset 0
+	for n in {0..63}; do put_words $((0x03020100 + n * 0x04040404)); done
+	put_words 8 1 8 0 255 24 28 {0..255}
+	printf 'UTF-8\0'
+}
+
+# glibc 2.17 has no C.UTF-8.
 make_locale() {
 	local sysroot=/opt/cudabox/base/x86_64-conda-linux-gnu/sysroot
 	if [ -d "$sysroot/usr/lib64/locale/C.utf8" ]; then
@@ -14,21 +34,26 @@ make_locale() {
 		return
 	fi
 	{
-		printf 'LC_CTYPE\ncopy "i18n"\nEND LC_CTYPE\n'
-		for part in LC_MONETARY LC_NUMERIC LC_TIME LC_MESSAGES; do
-			printf '%s\ncopy "POSIX"\nEND %s\n' "$part" "$part"
+		for part in CTYPE PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION; do
+			printf 'LC_%s\ncopy "i18n"\nEND LC_%s\n' "$part" "$part"
+		done
+		for part in MONETARY NUMERIC TIME MESSAGES; do
+			printf 'LC_%s\ncopy "POSIX"\nEND LC_%s\n' "$part" "$part"
 		done
 	} >/tmp/C
-	# It warns of the parts that are left out, and then exits with 1.
+	# It warns of the part that is left out, and then exits with 1.
 	I18NPATH=$sysroot/usr/share/i18n localedef --quiet -c -f UTF-8 -i /tmp/C /out/lib/locale/C.utf8 ||
 		[ -s /out/lib/locale/C.utf8/LC_CTYPE ]
+	put_collation >/out/lib/locale/C.utf8/LC_COLLATE
 }
 
 make_libraries() {
 	compile -shared -s -o /out/lib/libsteady.so steady.c
-	compile -shared -s -o /out/lib/libsorted.so sorted.c
+	compile -shared -s -o /out/lib/libeveryone.so sorted.c stamp.c
 	compile -c -o /tmp/iostream.o iostream.c
 	ar rcD /out/lib/libiostream.a /tmp/iostream.o
+	# What is taken from the archive would bring megabytes of its debug information along.
+	objcopy -D --strip-debug "$(gcc -print-file-name=libstdc++.a)" /out/lib/libstdc++.a
 	make_locale
 }
 

@@ -1,6 +1,6 @@
 /*
- * libsorted.so, which every program in the box loads. Folders list their names in sorted order, so
- * that the host's file system cannot shape a link line made by find, or an archive.
+ * Part of libeveryone.so, which every program in the box loads. Folders list their names in sorted
+ * order, so that the host's file system cannot shape a link line made by find, or an archive.
  */
 #include <dirent.h>
 #include <errno.h>

@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.20)
+project(repeat CXX CUDA)
+set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS} -lineinfo --extended-lambda")
+
+set(WORD cmake)
+configure_file(generated.cu.in generated.cu)
+add_library(one OBJECT twice.cu private.cu)
+target_compile_definitions(one PRIVATE VARIANT=1 NAME=from_one)
+add_library(two OBJECT twice.cu private.cu)
+target_compile_definitions(two PRIVATE VARIANT=2 NAME=from_two)
+add_library(rest OBJECT device.cu ${CMAKE_BINARY_DIR}/generated.cu)
+
+set(parts $<TARGET_OBJECTS:one> $<TARGET_OBJECTS:two> $<TARGET_OBJECTS:rest>)
+add_library(static STATIC ${parts})
+add_library(shared SHARED ${parts})
+add_executable(program main.cu ${parts})
+install(TARGETS static shared program)
+install(CODE "execute_process(COMMAND ${CMAKE_COMMAND} -E tar czf all.tar.gz bin lib
+  WORKING_DIRECTORY /out COMMAND_ERROR_IS_FATAL ANY)")

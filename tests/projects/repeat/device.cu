@@ -1,0 +1,4 @@
+__device__ int shared_function(int value)
+{
+	return 3 * value;
+}

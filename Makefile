@@ -2,7 +2,7 @@ VERSION = 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PYTHON ?= /usr/bin/python3
+PYTHON ?= /usr/bin/python3 -B
 
 LIBRARIES = libcurl libarchive libseccomp inih jansson libcrypto libelf
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
@@ -17,6 +17,7 @@ SOURCES = $(wildcard runner/*/*.c)
 INSIDE = $(wildcard runner/box/inside/*.c)
 EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/* runner/record/*.css))
 UNIT = $(wildcard tests/unit/*.c)
+TOOLS = $(wildcard tests/tools/*.c)
 OBJECTS = $(filter-out %/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(BUILD)/embedded_files.o
 SCRIPTS = .ci/run .ci/setup $(wildcard runner/*/*.sh runner/box/inside/*.sh tests/*.sh)
 
@@ -30,6 +31,9 @@ $(BUILD)/cudabox: $(BUILD)/runner/cli/main.o $(OBJECTS)
 
 $(BUILD)/unit-tests: $(UNIT:%.c=$(BUILD)/%.o) $(OBJECTS)
 	$(LINK) $(shell pkg-config --libs cunit)
+
+$(TOOLS:%.c=$(BUILD)/%): %: %.o
+	$(LINK)
 
 $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -47,11 +51,11 @@ demo:
 	$(BUILD)/cudabox run recipes/saxpy.ini
 	recipes/cudabox-out/cuda12.6-gcc13-glibc2.28/out/saxpy
 
-PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest
+PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($$(nproc) < 8 ? $$(nproc) + 1 : 8))
 
 test:
 	@sh .ci/setup build test
-	@$(MAKE) $(JOBS) -s all $(BUILD)/unit-tests
+	@$(MAKE) $(JOBS) -s all $(BUILD)/unit-tests $(TOOLS:%.c=$(BUILD)/%)
 	$(PYTEST) tests/unit tests/cli
 
 test-matrix:
@@ -60,6 +64,7 @@ test-matrix:
 	$(PYTEST) tests/matrix
 
 test-sanitized:
+	@sh .ci/setup build test
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' $(BUILD)/sanitized/unit-tests
 	CUDABOX_TEST_BUILD=$(BUILD)/sanitized $(PYTHON) -m pytest tests/unit
 
@@ -76,12 +81,12 @@ lint:
 	@sh .ci/setup build test lint
 	clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck $(SCRIPTS)
-	$(PYTHON) -m flake8 tests
+	$(PYTHON) -m flake8 --config tests/setup.cfg tests
 	mandoc -Tlint -Wwarning docs/cudabox.1
 	sh tests/layering.sh
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' objects >/dev/null
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-Werror' objects >/dev/null
-	@printf '%s\n' $(SOURCES) $(INSIDE) $(UNIT) | \
+	@printf '%s\n' $(SOURCES) $(INSIDE) $(UNIT) $(TOOLS) | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(FLAGS) -fno-caret-diagnostics
 
 format:

@@ -134,7 +134,10 @@ static bool add_archs(struct words *added, struct words *flat)
 			words_add(added,
 				  format("-gencode=arch=compute_%s,code=compute_%s", arch, arch));
 	}
-	return (lto && !links && remove_option(flat, "-dlto --dlink-time-opt", NULL)) || rewritten;
+	if (lto && compiles && links)
+		words_add(added, "-Xnvlink=-dlto,-nvvmpath=/usr/local/cuda/nvvm");
+	return (lto && compiles && remove_option(flat, "-dlto --dlink-time-opt", NULL)) ||
+	       rewritten;
 }
 
 /*

@@ -1,0 +1,68 @@
+"""`tools`, `packages` and `python`: layers of conda-forge packages."""
+import json
+
+from harness.archives import conda, sha256
+from harness.project import output_of, read_json, write_files
+
+PLACEHOLDER = "/opt/" + "placehold_" * 25
+
+
+def test_tools_run_but_their_libraries_are_invisible(project):
+    app = project(host={"tools": "cmake, ninja"}, build="cmake -B build -G Ninja", files={
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 2.8)\nproject(a C)\nfind_package(CURL)\n"
+        "find_package(ZLIB)\nfind_library(UV uv)\nmessage(\"${CURL_FOUND} ${ZLIB_FOUND} ${UV}\")"})
+    app.run()
+    assert "FALSE FALSE UV-NOTFOUND" in app.log
+
+
+def test_packages_are_found_by_the_compiler_cmake_and_pkg_config(project):
+    app = project(host={"tools": "cmake, ninja", "packages": "zlib, fmt 11"}, files={
+        "a.cpp": '#include <fmt/core.h>\n#include <zlib.h>\n'
+                 'int main() { fmt::print("{} {}\\n", FMT_VERSION / 10000, crc32(0, 0, 0)); }',
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(a CXX)\n"
+                          "find_package(fmt REQUIRED)\nfind_package(ZLIB REQUIRED)\n"
+                          "add_executable(a a.cpp)\ntarget_link_libraries(a fmt::fmt ZLIB::ZLIB)"},
+        build="""
+        g++ a.cpp -lfmt -lz && ./a.out
+        g++ a.cpp $(pkg-config --cflags --libs fmt zlib) && ./a.out
+        cmake -B build -G Ninja && cmake --build build && build/a""")
+    assert "full C++ runtime" in app.run()
+    assert app.log.count("11 0\n") == 3
+
+
+def test_python_has_noarch_packages_and_their_entry_points(project):
+    app = project(host={"python": "3.12", "packages": "pygments"})
+    said = app.shell("python -c 'import sys, ssl, pygments; print(sys.version, sys.prefix)'; "
+                     "pygmentize -V; pip --version; python3-config --includes")
+    assert said.startswith("3.12.") and " /opt/cudabox/packages\nPygments version" in said
+    assert "-I/opt/cudabox/packages/include/python3.12" in said
+
+
+def test_prefixes_are_replaced_and_no_script_is_run(project, tmp):
+    files = {"bin/text": f"#!/bin/sh\necho {PLACEHOLDER}/share\n",
+             "share/binary": f"a\0{PLACEHOLDER}/x:{PLACEHOLDER}/y\0z",
+             "bin/.own-post-link.sh": f"#!/bin/sh\ntouch {tmp}/ran\n"}
+    paths = [{"_path": path, "prefix_placeholder": PLACEHOLDER, "file_mode": mode}
+             for path, mode in [("bin/text", "text"), ("share/binary", "binary")]]
+    data = conda(files, {"paths.json": {"paths": paths}, "index.json": {}})
+    write_files(tmp, {"mirror/linux-64/own-1-0.conda": data})
+    app = project(host={"tools": "own"}, build="text >/out/text; cp /opt/*/tools/share/* /out")
+    lock = read_json(app.lock)
+    lock["pins"]["tools; glibc 2.28; own"] = {"archives": [{
+        "source": "conda-forge", "path": "linux-64/own-1-0.conda", "name": "own", "version": "1",
+        "sha256": sha256(data), "size": len(data)}]}
+    app.lock.write_text(json.dumps(lock))
+    app.own_store()
+    app.run(env={"CUDABOX_CONDA_FORGE_URL": tmp / "mirror"})
+    assert (app.out / "text").read_text() == "/opt/cudabox/tools/share\n"
+    assert (app.out / "binary").read_text() == \
+        "a\0/opt/cudabox/tools/x:/opt/cudabox/tools/y".ljust(len(files["share/binary"]) - 1,
+                                                             "\0") + "z"
+    assert not (tmp / "ran").exists()
+
+
+def test_fortran_links_with_c(project):
+    app = project(host={"languages": "fortran"}, files={"a.f90": "print '(i0)', 6 * 7\nend\n"},
+                  build="$FC -static-libgfortran -static-libquadmath -o /out/a a.f90")
+    app.run()
+    assert output_of(app.out / "a") == "42\n"

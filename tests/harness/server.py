@@ -1,0 +1,94 @@
+"""A loopback HTTP server for a folder. It honours Range, and misbehaves on request."""
+import fnmatch
+import http.server
+import threading
+import urllib.parse
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def answer(self, status, body=b"", length=None, **headers):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body) if length is None else length))
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def do_GET(self):
+        try:
+            self.serve()
+        except ConnectionError:
+            pass
+
+    do_HEAD = do_GET
+
+    def serve(self):
+        # Asked as a proxy, the path is a whole URL.
+        path = urllib.parse.unquote(urllib.parse.urlsplit(self.path).path)
+        fault = self.server.note(self, path)
+        file = self.server.folder / path.removeprefix("/moved").lstrip("/")
+        file = file / "index.html" if file.is_dir() else file
+        if callable(fault):
+            fault = fault(self)
+        if isinstance(fault, int):
+            return self.answer(fault)
+        if fault in ("redirect", "loop", "to file"):
+            places = {"redirect": f"/moved{path}", "loop": path, "to file": file.as_uri()}
+            return self.answer(302, Location=places[fault])
+        if fault == "portal":
+            return self.answer(200, b"<html>Please sign in</html>", Content_Type="text/html")
+        if not file.is_file():
+            return self.answer(404)
+        body, status = file.read_bytes(), 200
+        headers = {"Content_Type": "text/html"} if file.suffix == ".html" else {}
+        body = {"corrupt": body[:-1] + bytes([body[-1] ^ 1]), "longer": body + b"x" * 100000,
+                "shorter": body[:-1]}.get(fault, body)
+        if self.headers["Range"] and fault != "ignore range":
+            start = int(self.headers["Range"].removeprefix("bytes=").split("-")[0])
+            headers["Content_Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
+            body, status = body[start:], 206
+        cut = len(body) // 2 if fault in ("cut", "stall") else len(body)
+        self.answer(status, body[:cut], len(body), **headers)
+        if fault == "stall":
+            self.wfile.flush()
+            self.server.stopping.wait()
+
+
+class Server(http.server.ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.folder = folder
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.faults = {}
+        self.stopping = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __str__(self):
+        return self.url
+
+    def misbehave(self, glob, *faults):
+        """One fault for each request that fits; after the last, all is well."""
+        self.faults[glob] = list(faults)
+
+    def note(self, handler, path):
+        self.requests.append((handler.path, handler.headers))
+        for glob, faults in self.faults.items():
+            if faults and fnmatch.fnmatch(path, glob):
+                return faults.pop(0)
+        return None
+
+    def asked(self, glob):
+        """The headers of the requests that fit."""
+        return [headers for path, headers in self.requests if fnmatch.fnmatch(path, glob)]
+
+    def stop(self):
+        self.stopping.set()
+        self.shutdown()
+        self.server_close()

@@ -1,0 +1,14 @@
+"""Runs each CUnit test in a process and a folder of its own."""
+import subprocess
+
+import pytest
+
+from harness.paths import BUILD
+from harness.project import output_of
+
+
+@pytest.mark.parametrize("name", output_of(BUILD / "unit-tests").split())
+def test(name, tmp):
+    result = subprocess.run([BUILD / "unit-tests", name], cwd=tmp, capture_output=True,
+                            errors="replace")
+    assert result.returncode == 0, result.stdout + result.stderr

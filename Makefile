@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3 -B
 
-LIBRARIES = libcurl libarchive libseccomp inih jansson libcrypto libelf
+LIBRARIES = libcurl libarchive libseccomp inih jansson libcrypto libelf liblz4 libzstd
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
 FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irunner $(WARNINGS) \
 	$(shell pkg-config --cflags $(LIBRARIES))
@@ -15,7 +15,8 @@ JOBS = -j$(shell nproc) --no-print-directory
 SOURCES = $(wildcard runner/*/*.c)
 # These are compiled in the box, by the recipe's compiler. Here they are data, and are linted.
 INSIDE = $(wildcard runner/box/inside/*.c)
-EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/* runner/record/*.css))
+EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/* runner/record/*.css \
+	runner/python/*.py runner/build/*.sh packaging/apparmor))
 UNIT = $(wildcard tests/unit/*.c)
 TOOLS = $(wildcard tests/tools/*.c)
 OBJECTS = $(filter-out %/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(BUILD)/embedded_files.o

@@ -17,6 +17,13 @@ static void add_section(struct digest *digest, const char *file, const char *nam
 	}
 }
 
+static void add_embedded(struct digest *digest, const char *folder)
+{
+	for (const struct embedded *file = embedded_files; file->path; file++)
+		if (text_after(file->path, folder))
+			digest_add_field(digest, file->text);
+}
+
 static void add_inputs(struct digest *digest, const struct box *box, enum layer layer)
 {
 	const struct cell *cell = box->cell;
@@ -31,9 +38,11 @@ static void add_inputs(struct digest *digest, const struct box *box, enum layer 
 	if (layer == LAYER_COMPILER) {
 		digest_add_field(digest, cell->compiler.family);
 		digest_add_field(digest, cxx_runtime_names[box->cxx_runtime]);
-		digest_add_field(digest, profile_value(profile("glibc", cell->glibc), "old_abi")
-						 ? "old"
-						 : "");
+		digest_add_field(digest, box->old_abi ? "old" : "");
+	} else if (layer == LAYER_PACKAGES || layer == LAYER_PIP || layer == LAYER_TEST_PIP) {
+		digest_add_field(digest, version_cut(cell->python ? cell->python : "", 2).text);
+	} else if (layer == LAYER_REPAIR) {
+		add_embedded(digest, "runner/python/");
 	} else if (layer == LAYER_CUDA) {
 		digest_add_field(digest, cell->toolkit.minor.text);
 		digest_add_field(digest, set->release ? set->release : "");
@@ -45,50 +54,108 @@ static void add_support_inputs(struct digest *digest, const struct box *box)
 {
 	digest_add_field(digest, box->ids[LAYER_BASE].hex);
 	digest_add_field(digest, box->ids[LAYER_COMPILER].hex);
-	for (const struct embedded *file = embedded_files; file->path; file++)
-		if (text_after(file->path, "runner/box/inside/"))
-			digest_add_field(digest, file->text);
+	add_embedded(digest, "runner/box/inside/");
 }
 
 static void add_root_inputs(struct digest *digest, const struct box *box)
 {
-	for (enum layer layer = 0; layer < LAYER_ROOT; layer++)
-		digest_add_field(digest, layer == LAYER_CCACHE ? "" : box->ids[layer].hex);
+	for (enum layer layer = 0; layer <= LAYER_PACKAGES; layer++)
+		digest_add_field(digest, box->ids[layer].hex);
+	digest_add_field(digest, box->ids[LAYER_SUPPORT].hex);
+	digest_add_field(digest, box->clean ? cxx_runtime_names[box->cxx_runtime] : "");
+	/* The compile cache goes by this id, and wheels have headers. */
+	digest_add_field(digest, box->ids[LAYER_PIP].hex);
 	strvec_each (arch, &box->cell->archs)
 		digest_add_field(digest, arch);
 	add_section(digest, "files", "root");
 	add_section(digest, "files", "root links");
 }
 
-bool box_init(struct box *box, const struct cell *cell, const struct lock *lock)
+static void name_layer(struct box *box, enum layer layer)
 {
-	*box = (struct box){.cell = cell, .cxx_runtime = cell->cxx_runtime};
-	if (!lock_pins_of(lock, cell, &box->pins))
-		return false;
-	const struct pinset *packages = box->pins.of[LAYER_PACKAGES];
+	struct digest digest = DIGEST_INIT;
+	auto_free char *heading = xasprintf("%s %d", layer_names[layer], BOX_REVISION);
+	digest_add_field(&digest, heading);
+	if (layer == LAYER_SUPPORT)
+		add_support_inputs(&digest, box);
+	else if (layer == LAYER_ROOT)
+		add_root_inputs(&digest, box);
+	else
+		add_inputs(&digest, box, layer);
+	box->ids[layer] = digest_finish(&digest);
+}
+
+/* Without namespaces each layer may hold the real path of any other. */
+static void bind_to_store(struct box *box)
+{
+	const struct sha256 root = box->ids[LAYER_ROOT];
+	for (enum layer layer = 0; layer < LAYERS_ALL; layer++) {
+		auto_free char *text =
+			xasprintf("%s %s %s", box->ids[layer].hex, root.hex, box->settings->store);
+		if (box_has(box, layer))
+			box->ids[layer] = digest_of(text, strlen(text));
+	}
+}
+
+bool box_init(struct box *box, const struct cell *cell, const struct lock *lock,
+	      const struct settings *settings)
+{
+	*box = (struct box){.cell = cell, .settings = settings, .cxx_runtime = cell->cxx_runtime};
+	bool complete = lock_pins_of(lock, cell, &box->pins);
+	const struct pinset *packages = box->pins.of[LAYER_PACKAGES],
+			    *pip = box->pins.of[LAYER_PIP];
 	if (box->cxx_runtime == CXX_UNSET)
 		box->cxx_runtime = packages && packages->has_cxx ? CXX_FULL : CXX_BASELINE;
+	box->old_abi =
+		(pip && pip->old_abi) || (box->cxx_runtime == CXX_BASELINE &&
+					  profile_value(profile("glibc", cell->glibc), "old_abi"));
 
-	for (enum layer layer = 0; layer < LAYERS_ALL; layer++) {
-		if (layer < LAYERS_PINNED && !box->pins.of[layer])
-			continue;
-		struct digest digest = DIGEST_INIT;
-		auto_free char *heading = xasprintf("%s %d", layer_names[layer], BOX_REVISION);
-		digest_add_field(&digest, heading);
-		if (layer == LAYER_SUPPORT)
-			add_support_inputs(&digest, box);
-		else if (layer == LAYER_ROOT)
-			add_root_inputs(&digest, box);
-		else
-			add_inputs(&digest, box, layer);
-		box->ids[layer] = digest_finish(&digest);
-	}
-	return true;
+	for (enum layer layer = 0; layer < LAYERS_ALL; layer++)
+		if (layer >= LAYERS_PINNED || box->pins.of[layer])
+			name_layer(box, layer);
+	if (box_is_bare(box))
+		bind_to_store(box);
+	return complete;
+}
+
+struct box box_for_building(const struct box *box)
+{
+	struct box building = *box;
+	*building.ids[LAYER_TEST_PIP].hex = '\0';
+	return building;
+}
+
+struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda)
+{
+	struct box clean = *box;
+	clean.clean = true;
+	const bool kept[LAYERS_ALL] = {[LAYER_BASE] = true,
+				       [LAYER_BASELINE] = true,
+				       [LAYER_PACKAGES] = true,
+				       [LAYER_TEST_PIP] = true,
+				       [LAYER_COMPILER] = with_compiler,
+				       [LAYER_CUDA] = with_cuda};
+	for (enum layer layer = 0; layer < LAYERS_ALL; layer++)
+		if (!kept[layer])
+			*clean.ids[layer].hex = '\0';
+	name_layer(&clean, LAYER_ROOT);
+	return clean;
 }
 
 bool box_has(const struct box *box, enum layer layer)
 {
 	return *box->ids[layer].hex;
+}
+
+bool box_shows(const struct box *box, enum layer layer)
+{
+	return box_has(box, layer) &&
+	       !(box->clean && (layer == LAYER_COMPILER || layer == LAYER_CUDA));
+}
+
+bool box_is_bare(const struct box *box)
+{
+	return box->settings->no_namespaces;
 }
 
 char *box_describe(const struct box *box)
@@ -104,6 +171,10 @@ char *box_describe(const struct box *box)
 	const struct pin *python = packages ? pins_find(&packages->pins, "python") : NULL;
 	if (python)
 		strbuf_addf(&text, ", Python %s", python->version);
+	const struct pin *torch =
+		box_has(box, LAYER_PIP) ? pins_find(&box->pins.of[LAYER_PIP]->pins, "torch") : NULL;
+	if (torch)
+		strbuf_addf(&text, ", torch %s", torch->version);
 	if (box->cxx_runtime != CXX_BASELINE)
 		strbuf_addf(&text, ", %s C++ runtime", cxx_runtime_names[box->cxx_runtime]);
 	for (size_t i = 0; i < cell->archs.count; i++)
@@ -116,73 +187,20 @@ char *box_layer_name(const struct box *box, enum layer layer)
 	return xasprintf("%s-%s", layer_names[layer], box->ids[layer].hex);
 }
 
-char *box_layer_dir(const struct box *box, const struct store *store, enum layer layer)
+char *box_layer_dir(const struct box *box, enum layer layer)
 {
 	auto_free char *name = box_layer_name(box, layer);
-	return store_path(store, STORE_LAYERS, name);
+	return xasprintf("%s/" STORE_LAYERS "/%s", box->settings->store, name);
 }
 
-char *box_layer_prefix(enum layer layer)
+char *box_layer_prefix(const struct box *box, enum layer layer)
 {
+	if (box_is_bare(box))
+		return box_layer_dir(box, layer);
 	return layer == LAYER_CUDA ? xstrdup(BOX_CUDA) : path_join(BOX_LAYERS, layer_names[layer]);
 }
 
-static void add_part(struct sandbox_plan *plan, const char *dir, const char *part,
-		     const char *target)
+char *box_site_packages(const struct box *box)
 {
-	auto_free char *source = path_join(dir, part);
-	sandbox_add(plan, MOUNT_READ_ONLY, source, target);
-}
-
-static void plan_layers(const struct box *box, const struct store *store, const char *other_root,
-			struct sandbox_plan *plan)
-{
-	auto_free char *root =
-		other_root ? xstrdup(other_root) : box_layer_dir(box, store, LAYER_ROOT);
-	add_part(plan, root, "usr", "/usr");
-	add_part(plan, root, "etc", "/etc");
-	add_part(plan, root, "var", "/var");
-	static const char *const links[][2] = {{"usr/bin", "/bin"},
-					       {"usr/bin", "/sbin"},
-					       {"usr/lib", "/lib"},
-					       {"usr/lib64", "/lib64"}};
-	for (size_t i = 0; i < COUNT(links); i++)
-		sandbox_add(plan, MOUNT_SYMLINK, links[i][0], links[i][1]);
-
-	for (enum layer layer = 0; layer < LAYER_ROOT; layer++) {
-		auto_free char *dir = box_layer_dir(box, store, layer);
-		auto_free char *prefix = box_layer_prefix(layer);
-		if (box_has(box, layer))
-			sandbox_add(plan, MOUNT_READ_ONLY, dir, prefix);
-		if (layer == LAYER_BASE)
-			add_part(plan, dir, BOX_SYSROOT "/usr/include", "/usr/include");
-		/* Not a link: build systems find the toolkit from nvcc's real path. */
-		if (layer == LAYER_SUPPORT && box_has(box, LAYER_CUDA))
-			add_part(plan, dir, "bin/shim", BOX_CUDA "/bin/nvcc");
-	}
-}
-
-int box_plan(const struct box *box, const struct store *store, const struct box_folders *folders,
-	     struct sandbox_plan *plan, struct error *err)
-{
-	plan_layers(box, store, folders->root, plan);
-	static const char *const writable[][2] = {
-		{"build", "/build"}, {"tmp", "/tmp"}, {"home", "/home/builder"}};
-	for (size_t i = 0; i < COUNT(writable); i++) {
-		auto_free char *dir = path_join(folders->work, writable[i][0]);
-		if (path_make_dirs(dir, err) < 0)
-			return -1;
-		sandbox_add(plan, MOUNT_WRITABLE, dir, writable[i][1]);
-	}
-	if (folders->source)
-		sandbox_add(plan, MOUNT_WRITABLE, folders->source, BOX_SOURCE);
-	sandbox_add(plan, folders->out_read_only ? MOUNT_READ_ONLY : MOUNT_WRITABLE, folders->out,
-		    "/out");
-	if (folders->cache)
-		sandbox_add(plan, MOUNT_WRITABLE, folders->cache, "/var/cache/cudabox");
-	plan->cwd = xstrdup(BOX_SOURCE);
-	plan->anchor = path_join(folders->work, "root");
-	if (path_make_dirs(plan->anchor, err) < 0 || path_make_dirs(folders->out, err) < 0)
-		return -1;
-	return folders->cache ? path_make_dirs(folders->cache, err) : 0;
+	return xasprintf("lib/python%s/site-packages", version_cut(box->cell->python, 2).text);
 }

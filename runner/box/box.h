@@ -20,32 +20,38 @@
 
 struct box {
 	const struct cell *cell;
+	const struct settings *settings;
 	struct cell_pins pins;
 	enum cxx_runtime cxx_runtime;
+	bool old_abi; /* Code is compiled with _GLIBCXX_USE_CXX11_ABI=0. */
+	bool clean; /* Its compiler and toolkit, if it has them, only lend their run-time libraries.
+		     */
 	struct sha256 ids[LAYERS_ALL]; /* "" for a layer that the box does not have. */
 };
 
-/* The box borrows the cell and the lock's sets. False if the lock lacks one of them. */
-bool box_init(struct box *box, const struct cell *cell, const struct lock *lock);
+/*
+ * The box borrows the cell, the settings and the lock's sets. False if the lock lacks one of them;
+ * if that is of STAGE_LATE, the box can still build.
+ */
+bool box_init(struct box *box, const struct cell *cell, const struct lock *lock,
+	      const struct settings *settings);
+/* The same box without what only tests need. */
+struct box box_for_building(const struct box *box);
+/* One that can only run things: with the baseline's libraries, and those of the layers asked for.
+ */
+struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda);
+
 bool box_has(const struct box *box, enum layer layer);
+/* Whether the layer is to be seen from inside. */
+bool box_shows(const struct box *box, enum layer layer);
+/* Whether it runs without namespaces, as paths.h describes. */
+bool box_is_bare(const struct box *box);
 /* "CUDA 12.6.85 (conda-forge), gcc 13.4.0, glibc 2.28" and so on. */
 char *box_describe(const struct box *box);
 
 /* A layer's name in the store, its folder there, and its place in the box. */
 char *box_layer_name(const struct box *box, enum layer layer);
-char *box_layer_dir(const struct box *box, const struct store *store, enum layer layer);
-char *box_layer_prefix(enum layer layer);
-
-/* Folders of the host for the writable parts of the box. */
-struct box_folders {
-	const char *work; /* Gets /build, /tmp and /home/builder, which last as long as it does. */
-	const char *source; /* To show as /build/src; NULL for build/src in work. */
-	const char *out;
-	bool out_read_only;
-	const char *cache; /* The compile cache, or NULL. */
-	const char *root;  /* NULL, except while the support layer is being made. */
-};
-
-/* Fills in the plan's mounts, and makes the folders. */
-int box_plan(const struct box *box, const struct store *store, const struct box_folders *folders,
-	     struct sandbox_plan *plan, struct error *err);
+char *box_layer_dir(const struct box *box, enum layer layer);
+char *box_layer_prefix(const struct box *box, enum layer layer);
+/* Relative to the prefix of Python, or of a layer of wheels. */
+char *box_site_packages(const struct box *box);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "box/packages.h"
+#include "box/paths.h"
 #include "util/file.h"
 
 #define TARGET "targets/x86_64-linux"
@@ -110,9 +111,9 @@ static int fix_pkgconfig_file(struct assembly *assembly, const char *name, struc
 	auto_free char *plain = dash && strchr(DIGITS, dash[1])
 					? xasprintf(PKGCONFIG "/%.*s.pc", (int)(dash - name), name)
 					: xstrdup(path);
-	if (tree_put_text(&assembly->tree, path, text.data, err) < 0)
-		return -1;
-	return tree_put_text(&assembly->tree, plain, text.data, err);
+	return merge_text(assembly, path, text.data, err) < 0
+		       ? -1
+		       : merge_text(assembly, plain, text.data, err);
 }
 
 static int fix_pkgconfig(struct assembly *assembly, struct error *err)
@@ -162,7 +163,11 @@ static int make_room_for_shim(struct assembly *assembly, struct error *err)
 		return fail(err, "the pinned archives hold no bin/nvcc");
 	if (renameat(nvcc.dir_fd, "nvcc", nvcc.dir_fd, "nvcc.real") < 0)
 		return fail_errno(err, "cannot rename nvcc");
-	return tree_put_text(&assembly->tree, "bin/nvcc", "", err);
+	if (!box_is_bare(assembly->box))
+		return tree_put_text(&assembly->tree, "bin/nvcc", "", err);
+	auto_free char *shim = paths_translate(assembly->box, NULL, "/usr/bin/nvcc");
+	auto_free char *script = xasprintf("#!/bin/sh\nexec %s \"$@\"\n", shim);
+	return tree_put_bytes(&assembly->tree, "bin/nvcc", script, strlen(script), &nvcc.st, err);
 }
 
 int cuda_assemble(struct assembly *assembly, struct error *err)

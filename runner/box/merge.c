@@ -3,8 +3,10 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "box/paths.h"
 #include "store/prefix.h"
 #include "util/console.h"
+#include "util/embedded.h"
 #include "util/file.h"
 
 #define FILE_LIMIT (2 * 1000000000ULL)
@@ -100,7 +102,7 @@ int merge_archive(struct assembly *assembly, const struct pin *pin,
 		  const struct placement *placement, struct error *err)
 {
 	auto_free char *dir = store_path(assembly->store, STORE_TREES, pin->sha256.hex);
-	auto_free char *prefix = box_layer_prefix(assembly->layer);
+	auto_free char *prefix = box_layer_prefix(assembly->box, assembly->layer);
 	auto_json json_t *placeholders =
 		same(pin->source, SOURCE_CONDA) ? prefix_read_table(dir, err) : json_object();
 	struct merging merging = {assembly, pin, placement, prefix, placeholders, false};
@@ -124,6 +126,23 @@ int merge_files(struct assembly *assembly, const char *section, struct error *er
 	array_each (file, profile("files", section)) {
 		auto_free char *text = xasprintf("%s\n", file->value);
 		if (tree_put_text(&assembly->tree, file->key, text, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int merge_text(struct assembly *assembly, const char *path, const char *text, struct error *err)
+{
+	auto_free char *real = paths_translate(assembly->box, NULL, text);
+	return tree_put_text(&assembly->tree, path, real, err);
+}
+
+int merge_embedded(struct tree *tree, const char *folder, const char *to, struct error *err)
+{
+	for (const struct embedded *file = embedded_files; file->path; file++) {
+		const char *name = text_after(file->path, folder);
+		auto_free char *path = name ? path_join(to, name) : NULL;
+		if (name && tree_put_text(tree, path, file->text, err) < 0)
 			return -1;
 	}
 	return 0;

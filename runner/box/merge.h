@@ -32,3 +32,7 @@ int merge_archive(struct assembly *assembly, const struct pin *pin,
 int merge_read(struct assembly *assembly, const char *path, struct strbuf *text, struct error *err);
 /* Writes the files that a section of profiles/files.ini lists. */
 int merge_files(struct assembly *assembly, const char *section, struct error *err);
+/* Writes a text that names the box's paths. */
+int merge_text(struct assembly *assembly, const char *path, const char *text, struct error *err);
+/* Writes the embedded files of a folder of cudabox's source. */
+int merge_embedded(struct tree *tree, const char *folder, const char *to, struct error *err);

@@ -2,13 +2,12 @@
 
 #include <string.h>
 
+#include "box/wheels.h"
 #include "util/file.h"
 
 static bool is_listed(const char *section, const char *key, const char *name)
 {
-	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
-	profile_list(&globs, profile("layers", section), key);
-	return strvec_matches(&globs, name);
+	return profile_matches(profile("layers", section), key, name);
 }
 
 bool package_is_cuda(const char *name)
@@ -52,8 +51,8 @@ static char *place_kept(const char *path, const void *layer_name)
 	return is_listed(layer_name, "keep", path) ? xstrdup(path) : NULL;
 }
 
-/* From "name = module:function", where the function may be dotted. */
-static int write_entry_point(struct assembly *assembly, const char *line, struct error *err)
+int packages_write_entry_point(struct assembly *assembly, const char *line, enum layer python,
+			       struct error *err)
 {
 	auto_clear(strvec) struct strvec parts = STRVEC_INIT;
 	strvec_split(&parts, line, "=:[");
@@ -62,7 +61,7 @@ static int write_entry_point(struct assembly *assembly, const char *line, struct
 	    !text_is_made_of(parts.items[2], LETTERS DIGITS "._"))
 		return fail(err, "'%s' is not an entry point", line);
 	const char *function = parts.items[2];
-	auto_free char *prefix = box_layer_prefix(assembly->layer);
+	auto_free char *prefix = box_layer_prefix(assembly->box, python);
 	auto_free char *path = path_join("bin", parts.items[0]);
 	auto_free char *script =
 		xasprintf("#!%s/bin/python\nimport sys\nfrom %s import %.*s\n\n"
@@ -84,7 +83,7 @@ static int merge_noarch_python(struct assembly *assembly, const struct pin *pin,
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
 	json_get_texts(json_object_get(json_object_get(link, "noarch"), "entry_points"), &lines);
 	strvec_each (line, &lines)
-		if (write_entry_point(assembly, line, err) < 0)
+		if (packages_write_entry_point(assembly, line, assembly->layer, err) < 0)
 			return -1;
 	return 0;
 }
@@ -121,5 +120,9 @@ int packages_assemble(struct assembly *assembly, struct error *err)
 	array_each (pin, &assembly->box->pins.of[assembly->layer]->pins)
 		if (merge_package(assembly, pin, err) < 0)
 			return -1;
-	return 0;
+	if (assembly->layer == LAYER_PACKAGES && assembly->box->cell->python)
+		return wheels_announce(assembly, err);
+	return assembly->layer == LAYER_REPAIR
+		       ? merge_embedded(&assembly->tree, "runner/python/", "share/cudabox", err)
+		       : 0;
 }

@@ -4,5 +4,8 @@
 #include "box/merge.h"
 
 int packages_assemble(struct assembly *assembly, struct error *err);
+/* From "name = module:function", for the Python of that layer. */
+int packages_write_entry_point(struct assembly *assembly, const char *line, enum layer python,
+			       struct error *err);
 /* Whether a conda-forge package is a part of NVIDIA's toolkit. */
 bool package_is_cuda(const char *name);

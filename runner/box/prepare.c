@@ -2,11 +2,14 @@
 
 #include "box/cuda.h"
 #include "box/packages.h"
+#include "box/paths.h"
 #include "box/root.h"
 #include "box/support.h"
 #include "box/toolchain.h"
+#include "box/wheels.h"
 #include "store/adopt.h"
 #include "store/fetch.h"
+#include "store/pip.h"
 #include "util/console.h"
 #include "util/file.h"
 
@@ -39,14 +42,13 @@ void prepare_list_missing(const struct box *box, const struct store *store, stru
 	fetch_list_missing(store, &wanted, missing);
 }
 
-int prepare_layer(const struct box *box, const struct store *store, enum layer layer,
-		  const char *dir, struct error *err)
+static int prepare_layer(const struct box *box, const struct store *store, enum layer layer,
+			 const char *dir, struct error *err)
 {
 	static int (*const special[LAYERS_ALL])(struct assembly *, struct error *) = {
-		[LAYER_COMPILER] = toolchain_assemble,
-		[LAYER_CUDA] = cuda_assemble,
-		[LAYER_SUPPORT] = support_assemble,
-		[LAYER_ROOT] = root_assemble,
+		[LAYER_COMPILER] = toolchain_assemble, [LAYER_CUDA] = cuda_assemble,
+		[LAYER_PIP] = wheels_assemble,	       [LAYER_TEST_PIP] = wheels_assemble,
+		[LAYER_SUPPORT] = support_assemble,    [LAYER_ROOT] = root_assemble,
 	};
 	struct assembly assembly = {box, store, layer, dir, TREE_INIT};
 	bool failed = tree_create(&assembly.tree, dir, err) < 0 ||
@@ -91,11 +93,13 @@ static void mention_licence(const struct store *store)
 			     profile_value(profile("sources", SOURCE_NVIDIA), "licence"));
 }
 
-int prepare_box(const struct box *box, const struct store *store, struct error *err)
+int prepare_restore(const struct box *box, const struct store *store, const struct pins *pins,
+		    struct error *err)
 {
-	auto_clear(pins) struct pins wanted = PINS_INIT;
-	list_wanted(box, store, &wanted);
-	array_each (pin, &wanted) {
+	auto_clear(pins) struct pins wheels = PINS_INIT;
+	if (store->settings->mirror)
+		return 0;
+	array_each (pin, pins) {
 		if (same(pin->source, SOURCE_INSTALLED) && !box->cell->installed_dir)
 			return fail_usage(
 				err,
@@ -103,10 +107,23 @@ int prepare_box(const struct box *box, const struct store *store, struct error *
 		if (same(pin->source, SOURCE_INSTALLED) &&
 		    adopt_restore(store, box->cell->installed_dir, pin, err) < 0)
 			return -1;
+		if (same(pin->source, SOURCE_PYPI) && fetch_is_missing(store, pin))
+			pins_add_copy(&wheels, pin);
 	}
+	if (!wheels.count || store->settings->offline || !box->pins.of[LAYER_PACKAGES])
+		return 0;
+	return pip_restore(&(struct pip){store, box->cell, &box->pins.of[LAYER_PACKAGES]->pins},
+			   &wheels, err);
+}
+
+int prepare_box(const struct box *box, const struct store *store, struct error *err)
+{
+	auto_clear(pins) struct pins wanted = PINS_INIT;
+	list_wanted(box, store, &wanted);
 	if (is_missing(box, store, LAYER_CUDA))
 		mention_licence(store);
-	bool failed = fetch_trees(store, &wanted, err) < 0 ||
+	bool failed = paths_check(box, err) < 0 || prepare_restore(box, store, &wanted, err) < 0 ||
+		      fetch_trees(store, &wanted, err) < 0 ||
 		      make_layers(box, store, 0, LAYERS_PINNED, err) < 0 ||
 		      make_layers(box, store, LAYER_SUPPORT, LAYER_ROOT, err) < 0 ||
 		      make_layers(box, store, LAYER_ROOT, LAYERS_ALL, err) < 0;

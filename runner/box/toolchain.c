@@ -1,13 +1,17 @@
 #include "box/toolchain.h"
 
 #include "box/packages.h"
+#include "box/paths.h"
 #include "util/file.h"
 
 #define PREFIX BOX_LAYERS "/compiler"
 #define BASELINE BOX_LAYERS "/baseline/lib"
 #define SUPPORT BOX_LAYERS "/support/lib"
 /* Before glibc 2.34, some of its members need these two. */
-#define ARCHIVE SUPPORT "/libstdc++.a AS_NEEDED(/usr/lib64/libdl.so.2 /usr/lib64/libpthread.so.0)"
+#define GLIBC BOX_LAYERS "/base/" BOX_SYSROOT
+#define ARCHIVE                                                                      \
+	SUPPORT "/libstdc++.a AS_NEEDED(" GLIBC "/lib64/libdl.so.2 " GLIBC "/lib64/" \
+		"libpthread.so.0)"
 /* Symbols taken from the archive stay private. Never ALL, which would hide the project's own. */
 #define HIDE_ARCHIVE "--exclude-libs=libstdc++.a"
 
@@ -40,7 +44,7 @@ static int put_in(struct assembly *assembly, const char *dir, const char *name, 
 		  struct error *err)
 {
 	auto_free char *path = path_join(dir, name);
-	return tree_put_text(&assembly->tree, path, text, err);
+	return merge_text(assembly, path, text, err);
 }
 
 static int configure_gcc(struct assembly *assembly, const struct places *places, struct error *err)
@@ -49,7 +53,8 @@ static int configure_gcc(struct assembly *assembly, const struct places *places,
 	auto_clear(strbuf) struct strbuf specs = STRBUF_INIT;
 	if (merge_read(assembly, path, &specs, err) < 0)
 		return -1;
-	strbuf_replace(&specs, "-rpath " PREFIX "/lib", "");
+	auto_free char *rpath = paths_translate(assembly->box, NULL, "-rpath " PREFIX "/lib");
+	strbuf_replace(&specs, rpath, "");
 	strbuf_replace(&specs, "%include_noerr <conda.specs>", "");
 	/* A file that ends in more than one empty line is misread. */
 	auto_free char *trimmed = text_trimmed(specs.data, specs.len);
@@ -66,7 +71,7 @@ static int configure_clang(struct assembly *assembly, struct error *err)
 	if (version_compare(assembly->box->pins.of[LAYER_COMPILER]->version, "16") < 0)
 		strbuf_adds(&options, "-Wno-builtin-macro-redefined\n"
 				      "'-D__DATE__=\"Jan  1 2000\"'\n'-D__TIME__=\"00:00:00\"'\n");
-	return tree_put_text(&assembly->tree, "etc/clang.cfg", options.data, err);
+	return merge_text(assembly, "etc/clang.cfg", options.data, err);
 }
 
 /*
@@ -76,7 +81,9 @@ static int configure_clang(struct assembly *assembly, struct error *err)
 static int choose_runtime(struct assembly *assembly, const struct places *places, struct error *err)
 {
 	enum cxx_runtime runtime = assembly->box->cxx_runtime;
-	const char *shared = runtime == CXX_FULL ? "/usr/lib64" : BASELINE;
+	const char *shared = runtime != CXX_FULL	  ? BASELINE
+			     : box_is_bare(assembly->box) ? PREFIX "/lib"
+							  : "/usr/lib64";
 	static const char *const libstdcxx[] = {
 		[CXX_BASELINE] = "GROUP(" BASELINE "/libstdc++.so.6 " SUPPORT
 				 "/libiostream.a " ARCHIVE ")\n",
@@ -88,8 +95,7 @@ static int choose_runtime(struct assembly *assembly, const struct places *places
 	    put_in(assembly, places->gcc_dir, "libgcc_s.so", libgcc, err) < 0)
 		return -1;
 
-	if (runtime != CXX_BASELINE ||
-	    !profile_value(profile("glibc", assembly->box->cell->glibc), "old_abi"))
+	if (!assembly->box->old_abi)
 		return 0;
 	auto_clear(strbuf) struct strbuf config = STRBUF_INIT;
 	if (merge_read(assembly, places->config, &config, err) < 0)
@@ -97,6 +103,21 @@ static int choose_runtime(struct assembly *assembly, const struct places *places
 	strbuf_replace(&config, "define _GLIBCXX_USE_CXX11_ABI 1",
 		       "define _GLIBCXX_USE_CXX11_ABI 0");
 	return tree_put_text(&assembly->tree, places->config, config.data, err);
+}
+
+/* The compiler's own sysroot is the box itself; without namespaces, the pinned glibc. */
+static int link_sysroot(struct assembly *assembly, struct error *err)
+{
+	auto_free char *glibc = paths_translate(assembly->box, NULL, GLIBC);
+	if (box_is_bare(assembly->box))
+		return tree_put_symlink(&assembly->tree, BOX_SYSROOT, glibc, err);
+	static const char *const links[][2] = {{BOX_SYSROOT "/usr", "/usr"},
+					       {BOX_SYSROOT "/lib", "/usr/lib64"},
+					       {BOX_SYSROOT "/lib64", "/usr/lib64"}};
+	for (size_t i = 0; i < COUNT(links); i++)
+		if (tree_put_symlink(&assembly->tree, links[i][0], links[i][1], err) < 0)
+			return -1;
+	return 0;
 }
 
 int toolchain_assemble(struct assembly *assembly, struct error *err)
@@ -108,13 +129,8 @@ int toolchain_assemble(struct assembly *assembly, struct error *err)
 	if (!places.gcc_dir || !places.config)
 		return fail(err, "the pinned packages hold no whole gcc");
 
-	/* The compiler's own sysroot is the box itself. */
-	static const char *const links[][2] = {{BOX_SYSROOT "/usr", "/usr"},
-					       {BOX_SYSROOT "/lib", "/usr/lib64"},
-					       {BOX_SYSROOT "/lib64", "/usr/lib64"}};
-	for (size_t i = 0; i < COUNT(links); i++)
-		if (tree_put_symlink(&assembly->tree, links[i][0], links[i][1], err) < 0)
-			return -1;
+	if (link_sysroot(assembly, err) < 0)
+		return -1;
 	if (same(assembly->box->cell->compiler.family, "clang") &&
 	    configure_clang(assembly, err) < 0)
 		return -1;

@@ -81,6 +81,18 @@ static void apply_cuda(struct strvec *env, const struct box *box)
 			apply_section(env, library->name);
 }
 
+static void apply_building(struct strvec *env, const struct box *box)
+{
+	const struct cell *cell = box->cell;
+	apply_section(env, cell->compiler.family);
+	if (cell->fortran)
+		apply_section(env, "fortran");
+	if (cell->origins.count > !cell->source)
+		apply_section(env, "fetch");
+	if (cell_replaces(cell))
+		apply_section(env, "replaces");
+}
+
 void variables_of(const struct box *box, const char *jobs, struct strvec *env,
 		  struct strvec *unknown)
 {
@@ -88,14 +100,23 @@ void variables_of(const struct box *box, const char *jobs, struct strvec *env,
 	strvec_set(env, "JOBS", jobs);
 	strvec_pushf(env, "SOURCE_DATE_EPOCH=%d", TREE_EPOCH);
 	apply_section(env, "every box");
-	apply_section(env, cell->compiler.family);
-	if (cell->fortran)
-		apply_section(env, "fortran");
-	if (box_has(box, LAYER_TOOLS))
-		apply_section(env, "tools");
-	if (box_has(box, LAYER_PACKAGES))
-		apply_section(env, "packages");
-	if (box_has(box, LAYER_CUDA))
+	if (box_is_bare(box))
+		apply_section(env, "without namespaces");
+	if (box->clean)
+		apply_section(env, "plain locale");
+	else
+		apply_building(env, box);
+
+	auto_free char *site = cell->python ? box_site_packages(box) : NULL;
+	if (site)
+		strvec_set(env, "SITE_PACKAGES", site);
+	static const enum layer layers[] = {LAYER_TOOLS, LAYER_PACKAGES, LAYER_PIP, LAYER_TEST_PIP};
+	for (size_t i = 0; i < COUNT(layers); i++)
+		if (box_has(box, layers[i]))
+			apply_section(env, layer_names[layers[i]]);
+	if (cell->wheel.dir)
+		apply_section(env, "wheel");
+	if (box_shows(box, LAYER_CUDA))
 		apply_cuda(env, box);
 
 	strvec_each (variable, &cell->variables) {

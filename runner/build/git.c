@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "store/git.h"
 #include "util/file.h"
-#include "util/process.h"
 #include "util/text.h"
 
 static bool has_git(const char *dir)
@@ -19,32 +19,13 @@ bool git_is_checkout(const char *dir)
 	return has_git(dir) || (!same(parent, dir) && git_is_checkout(parent));
 }
 
-static int run_git(struct process *git, const char *dir, struct error *err)
-{
-	auto_free char *program = path_find_program("git");
-	if (!program)
-		return fail(err,
-			    "%s is in a git checkout, and git is not on PATH to say which files "
-			    "are its source; install git",
-			    dir);
-	/* Listing runs no hook; with the monitor off it runs nothing of the checkout's at all. */
-	strvec_pushl(&git->argv, program, "-C", dir, "-c", "core.fsmonitor=", "-c",
-		     "safe.directory=*", "ls-files", "-z", "-t", "--stage", "--others",
-		     "--exclude-per-directory=.gitignore", NULL);
-	strvec_pushl(&git->env, "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
-		     "GIT_OPTIONAL_LOCKS=0", NULL);
-	if (process_run(git, err) < 0)
-		return -1;
-	auto_free char *complaint = text_trimmed(git->errors.data, git->errors.len);
-	return git->status ? fail(err, "git cannot list %s: %s", dir, complaint) : 0;
-}
-
 static int list_below(const char *top, const char *below, struct strvec *paths, struct error *err)
 {
 	auto_free char *dir = same(below, ".") ? xstrdup(top) : path_join(top, below);
 	auto_clear(process) struct process git = PROCESS_INIT;
-	if (run_git(&git, dir, err) < 0)
-		return -1;
+	if (git_run(&git, err, dir, "ls-files", "-z", "-t", "--stage", "--others",
+		    "--exclude-per-directory=.gitignore", NULL) < 0)
+		return fail_wrap(err, "cannot list the files of the checkout %s", dir);
 	/* Records are "? PATH" for untracked files, and "H MODE HASH STAGE\tPATH" for the others.
 	 */
 	for (const char *record = git.out.data; record < git.out.data + git.out.len;

@@ -76,9 +76,7 @@ static char *old_path(const struct outdir *outdir, const char *name)
 
 static bool has_passed(const char *dir)
 {
-	struct error ignored = ERROR_INIT;
-	auto_free char *path = path_join(dir, RUN_FILE);
-	auto_json json_t *run = json_read(path, &ignored);
+	auto_json json_t *run = record_read(dir, RUN_FILE);
 	return same(json_get_text(run, "result"), "passed");
 }
 

@@ -1,20 +1,24 @@
 #include "build/run.h"
 
-#include "box/prepare.h"
+#include "box/gpu.h"
 #include "build/outdir.h"
 #include "build/outputs.h"
+#include "build/ready.h"
 #include "build/schedule.h"
+#include "build/slurm.h"
 #include "build/steps.h"
+#include "build/trial.h"
 #include "record/manifest.h"
 #include "record/report.h"
-#include "store/fetch.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
+#include "util/tree.h"
 
 struct run {
 	struct store *store;
 	const struct run_options *options;
+	bool tests_only;
 	struct outdir outdir;
 	struct scratch work;
 	struct schedule schedule;
@@ -24,28 +28,32 @@ struct run {
 
 static struct source *find_source(const struct run *run, const struct cell *cell)
 {
-	auto_free char *dir = path_absolute(cell->source);
+	auto_free char *dir = cell->source ? path_absolute(cell->source) : NULL;
 	array_each (source, run)
-		if (same(source->dir, dir))
+		if (same(source->dir, dir) &&
+		    (!dir || run->tests_only || !source->git.commit == !cell->git))
 			return source;
 	return NULL;
 }
 
-static json_t *read_record(const char *folder, const char *name)
+static bool outputs_are_whole(const char *folder, const json_t *manifest)
 {
 	struct error ignored = ERROR_INIT;
-	auto_free char *path = path_join(folder, name);
-	return json_read(path, &ignored);
+	auto_free char *out = path_join(folder, OUTPUTS_DIR);
+	auto_json json_t *outputs = outputs_describe(out, &ignored);
+	return json_equal(outputs, json_object_get(manifest, "outputs"));
 }
 
 /* Returns 1 if the folder holds what a build would give now. */
 static int is_up_to_date(struct run *run, const struct box *box, const char *folder,
 			 struct error *err)
 {
-	auto_json json_t *record = read_record(folder, RUN_FILE);
-	auto_json json_t *old = read_record(folder, MANIFEST_FILE);
-	if (!old || !same(json_get_text(record, "result"), "passed") ||
-	    (run->options->test && same(json_get_text(record, "test"), "not run")))
+	auto_json json_t *record = record_read(folder, RUN_FILE);
+	auto_json json_t *old = record_read(folder, MANIFEST_FILE);
+	const char *test = run->options->test ? json_get_text(record, "test") : "";
+	if (run->options->force || !old || !cell_is_hermetic(box->cell) ||
+	    !same(json_get_text(record, "result"), "passed") || same(test, "not run") ||
+	    (same(test, "skipped") && (run->options->on_slurm || gpu_is_there())))
 		return 0;
 	auto_json json_t *now = manifest_start(box);
 	json_object_update_missing(now, old);
@@ -56,12 +64,29 @@ static int is_up_to_date(struct run *run, const struct box *box, const char *fol
 	if (source_hash(source, err) < 0)
 		return -1;
 	auto_json json_t *digest = manifest_source(source->files);
-	struct error ignored = ERROR_INIT;
-	auto_free char *out = path_join(folder, OUTPUTS_DIR);
-	auto_json json_t *outputs = json_equal(digest, json_object_get(old, "source"))
-					    ? outputs_describe(out, &ignored)
-					    : NULL;
-	return json_equal(outputs, json_object_get(old, "outputs"));
+	return json_equal(digest, json_object_get(old, "source")) && outputs_are_whole(folder, old);
+}
+
+/* Gives the box that the test needs, which is all that there will be to fetch. */
+static int check_testable(struct box *box, const char *folder, struct error *err)
+{
+	if (!box->cell->clean)
+		return fail_usage(err,
+				  "only a test with 'clean = yes' can run apart from its build");
+	auto_json json_t *record = record_read(folder, RUN_FILE);
+	auto_json json_t *manifest = record_read(folder, MANIFEST_FILE);
+	if (!manifest || !json_is_true(json_object_get(record, "built")))
+		return fail_usage(err,
+				  "%s holds no finished build; 'cudabox run --no-test' makes one",
+				  folder);
+	if (!outputs_are_whole(folder, manifest))
+		return fail_usage(err,
+				  "the outputs in %s are not those that its manifest records; were "
+				  "their modes lost in copying?",
+				  folder);
+	*box = trial_clean_box(box, manifest);
+	box->pins.of[SLOT_PREFETCH] = NULL;
+	return 0;
 }
 
 static int consider(struct run *run, struct result *result, const struct lock *lock,
@@ -69,14 +94,20 @@ static int consider(struct run *run, struct result *result, const struct lock *l
 {
 	const struct cell *cell = result->cell;
 	struct box box;
-	if (!box_init(&box, cell, lock))
+	if (!box_init(&box, cell, lock, run->store->settings))
 		bug("%s is not locked", cell->name);
-	if (outdir_claim(&run->outdir, cell->name, err) < 0 ||
-	    (!find_source(run, cell) &&
-	     source_list(array_push(run), cell->source, run->store->settings, err) < 0))
-		return -1;
 	auto_free char *folder = path_join(run->outdir.path, cell->name);
-	int current = run->options->force ? 0 : is_up_to_date(run, &box, folder, err);
+	if (run->tests_only && check_testable(&box, folder, &result->problem) < 0) {
+		result->verdict = VERDICT_ERROR;
+		return 0;
+	}
+	if ((!run->tests_only && outdir_claim(&run->outdir, cell->name, err) < 0) ||
+	    (!find_source(run, cell) &&
+	     source_list(array_push(run), cell->source, cell->git && !run->tests_only,
+			 run->store->settings, err) < 0))
+		return -1;
+
+	int current = run->tests_only ? 0 : is_up_to_date(run, &box, folder, err);
 	if (current > 0)
 		result->verdict = VERDICT_UP_TO_DATE;
 	else if (current == 0)
@@ -89,7 +120,7 @@ static int consider(struct run *run, struct result *result, const struct lock *l
 static bool holds_other_project(const struct run *run, const struct cell *cell)
 {
 	auto_free char *folder = path_join(run->outdir.path, cell->name);
-	auto_json json_t *old = read_record(folder, MANIFEST_FILE);
+	auto_json json_t *old = record_read(folder, MANIFEST_FILE);
 	const char *project =
 		json_get_text(json_object_get(json_object_get(old, "recipe"), "project"), "name");
 	if (!old || same(project, cell->project))
@@ -100,58 +131,55 @@ static bool holds_other_project(const struct run *run, const struct cell *cell)
 	return true;
 }
 
-static int build_cell(const struct task *task, struct error *err)
+/* Takes the outcome of a task's steps, with its error in err, and passes it on. */
+static int conclude(const struct task *task, int outcome, struct error *err)
 {
 	const struct run *run = task->context;
 	const struct cell *cell = task->box.cell;
-	auto_free char *staged = outdir_stage(&run->outdir, err);
-	auto_free char *cache = steps_cache_dir(cell, run->store);
-	if (!staged)
+	struct error ignored = ERROR_INIT, failure = *err;
+	bool failed = outcome < 0, has_records = !failed || err->status == EXIT_FAILED;
+	if (has_records)
+		attempt_keep_tree(&task->attempt, failed);
+	tree_remove(task->attempt.work, &ignored);
+	if (has_records && outdir_publish(&run->outdir, task->attempt.folder, cell->name,
+					  failed || holds_other_project(run, cell), err) < 0)
 		return -1;
-	const struct attempt attempt = {
+	*err = failure;
+	return outcome;
+}
+
+static int build_cell(const struct task *task, struct error *err)
+{
+	const struct run *run = task->context;
+	if (run->tests_only)
+		return trial_test(&task->attempt, err);
+	bool failed = steps_build(&task->attempt, err) < 0 ||
+		      (run->options->test && trial_test(&task->attempt, err) < 0);
+	return conclude(task, failed ? -1 : 0, err);
+}
+
+static int start_attempt(struct run *run, struct task *task, struct error *err)
+{
+	const struct cell *cell = task->box.cell;
+	struct source *source = find_source(run, cell);
+	task->attempt = (struct attempt){
 		.box = &task->box,
 		.store = run->store,
-		.source = find_source(run, cell),
-		.takes_source = run->schedule.count == 1,
-		.work = &run->work,
-		.folder = staged,
-		.cache = cache,
-		.jobs = task->jobs,
-		.test = run->options->test,
+		.source = source,
+		.work = scratch_make_dir(&run->work, "cell", err),
+		.folder = run->tests_only ? path_join(run->outdir.path, cell->name)
+					  : outdir_stage(&run->outdir, err),
+		.cache = attempt_cache_dir(cell, run->store->settings),
+		.jobs = run->options->jobs,
+		.takes_source = run->schedule.count == 1 && !cell->clean && !run->options->on_slurm,
 		.verbose = run->options->verbose,
 		.quiet = !run->schedule.alone,
 	};
-	struct error failure = ERROR_INIT;
-	bool failed = steps_run(&attempt, &failure) < 0;
-	if ((!failed || failure.status == EXIT_FAILED) &&
-	    outdir_publish(&run->outdir, staged, cell->name,
-			   failed || holds_other_project(run, cell), err) < 0)
+	auto_free char *copy =
+		xasprintf("%s/source-%zu", run->work.path, (size_t)(source - run->items));
+	if (!task->attempt.work || !task->attempt.folder)
 		return -1;
-	*err = failure;
-	return failed ? -1 : 0;
-}
-
-int run_open_work(struct scratch *work, struct store *store, struct error *err)
-{
-	if (store_begin(store, err) < 0)
-		return -1;
-	if (scratch_open(work, store->settings->work, NULL, err) < 0)
-		return err->errnum == ENOSPC
-			       ? -1
-			       : fail_hint(err, "Set CUDABOX_WORK to a folder that you may write.");
-	return 0;
-}
-
-int run_check_ready(const struct box *const *boxes, size_t count, const struct store *store,
-		    const struct scratch *work, struct error *err)
-{
-	auto_clear(pins) struct pins missing = PINS_INIT;
-	for (size_t i = 0; i < count; i++)
-		prepare_list_missing(boxes[i], store, &missing);
-	if (!missing.count)
-		return 0;
-	return store->settings->offline ? fetch_refuse_missing(&missing, err)
-					: sandbox_probe(work->path, err);
+	return source->frozen ? 0 : source_freeze(source, copy, err);
 }
 
 static int build_all(struct run *run, struct error *err)
@@ -159,16 +187,14 @@ static int build_all(struct run *run, struct error *err)
 	auto_free const struct box **boxes = xmalloc(run->schedule.count * sizeof(void *));
 	for (size_t i = 0; i < run->schedule.count; i++)
 		boxes[i] = &run->schedule.items[i].box;
-	if (run_open_work(&run->work, run->store, err) < 0 ||
-	    run_check_ready(boxes, run->schedule.count, run->store, &run->work, err) < 0)
+	if (ready_work(&run->work, run->store, err) < 0 ||
+	    ready_check(boxes, run->schedule.count, run->store, err) < 0)
 		return -1;
-	array_each (task, &run->schedule) {
-		struct source *source = find_source(run, task->box.cell);
-		auto_free char *copy =
-			source->frozen ? NULL : scratch_make_dir(&run->work, "source", err);
-		if (!source->frozen && (!copy || source_freeze(source, copy, err) < 0))
+	array_each (task, &run->schedule)
+		if (start_attempt(run, task, err) < 0)
 			return -1;
-	}
+	if (run->options->on_slurm)
+		return slurm_run(&run->schedule, run->work.path, run->options->test, conclude, err);
 	return schedule_run(&run->schedule, err);
 }
 
@@ -186,17 +212,18 @@ static int run_all(struct run *run, struct results *results, const struct lock *
 		return -1;
 	array_each (result, results)
 		if (result_is_good(result) || result->verdict == VERDICT_FAILED)
-			result->folder = path_join(run->outdir.path, result->cell->name);
+			result_set_folder(result, run->outdir.path);
 	results->seconds = clock_now() - started;
 	return reports_write(results, run->outdir.path, err);
 }
 
-int run_cells(struct results *results, const struct lock *lock, struct store *store,
-	      const struct run_options *options, struct error *err)
+static int run_in_mode(struct results *results, const struct lock *lock, struct store *store,
+		       const struct run_options *options, bool tests_only, struct error *err)
 {
 	struct run run = {
 		.store = store,
 		.options = options,
+		.tests_only = tests_only,
 		.outdir = OUTDIR_INIT,
 		.work = SCRATCH_INIT,
 		.schedule = {.store = store,
@@ -213,4 +240,16 @@ int run_cells(struct results *results, const struct lock *lock, struct store *st
 	scratch_clear(&run.work);
 	outdir_clear(&run.outdir);
 	return result;
+}
+
+int run_cells(struct results *results, const struct lock *lock, struct store *store,
+	      const struct run_options *options, struct error *err)
+{
+	return run_in_mode(results, lock, store, options, false, err);
+}
+
+int run_tests(struct results *results, const struct lock *lock, struct store *store,
+	      const struct run_options *options, struct error *err)
+{
+	return run_in_mode(results, lock, store, options, true, err);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "box/prepare.h"
+#include "build/ready.h"
 #include "util/console.h"
 #include "util/interrupt.h"
 #include "util/strbuf.h"
@@ -27,7 +27,7 @@ int schedule_share(int free_jobs, size_t waiting)
 static int prepare_main(void *argument, struct error *err)
 {
 	const struct running *running = argument;
-	return prepare_box(&running->starting->box, running->schedule->store, err);
+	return ready_box(&running->starting->box, running->schedule->store, err);
 }
 
 static int build_main(void *argument, struct error *err)
@@ -58,16 +58,16 @@ static int start_what_can(struct running *running, struct error *err)
 	struct schedule *schedule = running->schedule;
 	array_each (task, schedule) {
 		if (task->state == TASK_UNPREPARED && !running->preparing) {
-			running->preparing = prepare_is_needed(&task->box, schedule->store);
+			running->preparing = ready_is_needed(&task->box, schedule->store);
 			if (!running->preparing)
 				task->state = TASK_READY;
 			else if (start(running, task, prepare_main, err) < 0)
 				return -1;
 		}
 		if (task->state == TASK_READY && running->free_jobs) {
-			task->jobs = schedule_share(running->free_jobs,
-						    count_before(schedule, TASK_BUILDING));
-			running->free_jobs -= task->jobs;
+			task->attempt.jobs = schedule_share(running->free_jobs,
+							    count_before(schedule, TASK_BUILDING));
+			running->free_jobs -= task->attempt.jobs;
 			if (start(running, task, build_main, err) < 0)
 				return -1;
 		}
@@ -95,7 +95,7 @@ static void draw(struct running *running)
 static void end_task(struct running *running, struct task *task, const struct worker_event *event)
 {
 	struct result *result = task->result;
-	bool failed = event->news == WORKER_FAILED;
+	bool failed = event->news == WORKER_FAILED, built = task->state == TASK_BUILDING;
 	double seconds = clock_now() - task->started;
 	if (task->state == TASK_PREPARING) {
 		running->preparing = false;
@@ -105,15 +105,14 @@ static void end_task(struct running *running, struct task *task, const struct wo
 		if (!failed)
 			return;
 	} else {
-		running->free_jobs += task->jobs;
+		running->free_jobs += task->attempt.jobs;
 		result->seconds = seconds;
 	}
 	task->state = TASK_ENDED;
-	result->verdict = !failed			       ? VERDICT_PASSED
-			  : event->error.status == EXIT_FAILED ? VERDICT_FAILED
-							       : VERDICT_ERROR;
-	if (failed)
-		result->problem = event->error;
+	result_set(result, failed ? &event->error : NULL);
+	/* It has no folder, whatever failed. */
+	if (!built)
+		result->verdict = VERDICT_ERROR;
 	running->stopped |= failed && running->schedule->fail_fast && !result->cell->may_fail;
 	if (!running->schedule->alone && !console_is_terminal())
 		console_line("  %s: %s", result->cell->name, result_word(result));
@@ -163,8 +162,10 @@ int schedule_run(struct schedule *schedule, struct error *err)
 
 void schedule_clear(struct schedule *schedule)
 {
-	array_each (task, schedule)
+	array_each (task, schedule) {
 		cleanup_free(&task->status);
+		attempt_clear(&task->attempt);
+	}
 	cleanup_free(&schedule->items);
 	schedule->count = 0;
 }

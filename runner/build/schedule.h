@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "box/box.h"
+#include "build/attempt.h"
 #include "record/result.h"
 
 struct task {
 	struct result *result; /* Its verdict, time and problem are filled in. */
 	struct box box;
-	void *context; /* For `build`. */
-	int jobs;      /* Its share, set before `build` is called. */
+	void *context;		/* For `build`. */
+	struct attempt attempt; /* Its jobs are its share, set before `build` is called. */
 
 	enum { TASK_UNPREPARED, TASK_PREPARING, TASK_READY, TASK_BUILDING, TASK_ENDED } state;
 	double started;

@@ -6,10 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "box/prepare.h"
-#include "box/variables.h"
-#include "build/run.h"
-#include "build/steps.h"
+#include "box/paths.h"
+#include "build/place.h"
+#include "build/ready.h"
 #include "util/console.h"
 #include "util/file.h"
 
@@ -46,7 +45,7 @@ static int add_bind(struct sandbox_plan *plan, const char *given, const struct s
 	return 0;
 }
 
-static void add_program(struct sandbox_plan *plan, const struct cell *cell,
+static void add_program(struct sandbox_plan *plan, const struct box *box,
 			const struct strvec *program)
 {
 	/* The terminal's type is all that is taken from the host. */
@@ -54,45 +53,87 @@ static void add_program(struct sandbox_plan *plan, const struct cell *cell,
 	if (term && (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO)))
 		strvec_set(&plan->env, "TERM", term);
 	if (program->count) {
-		strvec_pushl(&plan->argv, "/usr/bin/env", "--", NULL);
+		strvec_push_owned(&plan->argv, paths_translate(box, NULL, "/usr/bin/env"));
+		strvec_push(&plan->argv, "--");
 		strvec_extend(&plan->argv, program);
 	} else {
-		strvec_pushf(&plan->env, "PS1=[%s] \\w $ ", cell->name);
-		strvec_push(&plan->argv, "/bin/bash");
+		strvec_pushf(&plan->env, "PS1=[%s] \\w $ ", box->cell->name);
+		strvec_push_owned(&plan->argv, paths_translate(box, NULL, "/bin/bash"));
 	}
+}
+
+/* A fresh /build: around the live folder, or with a copy of a source that has none. */
+static int fill(const struct box *box, const struct store *store, const struct box_visit *visit,
+		struct error *err)
+{
+	auto_free char *nothing = path_join(visit->work, "source");
+	auto_clear(source) struct source source = {0};
+	const struct attempt attempt = {.box = box,
+					.store = store,
+					.source = &source,
+					.folder = (char *)visit->work,
+					.takes_source = true,
+					.quiet = true};
+	auto_clear(journal) struct journal journal = JOURNAL_INIT;
+	int more = visit->source ? place_beside(box, store, visit->work, err) : 1;
+	if (more < 0 || place_prefetched(box, store, visit->work, err) < 0 ||
+	    (more && journal_open(&journal, &attempt, err) < 0))
+		return -1;
+	if (!visit->source)
+		return source_freeze(&source, nothing, err) < 0
+			       ? -1
+			       : place_sources(&journal, box, visit->work, err);
+	const struct step_call call = {
+		.step = STEP_SOURCES, .script = PLACE_SCRIPT, .box = box, .visit = *visit};
+	return more ? journal_step(&journal, &call, err) : 0;
+}
+
+static int enter(const struct box *box, const struct box_visit *visit, const struct store *store,
+		 const struct shell_options *options, struct error *err)
+{
+	auto_clear(sandbox_plan) struct sandbox_plan plan = SANDBOX_PLAN_INIT;
+	if (box_plan(box, visit, &plan, err) < 0)
+		return -1;
+	if (visit->source)
+		protect(&plan, visit->source, BOX_SOURCE, store);
+	strvec_each (dir, options->binds)
+		if (add_bind(&plan, dir, store, err) < 0)
+			return -1;
+	add_program(&plan, box, options->program);
+	struct sandbox_result result;
+	return sandbox_interact(&plan, &result, err) < 0 ? -1 : result.status;
 }
 
 int shell_enter(const struct box *box, struct store *store, const struct shell_options *options,
 		struct error *err)
 {
+	const struct cell *cell = box->cell;
+	auto_free char *kept =
+		attempt_lasting_dir(cell, box->settings, options->failed ? "failed" : "shell");
+	if (options->failed && !path_is_dir(kept))
+		return fail_usage(err, "no failed build of %s is kept", cell->name);
 	auto_clear(scratch) struct scratch work = SCRATCH_INIT;
-	if (run_open_work(&work, store, err) < 0)
+	if (ready_work(&work, store, err) < 0 ||
+	    (ready_is_needed(box, store) &&
+	     (ready_check(&box, 1, store, err) < 0 || ready_box(box, store, err) < 0)))
 		return -1;
-	/* Its /out outlasts it, so that what was made by hand is not lost with the box. */
-	auto_free char *source = path_absolute(box->cell->source);
-	auto_free char *out = xasprintf("%s/shell/%.16s-%s", store->settings->work,
-					digest_of(source, strlen(source)).hex, box->cell->name);
-	auto_free char *cache = steps_cache_dir(box->cell, store);
-	const struct box_folders folders = {
-		.work = work.path, .source = source, .out = out, .cache = cache};
-	auto_clear(sandbox_plan) struct sandbox_plan plan = SANDBOX_PLAN_INIT;
-	if (box_plan(box, store, &folders, &plan, err) < 0)
-		return -1;
-	protect(&plan, source, BOX_SOURCE, store);
-	strvec_each (dir, options->binds)
-		if (add_bind(&plan, dir, store, err) < 0)
-			return -1;
-	auto_free char *jobs = xasprintf("%d", options->jobs);
-	variables_of(box, jobs, &plan.env, NULL);
-	add_program(&plan, box->cell, options->program);
 
-	struct sandbox_result result;
-	if ((prepare_is_needed(box, store) && (run_check_ready(&box, 1, store, &work, err) < 0 ||
-					       prepare_box(box, store, err) < 0)) ||
-	    sandbox_interact(&plan, &result, err) < 0)
-		return -1;
-	auto_clear(strvec) struct strvec left = STRVEC_INIT;
-	if (!options->program->count && path_list_at(AT_FDCWD, out, &left, err) == 0 && left.count)
+	/* Its /out outlasts it, so that what was made by hand is not lost with the box. */
+	auto_free char *out = options->failed ? path_join(kept, "out") : xstrdup(kept);
+	auto_free char *source =
+		cell->source && !options->failed ? path_absolute(cell->source) : NULL;
+	auto_free char *cache = attempt_cache_dir(cell, box->settings);
+	const struct box_visit visit = {.work = options->failed ? kept : work.path,
+					.source = source,
+					.out = out,
+					.cache = cache,
+					.jobs = options->jobs,
+					.network = cell->network,
+					.gpu = options->gpu};
+	int status = !options->failed && fill(box, store, &visit, err) < 0
+			     ? -1
+			     : enter(box, &visit, store, options, err);
+	if (status >= 0 && !options->failed && rmdir(out) < 0 && !options->program->count)
 		console_line("This shell's /out is kept in %s", out);
-	return result.status;
+	return status;
 }

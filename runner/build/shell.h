@@ -1,4 +1,4 @@
-/* The box on the live source folder, for work by hand. Setting it up changes nothing there. */
+/* The box for work by hand. Setting it up changes nothing in the live source folder. */
 #pragma once
 
 #include "box/box.h"
@@ -7,6 +7,8 @@ struct shell_options {
 	const struct strvec *program; /* Empty for an interactive bash. */
 	const struct strvec *binds;
 	int jobs;
+	bool gpu;
+	bool failed; /* Enter the tree that the last failed build left, not the live source. */
 };
 
 /* Returns the program's exit status. */

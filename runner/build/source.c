@@ -5,6 +5,7 @@
 
 #include "build/git.h"
 #include "build/outdir.h"
+#include "build/wheelhouse.h"
 #include "lock/lock.h"
 #include "record/report.h"
 #include "util/file.h"
@@ -32,8 +33,12 @@ static bool is_own_file(const struct listing *listing, const char *path)
 	for (size_t i = 0; i < REPORT_COUNT; i++)
 		if (same(name, reports[i].file))
 			signature = REPORT_SIGNATURE;
-	auto_free char *full = signature ? path_join(listing->source->dir, path) : NULL;
-	return same(name, ".git") || text_after(name, ".cudabox-") ||
+	auto_free char *full = signature || text_ends_with(name, ".whl")
+				       ? path_join(listing->source->dir, path)
+				       : NULL;
+	auto_free char *dir = full ? path_dir(full) : NULL;
+	return same(name, ".git") || (dir && wheelhouse_holds(dir, name)) ||
+	       text_after(name, ".cudabox-") ||
 	       (signature && file_starts_with_at(AT_FDCWD, full, signature));
 }
 
@@ -60,10 +65,14 @@ static int list_entry(const struct tree_entry *entry, void *context, struct erro
 	return 0;
 }
 
-int source_list(struct source *source, const char *dir, const struct settings *settings,
-		struct error *err)
+int source_list(struct source *source, const char *dir, bool with_git,
+		const struct settings *settings, struct error *err)
 {
+	if (!dir)
+		return 0;
 	source->dir = path_absolute(dir);
+	if (with_git && git_read_state(&source->git, source->dir, true, err) < 0)
+		return fail_wrap(err, "'git = yes'");
 	auto_json json_t *verdicts = json_object();
 	struct listing listing = {source, settings, verdicts};
 	auto_clear(strvec) struct strvec known = STRVEC_INIT;
@@ -141,7 +150,14 @@ static json_t *take_all(const struct source *source, const char *dir, const char
 	auto_clear(tree) struct tree from = TREE_INIT;
 	auto_clear(tree) struct tree copy = TREE_INIT;
 	auto_json json_t *files = json_object();
-	int result = tree_open(&from, dir, err) < 0 ? -1 : to ? tree_create(&copy, to, err) : 0;
+	if (source->git.commit) {
+		auto_free char *state = xasprintf("git %s %s", source->git.commit,
+						  git_state_digest(&source->git).hex);
+		json_set_text(files, ".git", state);
+	}
+	int result = dir && tree_open(&from, dir, err) < 0 ? -1
+		     : to				   ? tree_create(&copy, to, err)
+							   : 0;
 	for (size_t i = 0, count = source->paths.count; result == 0 && i < count; i++) {
 		const char *path = source->paths.items[backwards ? count - 1 - i : i];
 		result = interrupt_check(err) < 0
@@ -166,7 +182,23 @@ int source_freeze(struct source *source, const char *to, struct error *err)
 	json_decref(source->files);
 	source->files = take_all(source, source->dir, to, false, err);
 	source->frozen = xstrdup(to);
-	return source->files ? 0 : -1;
+	if (!source->files || !source->git.commit)
+		return source->files ? 0 : -1;
+	source->history = xasprintf("%s.git", to);
+	return git_export(&source->git, source->dir, source->history, err);
+}
+
+static int list_all(const struct tree_entry *entry, void *paths, struct error *err)
+{
+	(void)err;
+	strvec_push(paths, entry->path);
+	return 0;
+}
+
+int source_adopt(struct source *source, const char *frozen, struct error *err)
+{
+	source->frozen = xstrdup(frozen);
+	return tree_walk(frozen, list_all, &source->paths, err);
 }
 
 int source_copy(const struct source *source, const char *to, bool backwards, struct error *err)
@@ -179,6 +211,8 @@ void source_clear(struct source *source)
 {
 	cleanup_free(&source->dir);
 	cleanup_free(&source->frozen);
+	cleanup_free(&source->history);
+	git_state_clear(&source->git);
 	strvec_clear(&source->paths);
 	json_decref(take_ptr(&source->files));
 }

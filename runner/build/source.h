@@ -5,22 +5,28 @@
 #pragma once
 
 #include "recipe/settings.h"
+#include "store/git.h"
 #include "util/json.h"
 
 struct source {
-	char *dir;	     /* Absolute. */
+	char *dir; /* Absolute. NULL if the source is an origin, and so has no files here. */
 	struct strvec paths; /* Sorted. */
 	/* path -> its sha256 (then " x" if it is executable), "link TARGET" or "folder". */
 	json_t *files;
 	char *frozen; /* A copy that no editor can change under a running matrix, or NULL. */
+	/* For git = yes. Among the files, ".git" stands for it. */
+	struct git_state git;
+	char *history; /* What git_export() wrote, beside the frozen copy; or NULL. */
 };
 
-int source_list(struct source *source, const char *dir, const struct settings *settings,
-		struct error *err);
+int source_list(struct source *source, const char *dir, bool with_git,
+		const struct settings *settings, struct error *err);
 /* Sets `files`, unless that is set. */
 int source_hash(struct source *source, struct error *err);
 /* Copies it to a new folder, and sets `files` from what was copied. */
 int source_freeze(struct source *source, const char *to, struct error *err);
+/* Takes a copy that another process has frozen. */
+int source_adopt(struct source *source, const char *frozen, struct error *err);
 /* Copies the frozen copy, with every mtime TREE_EPOCH; `backwards` makes the files in reverse. */
 int source_copy(const struct source *source, const char *to, bool backwards, struct error *err);
 void source_clear(struct source *source);

@@ -1,11 +1,10 @@
 #include "build/verify.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
-#include "box/prepare.h"
 #include "build/outdir.h"
-#include "build/run.h"
+#include "build/ready.h"
+#include "build/recorded.h"
 #include "build/steps.h"
 #include "inspect/compare.h"
 #include "record/diff.h"
@@ -20,30 +19,11 @@ struct verifying {
 	const struct verify_options *options;
 	char *path, *dir; /* Of the manifest. */
 	json_t *manifest, *first_run, *answer, *differences;
-	struct matrix matrix;
-	struct lock lock;
-	struct box box;
+	struct recorded recorded;
 	struct source source;
 	struct scratch work;
 	struct outdir outdir;
 };
-
-static int read_cell(struct verifying *verifying, struct error *err)
-{
-	const json_t *manifest = verifying->manifest;
-	auto_clear(recipe) struct recipe recipe = RECIPE_INIT;
-	if (recipe_from_json(&recipe, verifying->path, json_object_get(manifest, "recipe"), err) <
-		    0 ||
-	    matrix_expand(&verifying->matrix, &recipe, err) < 0)
-		return -1;
-	if (lock_from_json(&verifying->lock, json_object_get(manifest, "pins"), err) < 0)
-		return fail_wrap(err, "%s is damaged", verifying->path);
-	if (verifying->matrix.count != 1 ||
-	    !box_init(&verifying->box, verifying->matrix.items, &verifying->lock))
-		return fail_usage(err, "%s is damaged: its pins are not those of its recipe",
-				  verifying->path);
-	return 0;
-}
 
 /* Returns 1 if it is the recorded source. */
 static int check_source(struct verifying *verifying, struct error *err)
@@ -51,10 +31,12 @@ static int check_source(struct verifying *verifying, struct error *err)
 	const char *dir = verifying->options->source,
 		   *recorded = json_get_text(verifying->first_run, "source");
 	dir = dir ? dir : path_is_dir(recorded) ? recorded : ".";
-	if (!path_is_dir(dir))
+	const struct cell *cell = verifying->recorded.box.cell;
+	if (cell->source && !path_is_dir(dir))
 		return fail_usage(err, "the source %s is not a folder", dir);
 	struct source *source = &verifying->source;
-	if (source_list(source, dir, verifying->store->settings, err) < 0 ||
+	if (source_list(source, cell->source ? dir : NULL, cell->git, verifying->store->settings,
+			err) < 0 ||
 	    source_hash(source, err) < 0)
 		return -1;
 	json_set_text(verifying->answer, "source", source->dir);
@@ -78,54 +60,39 @@ static int other_jobs(const struct verifying *verifying)
 	return most > 1 ? most - 1 : 2;
 }
 
-static int rebuild(struct verifying *verifying, const char *folder, struct error *err)
+static int rebuild(struct verifying *verifying, char *folder, struct error *err)
 {
-	const struct box *box = &verifying->box;
-	auto_free char *frozen = scratch_make_dir(&verifying->work, "source", err);
-	if (!frozen || source_freeze(&verifying->source, frozen, err) < 0 ||
-	    run_check_ready(&box, 1, verifying->store, &verifying->work, err) < 0 ||
-	    prepare_box(box, verifying->store, err) < 0)
+	const struct box *whole = &verifying->recorded.box;
+	const struct box building = box_for_building(whole), *box = &building;
+	auto_free char *frozen = path_join(verifying->work.path, "source");
+	auto_free char *work = scratch_make_dir(&verifying->work, "cell", err);
+	if (!work || source_freeze(&verifying->source, frozen, err) < 0 ||
+	    ready_check(&box, 1, verifying->store, err) < 0 ||
+	    ready_box(box, verifying->store, err) < 0)
 		return -1;
 	const struct attempt attempt = {
-		.box = box,
+		.box = whole,
 		.store = verifying->store,
 		.source = &verifying->source,
-		.backwards = true,
-		.work = &verifying->work,
+		.work = work,
 		.folder = folder,
 		.jobs = other_jobs(verifying),
+		.rebuilding = true,
 		.verbose = verifying->options->verbose,
 	};
-	return steps_run(&attempt, err);
-}
-
-struct mapping {
-	void *bytes;
-	size_t length;
-};
-
-static void mapping_clear(struct mapping *mapping)
-{
-	if (mapping->length)
-		munmap(mapping->bytes, mapping->length);
+	return steps_build(&attempt, err);
 }
 
 /* Only if the file is there as `about` describes it. */
-static bool map_output(struct mapping *mapping, struct tree_entry *entry, struct tree *tree,
+static bool map_output(struct bytes *mapping, struct tree_entry *entry, struct tree *tree,
 		       const char *path, const json_t *about)
 {
 	struct error ignored = ERROR_INIT;
 	if (tree->fd < 0 || tree_find(tree, path, entry, &ignored) < 0 ||
 	    !S_ISREG(entry->st.st_mode))
 		return false;
-	auto_close int fd = openat(entry->dir_fd, entry->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-	void *bytes = entry->st.st_size ? mmap(NULL, entry->st.st_size, PROT_READ | PROT_WRITE,
-					       MAP_PRIVATE, fd, 0)
-					: "";
-	if (bytes == MAP_FAILED)
-		return false;
-	*mapping = (struct mapping){bytes, entry->st.st_size};
-	return same(digest_of(bytes, mapping->length).hex, json_get_text(about, "sha256"));
+	return file_map_at(entry->dir_fd, entry->name, mapping, &ignored) == 0 &&
+	       same(digest_of(mapping->data, mapping->length).hex, json_get_text(about, "sha256"));
 }
 
 /* Says where each output differs, and puts the recorded ones beside the rebuilt ones. */
@@ -143,8 +110,8 @@ static int examine(struct verifying *verifying, json_t *differences, const char 
 	for (size_t i = 0; i < json_array_size(differences); i++) {
 		json_t *difference = json_array_get(differences, i);
 		const char *path = json_get_text(difference, "name");
-		auto_clear(mapping) struct mapping before = {0};
-		auto_clear(mapping) struct mapping after = {0};
+		auto_clear(mapping) struct bytes before = {0};
+		auto_clear(mapping) struct bytes after = {0};
 		struct tree_entry entry, other;
 		if (!map_output(
 			    &before, &entry, &old, path,
@@ -155,8 +122,7 @@ static int examine(struct verifying *verifying, json_t *differences, const char 
 			return -1;
 		if (!map_output(&after, &other, &new, path, json_object_get(rebuilt, path)))
 			continue;
-		auto_free char *where =
-			compare_bytes(before.bytes, before.length, after.bytes, after.length);
+		auto_free char *where = compare_bytes(before, after);
 		json_set_text(difference, "where", where);
 	}
 	return 0;
@@ -180,7 +146,7 @@ static int compare_outputs(struct verifying *verifying, const char *folder, stru
 
 static int keep(struct verifying *verifying, const char *folder, struct error *err)
 {
-	auto_free char *name = xasprintf("verify-%s", verifying->box.cell->name);
+	auto_free char *name = xasprintf("verify-%s", verifying->recorded.box.cell->name);
 	if (outdir_open(&verifying->outdir, verifying->options->out, err) < 0)
 		return -1;
 	auto_free char *staged = outdir_stage(&verifying->outdir, err);
@@ -208,13 +174,16 @@ static int keep(struct verifying *verifying, const char *folder, struct error *e
 /* Returns the verdict. */
 static const char *verify(struct verifying *verifying, struct error *err)
 {
-	int recorded = read_cell(verifying, err) < 0 ? -1 : check_source(verifying, err);
+	if (recorded_read(&verifying->recorded, verifying->manifest, verifying->path,
+			  verifying->store->settings, err) < 0)
+		return NULL;
+	int recorded = check_source(verifying, err);
 	if (recorded <= 0)
 		return recorded < 0 ? NULL : "source differs";
-	auto_free char *about = box_describe(&verifying->box);
+	auto_free char *about = box_describe(&verifying->recorded.box);
 	console_line("  using      %s", about);
 
-	auto_json json_t *now = manifest_start(&verifying->box);
+	auto_json json_t *now = manifest_start(&verifying->recorded.box);
 	static const char *const parts[] = {"layers", "variables"};
 	for (size_t i = 0; i < COUNT(parts); i++)
 		diff_members(verifying->differences, parts[i],
@@ -222,7 +191,7 @@ static const char *verify(struct verifying *verifying, struct error *err)
 			     json_object_get(now, parts[i]));
 	bool other_box = json_array_size(verifying->differences);
 
-	auto_free char *folder = run_open_work(&verifying->work, verifying->store, err) < 0
+	auto_free char *folder = ready_work(&verifying->work, verifying->store, err) < 0
 					 ? NULL
 					 : scratch_make_dir(&verifying->work, "rebuilt", err);
 	bool built = folder && rebuild(verifying, folder, err) == 0;
@@ -244,12 +213,10 @@ json_t *verify_manifest(struct store *store, const struct verify_options *option
 {
 	auto_free char *path = manifest_path(options->manifest);
 	auto_free char *dir = path_dir(path);
-	auto_free char *run_path = path_join(dir, RUN_FILE);
 	auto_json json_t *manifest = manifest_read(path, err);
 	if (!manifest)
 		return NULL;
-	struct error ignored = ERROR_INIT;
-	auto_json json_t *first_run = json_read(run_path, &ignored);
+	auto_json json_t *first_run = record_read(dir, RUN_FILE);
 	auto_json json_t *answer = json_pack("{s:[]}", "differences");
 	struct verifying verifying = {store,
 				      options,
@@ -266,7 +233,6 @@ json_t *verify_manifest(struct store *store, const struct verify_options *option
 	outdir_clear(&verifying.outdir);
 	scratch_clear(&verifying.work);
 	source_clear(&verifying.source);
-	lock_clear(&verifying.lock);
-	matrix_clear(&verifying.matrix);
+	recorded_clear(&verifying.recorded);
 	return verdict ? json_incref(answer) : NULL;
 }

@@ -9,6 +9,20 @@ enum flag {
 	OPTION_JOBS,
 	OPTION_SOURCE,
 	OPTION_BIND,
+	OPTION_SET,
+	OPTION_ISOLATION,
+	OPTION_ON,
+	OPTION_TO,
+	OPTION_OLDER_THAN,
+	OPTION_MAX_SIZE,
+	OPTION_DRY_RUN,
+	OPTION_APPARMOR,
+	OPTION_GPU,
+	OPTION_FAILED,
+	OPTION_WHEELHOUSE,
+	OPTION_GLIBC,
+	OPTION_ARCH,
+	OPTION_DRIVER,
 	OPTION_FORCE,
 	OPTION_LOCKED,
 	OPTION_OFFLINE,
@@ -41,12 +55,14 @@ struct command {
 	unsigned long long options;
 	size_t least, most; /* Operands. */
 	bool runs_program;
+	bool hidden; /* From the overview. */
 	/* Returns the exit status, or -1 with an error to print. */
 	int (*run)(const struct invocation *invocation, struct error *err);
 };
 
 extern const struct command command_run, command_shell, command_plan, command_lock, command_verify,
-	command_diff, command_sbom, command_toolkits;
+	command_diff, command_sbom, command_audit, command_test, command_task, command_init,
+	command_mirror, command_doctor, command_store, command_toolkits;
 
 /* argv[0] is the command's name. */
 int invocation_parse(struct invocation *invocation, const struct command *command, int argc,

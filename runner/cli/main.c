@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <locale.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,8 +10,9 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&command_run,	 &command_shell, &command_plan, &command_lock,
-	&command_verify, &command_diff,	 &command_sbom, &command_toolkits,
+	&command_run,	&command_shell,	   &command_test, &command_plan,
+	&command_lock,	&command_verify,   &command_diff, &command_sbom,
+	&command_audit, &command_toolkits, &command_task,
 };
 
 static void print_overview(FILE *stream)
@@ -20,10 +22,12 @@ static void print_overview(FILE *stream)
 	      "Commands:\n",
 	      stream);
 	for (size_t i = 0; i < COUNT(commands); i++)
-		fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+		if (!commands[i]->hidden)
+			fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n'cudabox COMMAND --help' says more, and 'man cudabox' describes recipes.\n"
 	      "'cudabox --version' prints the version.\n\n"
-	      "Exit status: 0 done; 1 a build, test or comparison failed; 2 wrong use or recipe;\n"
+	      "Exit status: 0 done; 1 a build, test, audit or comparison failed; 2 wrong use or "
+	      "recipe;\n"
 	      "3 the host, network or store failed.\n",
 	      stream);
 }
@@ -34,7 +38,8 @@ static const struct command *find_command(const char *name, struct error *err)
 	for (size_t i = 0; i < COUNT(commands); i++) {
 		if (same(commands[i]->name, name))
 			return commands[i];
-		strvec_push(&names, commands[i]->name);
+		if (!commands[i]->hidden)
+			strvec_push(&names, commands[i]->name);
 	}
 	auto_free char *suggestion = text_suggestion(name, &names);
 	fail_usage(err, "unknown command '%s'%s", name, suggestion);
@@ -67,7 +72,12 @@ static int dispatch(int argc, char **argv, struct error *err)
 		.offline = given(&invocation, OPTION_OFFLINE)};
 	auto_clear(store) struct store store = STORE_INIT(&settings);
 	invocation.store = &store;
-	return settings_load(&settings, err) < 0 ? -1 : command->run(&invocation, err);
+	const char *isolation = given_value(&invocation, OPTION_ISOLATION, NULL);
+	if (settings_load(&settings, err) < 0)
+		return -1;
+	if (isolation && settings_set_isolation(&settings, isolation, err) < 0)
+		return fail_wrap(err, "--isolation");
+	return command->run(&invocation, err);
 }
 
 int main(int argc, char **argv)
@@ -76,6 +86,9 @@ int main(int argc, char **argv)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
 			return EXIT_HOST;
+	/* libarchive spells names in the locale's encoding. All else stays in the C locale. */
+	if (!setlocale(LC_CTYPE, "C.UTF-8"))
+		setlocale(LC_CTYPE, "en_US.UTF-8");
 	file_fix_umask();
 	interrupt_catch();
 
@@ -89,9 +102,10 @@ int main(int argc, char **argv)
 		console_line(RED "cudabox:" PLAIN " %s", err.message);
 	}
 	if (status == EXIT_HOST && (err.errnum == ENOSPC || err.errnum == EDQUOT))
-		console_line("Free some room there, or move what is large: CUDABOX_STORE names the "
-			     "store,\n"
-			     "CUDABOX_WORK the build trees, and --out the outputs.");
+		console_line(
+			"Free some room there, as with 'cudabox store gc', or move what is large:\n"
+			"CUDABOX_STORE names the store, CUDABOX_WORK the build trees, --out the "
+			"outputs.");
 	interrupt_finish();
 	return status;
 }

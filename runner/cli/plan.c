@@ -1,9 +1,10 @@
 #include <stdio.h>
 
-#include "box/prepare.h"
+#include "build/ready.h"
 #include "cli/project.h"
 #include "cli/summary.h"
 #include "cli/table.h"
+#include "recipe/keys.h"
 #include "util/console.h"
 
 static int print_github(const struct project *project)
@@ -30,13 +31,14 @@ static json_t *describe_cell(const struct project *project, size_t index, const 
 	json_t *json = json_pack("{s:s, s:b, s:o}", "name", cell->name, "may_fail", cell->may_fail,
 				 "recipe", cell_to_json(cell));
 	struct box box;
-	if (project->failures[index].status || !box_init(&box, cell, &project->lock)) {
+	if (project->failures[index].status ||
+	    !box_init(&box, cell, &project->lock, store->settings)) {
 		json_set_text(json, "error", project->failures[index].message);
 		return json;
 	}
 	auto_free char *about = box_describe(&box);
 	json_set_text(json, "using", about);
-	prepare_list_missing(&box, store, missing);
+	ready_list_missing(&box, store, missing);
 	return json;
 }
 
@@ -96,7 +98,8 @@ const struct command command_plan = {
 	.operands = "[RECIPE]",
 	.summary = "Show the cells, what is left out and why, and the download size",
 	.details = "Builds nothing, and does not write the lock.",
-	.options = TAKES(ONLY) | TAKES(LOCKED) | TAKES(OFFLINE) | TAKES(GITHUB) | TAKES(JSON),
+	.options = TAKES(ONLY) | TAKES(SET) | TAKES(LOCKED) | TAKES(OFFLINE) | TAKES(GITHUB) |
+		   TAKES(JSON),
 	.most = 1,
 	.run = run,
 };

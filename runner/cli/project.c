@@ -1,19 +1,45 @@
 #include "cli/project.h"
 
 #include "box/variables.h"
+#include "build/locking.h"
 #include "lock/update.h"
 #include "util/console.h"
 #include "util/interrupt.h"
 
-int project_load(struct project *project, const struct invocation *invocation, struct error *err)
+static int set_variable(struct matrix *matrix, const char *pair, struct error *err)
 {
-	const char *path =
-		invocation->operands.count ? invocation->operands.items[0] : "recipe.ini";
+	size_t length = strspn(pair, LETTERS DIGITS "_");
+	if (!length || pair[length] != '=' || strchr(DIGITS, *pair))
+		return fail_usage(err, "--set takes NAME=VALUE, not '%.*s'",
+				  (int)strcspn(pair, "="), pair);
+	/* The user's shell has done all the expanding that was meant. */
+	auto_free char *name = xstrndup(pair, length);
+	auto_clear(strbuf) struct strbuf value = STRBUF_INIT;
+	strbuf_adds(&value, pair + length + 1);
+	strbuf_replace(&value, "$", "$$");
+	array_each (cell, matrix)
+		strvec_set(&cell->variables, name, value.data);
+	return 0;
+}
+
+int project_load_file(struct project *project, const char *path,
+		      const struct invocation *invocation, struct error *err)
+{
 	if (recipe_load(&project->recipe, path, err) < 0 ||
 	    matrix_expand(&project->matrix, &project->recipe, err) < 0)
 		return -1;
+	strvec_each (pair, &invocation->values[OPTION_SET])
+		if (set_variable(&project->matrix, pair, err) < 0)
+			return -1;
 	return matrix_select(&project->selection, &project->matrix,
 			     &invocation->values[OPTION_ONLY], err);
+}
+
+int project_load(struct project *project, const struct invocation *invocation, struct error *err)
+{
+	return project_load_file(
+		project, invocation->operands.count ? invocation->operands.items[0] : "recipe.ini",
+		invocation, err);
 }
 
 static int check_some_locked(const struct project *project, struct error *err)
@@ -28,20 +54,19 @@ static int check_some_locked(const struct project *project, struct error *err)
 int project_lock(struct project *project, const struct invocation *invocation, bool save,
 		 struct error *err)
 {
-	const struct lock_update update = {&project->recipe, &project->matrix, &project->selection,
-					   given(invocation, OPTION_UPGRADE)};
+	const struct lock_update update = {.recipe = &project->recipe,
+					   .matrix = &project->matrix,
+					   .selection = &project->selection,
+					   .upgrade = given(invocation, OPTION_UPGRADE)};
+	bool frozen = given(invocation, OPTION_LOCKED) || given(invocation, OPTION_CHECK);
 	auto_free char *path = lock_path(&project->recipe);
+	double started = clock_now();
 	project->failures = xmalloc(project->selection.count * sizeof(struct error));
 	if (lock_read(&project->lock, path, err) < 0)
 		return -1;
-	if (!update.upgrade && lock_check(&project->lock, &update, err) == 0)
-		return 0;
-	if (given(invocation, OPTION_LOCKED) || given(invocation, OPTION_CHECK))
-		return -1;
-
-	double started = clock_now();
 	auto_json json_t *before = lock_to_json(&project->lock);
-	if (lock_update(&project->lock, invocation->store, &update, project->failures, err) < 0 ||
+	if (locking_run(&project->lock, invocation->store, update, frozen, project->failures, err) <
+		    0 ||
 	    check_some_locked(project, err) < 0)
 		return -1;
 	auto_json json_t *after = lock_to_json(&project->lock);

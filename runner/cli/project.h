@@ -13,7 +13,9 @@ struct project {
 	bool lock_changed;
 };
 
-/* Reads the recipe that the first operand names, and applies --only. */
+/* Reads the recipe that the first operand names, and applies --only and --set. */
+int project_load_file(struct project *project, const char *path,
+		      const struct invocation *invocation, struct error *err);
 int project_load(struct project *project, const struct invocation *invocation, struct error *err);
 /*
  * Reads the lock and brings it in step, as --locked, --check and --upgrade say; on disk too if

@@ -1,5 +1,6 @@
 #include "build/run.h"
 #include "build/outdir.h"
+#include "build/wheelhouse.h"
 #include "cli/project.h"
 #include "cli/summary.h"
 #include "util/console.h"
@@ -21,7 +22,8 @@ static void introduce(const struct project *project)
 			     text_plural(left_out));
 }
 
-static void start_results(struct results *results, const struct project *project)
+static void start_results(struct results *results, const struct project *project,
+			  const struct settings *settings)
 {
 	for (size_t i = 0; i < project->selection.count; i++)
 		*array_push(results) = (struct result){
@@ -30,7 +32,7 @@ static void start_results(struct results *results, const struct project *project
 			.problem = project->failures[i],
 		};
 	struct box box;
-	if (!box_init(&box, results->items[0].cell, &project->lock))
+	if (!box_init(&box, results->items[0].cell, &project->lock, settings))
 		return;
 	auto_free char *about = box_describe(&box);
 	if (results->count == 1)
@@ -38,20 +40,50 @@ static void start_results(struct results *results, const struct project *project
 	project_note_variables(&box);
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static int check_options(const struct invocation *invocation, const struct project *project,
+			 struct error *err)
+{
+	if (!same(given_value(invocation, OPTION_ON, "slurm"), "slurm"))
+		return fail_usage(err, "--on takes only 'slurm'");
+	bool has_wheels = false;
+	array_each (cell, &project->selection)
+		has_wheels |= (*cell)->wheel.dir != NULL;
+	return given(invocation, OPTION_WHEELHOUSE) && !has_wheels
+		       ? fail_usage(err, "--wheelhouse needs a recipe with [wheel]")
+		       : 0;
+}
+
+/* The command that enters the tree of the first cell that failed, or NULL. */
+static char *way_in(const struct project *project, const struct results *results)
+{
+	auto_free char *recipe = text_quoted(project->recipe.path);
+	bool named = !same(recipe, "recipe.ini"), several = project->matrix.count > 1;
+	array_each (result, results)
+		if (result->verdict == VERDICT_FAILED)
+			return xasprintf("cudabox shell --failed%s%s%s%s", named ? " " : "",
+					 named ? recipe : "", several ? " --only " : "",
+					 several ? result->cell->name : "");
+	return NULL;
+}
+
+static int run_or_test(const struct invocation *invocation, bool tests_only, struct error *err)
 {
 	double started = clock_now();
 	auto_clear(project) struct project project = {0};
-	if (project_load(&project, invocation, err) < 0)
+	if (project_load(&project, invocation, err) < 0 ||
+	    check_options(invocation, &project, err) < 0)
 		return -1;
 	introduce(&project);
-	if (project_lock(&project, invocation, true, err) < 0)
+	if (project_lock(&project, invocation, !tests_only, err) < 0)
 		return -1;
 
 	auto_free char *beside = path_join(project.recipe.dir, OUTDIR_DEFAULT);
 	const struct run_options options = {
 		.out = given_value(invocation, OPTION_OUT, beside),
-		.jobs = given_jobs(invocation, machine_jobs(machine_measure())),
+		.jobs = given_jobs(invocation, given(invocation, OPTION_ON)
+						       ? 0
+						       : machine_jobs(machine_measure())),
+		.on_slurm = given(invocation, OPTION_ON),
 		.force = given(invocation, OPTION_FORCE),
 		.fail_fast = given(invocation, OPTION_FAIL_FAST),
 		.test = !given(invocation, OPTION_NO_TEST),
@@ -59,8 +91,9 @@ static int run(const struct invocation *invocation, struct error *err)
 	};
 	auto_clear(results) struct results results = {.matrix = &project.matrix,
 						      .seconds = clock_now() - started};
-	start_results(&results, &project);
-	if (run_cells(&results, &project.lock, invocation->store, &options, err) < 0)
+	start_results(&results, &project, invocation->store->settings);
+	if ((tests_only ? run_tests : run_cells)(&results, &project.lock, invocation->store,
+						 &options, err) < 0)
 		return -1;
 
 	if (given(invocation, OPTION_JSON)) {
@@ -71,25 +104,52 @@ static int run(const struct invocation *invocation, struct error *err)
 	array_each (result, &results)
 		if (result->verdict == VERDICT_ERROR)
 			*err = result->problem;
+	auto_free char *command = tests_only ? NULL : way_in(&project, &results);
 	if (results.count > 1)
-		summary_of_matrix(&results, options.out);
+		summary_of_matrix(&results, options.out, command);
 	else if (results.items[0].verdict != VERDICT_ERROR)
-		summary_of_cell(&results, options.verbose);
+		summary_of_cell(&results, options.verbose, command);
 	else
 		return -1;
-	return results_status(&results);
+	const char *wheelhouse = given_value(invocation, OPTION_WHEELHOUSE, NULL);
+	return wheelhouse && wheelhouse_fill(&results, wheelhouse, err) < 0
+		       ? -1
+		       : (int)results_status(&results);
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+	return run_or_test(invocation, false, err);
+}
+
+static int test(const struct invocation *invocation, struct error *err)
+{
+	return run_or_test(invocation, true, err);
 }
 
 const struct command command_run = {
 	.name = "run",
 	.operands = "[RECIPE]",
-	.summary = "Lock, fetch, build, test and record every cell of a recipe",
+	.summary = "Lock, fetch, build, audit, test and record every cell of a recipe",
 	.details = "RECIPE is ./recipe.ini unless named. What a cell leaves in /out goes to\n"
 		   "cudabox-out/CELL/out beside the recipe, with manifest.json and build.log.\n"
 		   "A cell is skipped if nothing has changed since it passed.",
-	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(JOBS) | TAKES(FORCE) | TAKES(LOCKED) |
-		   TAKES(OFFLINE) | TAKES(FAIL_FAST) | TAKES(NO_TEST) | TAKES(VERBOSE) |
-		   TAKES(JSON),
+	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(JOBS) | TAKES(SET) | TAKES(ISOLATION) |
+		   TAKES(ON) | TAKES(WHEELHOUSE) | TAKES(FORCE) | TAKES(LOCKED) | TAKES(OFFLINE) |
+		   TAKES(FAIL_FAST) | TAKES(NO_TEST) | TAKES(VERBOSE) | TAKES(JSON),
 	.most = 1,
 	.run = run,
+};
+
+const struct command command_test = {
+	.name = "test",
+	.operands = "[RECIPE]",
+	.summary = "Run only the test, on outputs that are already built",
+	.details =
+		"Build on one machine, copy the output folder, and test on another. The test must\n"
+		"have 'clean = yes', and then needs no compiler or toolkit.",
+	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(JOBS) | TAKES(SET) | TAKES(ISOLATION) |
+		   TAKES(LOCKED) | TAKES(OFFLINE) | TAKES(FAIL_FAST) | TAKES(VERBOSE) | TAKES(JSON),
+	.most = 1,
+	.run = test,
 };

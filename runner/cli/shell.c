@@ -16,10 +16,12 @@ static int run(const struct invocation *invocation, struct error *err)
 	if (project_lock(&project, invocation, false, err) < 0)
 		return -1;
 	struct box box;
-	box_init(&box, cell, &project.lock);
+	box_init(&box, cell, &project.lock, invocation->store->settings);
 	const struct shell_options options = {
 		.program = &invocation->program,
 		.binds = &invocation->values[OPTION_BIND],
+		.gpu = given(invocation, OPTION_GPU),
+		.failed = given(invocation, OPTION_FAILED),
 		.jobs = given_jobs(invocation, machine_jobs(machine_measure())),
 	};
 	return shell_enter(&box, invocation->store, &options, err);
@@ -31,7 +33,8 @@ const struct command command_shell = {
 	.summary = "Enter a cell's box, on the live source folder",
 	.details = "Starts bash, or runs COMMAND and exits as it does. /build/src is the source\n"
 		   "folder itself, so what you change there is changed; its .git is read-only.",
-	.options = TAKES(ONLY) | TAKES(BIND) | TAKES(JOBS) | TAKES(LOCKED) | TAKES(OFFLINE),
+	.options = TAKES(ONLY) | TAKES(BIND) | TAKES(GPU) | TAKES(FAILED) | TAKES(SET) |
+		   TAKES(ISOLATION) | TAKES(JOBS) | TAKES(LOCKED) | TAKES(OFFLINE),
 	.most = 1,
 	.runs_program = true,
 	.run = run,

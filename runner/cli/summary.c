@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "cli/table.h"
+#include "inspect/audit.h"
+#include "inspect/reach.h"
 #include "record/manifest.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -33,7 +35,22 @@ static void show_outputs(const struct result *result)
 		console_line("             and %zu more", paths.count - OUTPUTS_SHOWN);
 }
 
-static void show_failure(const struct result *result, bool log_shown)
+static void show_reach(const struct result *result)
+{
+	auto_json json_t *manifest = record_read(result->folder, MANIFEST_FILE);
+	auto_json json_t *total = audit_total(json_object_get(manifest, "audit"));
+	auto_json json_t *reach = reach_describe(total);
+	auto_free char *systems = json_join(json_object_get(reach, "systems"));
+	auto_free char *gpus = reach_gpus_text(json_object_get(reach, "gpus"));
+	if (*systems)
+		console_line("  runs on    %s and newer", systems);
+	if (json_array_size(json_object_get(reach, "gpus")))
+		console_line("  %-10s %s%s%s", *systems ? "" : "runs on", gpus,
+			     json_object_get(reach, "driver") ? ", from driver " : "",
+			     json_get_text(reach, "driver"));
+}
+
+static void show_failure(const struct result *result, bool log_shown, const char *way_in)
 {
 	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES);
 	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
@@ -41,25 +58,29 @@ static void show_failure(const struct result *result, bool log_shown)
 	strbuf_replace(&log, "\n", "\n    ");
 	if (!log_shown)
 		console_line("\n" DIM "    %s" PLAIN "\n", log.data);
-	auto_clear(strbuf) struct strbuf problem = STRBUF_INIT;
-	strbuf_adds(&problem, result->problem.message);
-	strbuf_replace(&problem, "\n", "\n             ");
-	console_line("  error      " RED "%s" PLAIN, problem.data);
+	const char *message = result->problem.message, *advice = strchr(message, '\n');
+	console_line("  error      " RED "%.*s" PLAIN, (int)strcspn(message, "\n"), message);
+	if (advice)
+		console_labelled("cure", advice + 1);
 	console_line("  log        %s/" LOG_FILE, result->folder);
+	if (way_in)
+		console_line("  to look    %s", way_in);
 	auto_free char *previous = path_join(result->folder, PREVIOUS_DIR);
 	if (path_exists(previous))
 		console_line("  kept       the last good build, in %s", previous);
 }
 
-void summary_of_cell(const struct results *results, bool log_shown)
+void summary_of_cell(const struct results *results, bool log_shown, const char *way_in)
 {
 	const struct result *result = &results->items[0];
 	if (result_is_good(result))
 		show_outputs(result);
 	else
-		show_failure(result, log_shown);
+		show_failure(result, log_shown, way_in);
+	if (result->verdict == VERDICT_PASSED)
+		show_reach(result);
 	if (result->verdict == VERDICT_UP_TO_DATE)
-		console_line(GREEN "up to date" PLAIN);
+		console_line(GREEN "%s" PLAIN, result_word(result));
 	else
 		console_line("%s%s" PLAIN " in %s", colour_of(result), result_word(result),
 			     text_duration(results->seconds).text);
@@ -90,7 +111,7 @@ static void show_errors(const struct results *results)
 	}
 }
 
-void summary_of_matrix(const struct results *results, const char *out)
+void summary_of_matrix(const struct results *results, const char *out, const char *way_in)
 {
 	auto_clear(table) struct table table = {.columns = 4};
 	table_row(&table, BOLD "cell", "result", "time" PLAIN, "");
@@ -104,6 +125,8 @@ void summary_of_matrix(const struct results *results, const char *out)
 	console_line("%s", "");
 	table_print(&table, "  ", console_line);
 	show_errors(results);
+	if (way_in)
+		console_line("\nTo look around:  %s", way_in);
 	console_line("%s", "");
 
 	auto_clear(strvec) struct strvec breaks = STRVEC_INIT;

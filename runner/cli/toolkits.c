@@ -49,13 +49,6 @@ static json_t *describe(const struct toolkit *toolkit)
 			 libraries);
 }
 
-static char *joined(const json_t *toolkit, const char *member)
-{
-	auto_clear(strvec) struct strvec items = STRVEC_INIT;
-	json_get_texts(json_object_get(toolkit, member), &items);
-	return strvec_join(&items, ", ");
-}
-
 static void print_table(const json_t *toolkits)
 {
 	auto_clear(table) struct table table = {.columns = 6};
@@ -65,12 +58,12 @@ static void print_table(const json_t *toolkits)
 		const json_t *toolkit = json_array_get(toolkits, i);
 		auto_free char *gcc = xasprintf("%s (%s)", json_get_text(toolkit, "gcc"),
 						json_get_text(toolkit, "default_gcc"));
-		auto_free char *all = joined(toolkit, "archs");
+		auto_free char *all = json_join(json_object_get(toolkit, "archs"));
 		const char *last = strrchr(all, ' ') + 1;
 		auto_free char *archs = xasprintf("%.*s..%.*s (%s)", (int)strspn(all, DIGITS), all,
 						  (int)strspn(last, DIGITS), last,
 						  json_get_text(toolkit, "default_arch"));
-		auto_free char *sources = joined(toolkit, "sources");
+		auto_free char *sources = json_join(json_object_get(toolkit, "sources"));
 		const char *driver = json_get_text(toolkit, "driver");
 		table_row(&table, json_get_text(toolkit, "version"), gcc,
 			  json_get_text(toolkit, "clang"), archs, *driver ? driver : "unknown",
@@ -83,7 +76,7 @@ static void print_details(const json_t *toolkit)
 {
 	static const char *const lists[] = {"releases", "archs", "libraries"};
 	for (size_t i = 0; i < COUNT(lists); i++) {
-		auto_free char *list = joined(toolkit, lists[i]);
+		auto_free char *list = json_join(json_object_get(toolkit, lists[i]));
 		console_result("%s%-10s %s", i ? "" : "\n", lists[i], list);
 	}
 	const json_t *bad = json_object_get(toolkit, "known_bad");

@@ -1,10 +1,10 @@
 /* Where two versions of a file differ, in the terms of its format. */
 #pragma once
 
-#include <stddef.h>
+#include "util/file.h"
 
 /*
  * Such as "member kernel.o, section .nv_fatbin", going into ar, tar and zip archives and ELF files;
  * otherwise the offset of the first byte that differs.
  */
-char *compare_bytes(const char *a, size_t a_length, const char *b, size_t b_length);
+char *compare_bytes(struct bytes a, struct bytes b);

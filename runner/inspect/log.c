@@ -9,7 +9,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-enum { LINE_SHOWN = 400 };
+enum { LINE_SHOWN = 400, LINES_BEFORE = 3, CONTEXT_BYTES = 20000 };
 
 static void compile(regex_t *regex, const struct ini_section *section)
 {
@@ -45,39 +45,68 @@ static char *with_details(const char *line, const char *rest, const char *end)
 	return text_trimmed(text.data, text.len);
 }
 
-static char *find_line(const char *text, const char *end, const regex_t *wanted,
-		       const regex_t *echo)
+/* Returns where the first line that is wanted starts; with no `wanted`, the last that says
+ * anything. */
+static const char *find_line(const char *text, const char *end, const regex_t *wanted,
+			     const regex_t *echo)
 {
-	auto_free char *last = NULL;
-	while (text < end) {
+	const char *found = NULL;
+	while (text < end && !(wanted && found)) {
+		const char *start = text;
 		auto_free char *line = take_line(&text, end);
-		if (!line[strspn(line, " \t")] ||
-		    (wanted && regexec(wanted, line, 0, NULL, 0) != 0) ||
-		    regexec(echo, line, 0, NULL, 0) == 0)
-			continue;
-		if (wanted)
-			return with_details(line, text, end);
-		replace_text(&last, take_ptr(&line));
+		if (line[strspn(line, " \t")] &&
+		    (!wanted || regexec(wanted, line, 0, NULL, 0) == 0) &&
+		    regexec(echo, line, 0, NULL, 0) != 0)
+			found = start;
 	}
-	return take_ptr(&last);
+	return found;
 }
 
-char *log_first_error(const char *text, size_t length)
+/* A few lines before it, what follows it, and the log's end, where tools sum up. */
+static char *context_of(const char *text, const char *found, const char *end)
+{
+	const char *start = found;
+	for (int lines = 0; start > text && (start[-1] != '\n' || lines++ < LINES_BEFORE) &&
+			    found - start < CONTEXT_BYTES;)
+		start--;
+	const char *stop = end - found > CONTEXT_BYTES ? found + CONTEXT_BYTES : end;
+	const char *last = end - stop > CONTEXT_BYTES ? end - CONTEXT_BYTES : stop;
+	auto_free char *around = text_printable(start, stop - start);
+	auto_free char *ending = text_printable(last, end - last);
+	return xasprintf("%s\n%s", around, ending);
+}
+
+struct log_error log_first_error(const char *text, size_t length)
 {
 	const struct ini_section *echoes = profile("errors", "echoes");
+	const char *end = text + length, *found = NULL;
 	regex_t echo, wanted;
 	compile(&echo, echoes);
-	char *found = NULL;
 	array_each (section, profile_file("errors")) {
-		if (found || section == echoes)
+		if (found || profile_value(section, "not_first"))
 			continue;
 		compile(&wanted, section);
-		found = find_line(text, text + length, &wanted, &echo);
+		found = find_line(text, end, &wanted, &echo);
 		regfree(&wanted);
 	}
-	found = found ? found : find_line(text, text + length, NULL, &echo);
+	found = found ? found : find_line(text, end, NULL, &echo);
 	regfree(&echo);
-	return found ? found : xstrdup("");
+	if (!found)
+		return (struct log_error){xstrdup(""), xstrdup("")};
+
+	const char *rest = found;
+	auto_free char *line = take_line(&rest, end);
+	compile(&wanted, profile("errors", "whole in themselves"));
+	bool whole = regexec(&wanted, line, 0, NULL, 0) == 0;
+	regfree(&wanted);
+	return (struct log_error){with_details(line, rest, end),
+				  whole ? xstrdup(line) : context_of(text, found, end)};
+}
+
+void log_error_clear(struct log_error *error)
+{
+	cleanup_free(&error->line);
+	cleanup_free(&error->context);
 }
 
 char *log_tail(const char *path, size_t lines, size_t bytes)

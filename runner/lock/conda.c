@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lock/solver.h"
+#include "recipe/torch.h"
 #include "store/fetch.h"
 
 static void add_listed(struct strvec *specs, const struct ini_section *section, const char *key,
@@ -49,7 +50,7 @@ static int ask_for_cuda(struct question *question, const struct cell *cell, stru
 	}
 
 	auto_clear(libraries) struct libraries libraries = {0};
-	toolkit_libraries(&libraries, toolkit, &cell->libraries);
+	cell_libraries(&libraries, cell);
 	array_each (library, &libraries) {
 		const char *package = toolkit_library_value(toolkit, library->name, "conda");
 		auto_free char *spec =
@@ -69,7 +70,7 @@ static void ask_for_packages(struct question *question, const struct cell *cell)
 	}
 	strvec_each (package, &cell->packages)
 		question_add(&question->specs, package);
-	if (cell->cuda) {
+	if (cell->cuda && cell->packages.count) {
 		strvec_pushf(&question->constraints, "cuda-version=%s", cell->toolkit.minor.text);
 		strvec_pushf(&question->constraints, "cudatoolkit=%s", cell->toolkit.minor.text);
 	}

@@ -4,74 +4,13 @@
 
 #include "util/file.h"
 
-const char *const layer_names[LAYERS_ALL] = {
-	"base", "baseline", "compiler", "cuda", "tools", "packages", "ccache", "support", "root",
-};
-
 void pinset_clear(struct pinset *set)
 {
 	cleanup_free(&set->key);
 	cleanup_free(&set->release);
 	cleanup_free(&set->version);
+	strvec_clear(&set->tags);
 	pins_clear(&set->pins);
-}
-
-static void add_part(struct strbuf *key, const char *label, const char *value)
-{
-	if (value && *value)
-		strbuf_addf(key, "; %s%s", label, value);
-}
-
-static void add_list(struct strbuf *key, const char *label, const struct strvec *items)
-{
-	auto_free char *list = strvec_join(items, ", ");
-	add_part(key, label, list);
-}
-
-static bool cell_has(const struct cell *cell, enum layer layer)
-{
-	switch (layer) {
-	case LAYER_CUDA:
-		return cell->cuda;
-	case LAYER_TOOLS:
-		return cell->tools.count;
-	case LAYER_PACKAGES:
-		return cell->packages.count || cell->python;
-	case LAYER_CCACHE:
-		return cell->cache;
-	default:
-		return true;
-	}
-}
-
-char *lock_key(const struct cell *cell, enum layer layer)
-{
-	if (!cell_has(cell, layer))
-		return NULL;
-	struct strbuf key = STRBUF_INIT;
-	strbuf_adds(&key, layer_names[layer]);
-	if (layer == LAYER_COMPILER)
-		strbuf_addf(&key, " %s %s", cell->compiler.family, cell->compiler.version.text);
-	if (layer == LAYER_CUDA)
-		strbuf_addf(&key, " %s", cell->cuda);
-	add_part(&key, "glibc ", cell->glibc);
-
-	if (layer == LAYER_COMPILER) {
-		add_part(&key, "gcc ",
-			 same(cell->compiler.family, "gcc") ? NULL : cell->compiler.gcc.text);
-		add_part(&key, "", cell->fortran ? "fortran" : NULL);
-	} else if (layer == LAYER_CUDA) {
-		add_list(&key, "from ", &cell->from);
-		add_part(&key, "from ", cell->installed);
-		add_list(&key, "", &cell->libraries);
-	} else if (layer == LAYER_TOOLS) {
-		add_list(&key, "", &cell->tools);
-	} else if (layer == LAYER_PACKAGES) {
-		add_part(&key, "cuda ", cell->cuda ? cell->toolkit.minor.text : NULL);
-		add_part(&key, "python ", cell->python);
-		add_list(&key, "", &cell->packages);
-	}
-	return strbuf_take(&key);
 }
 
 const struct pinset *lock_find(const struct lock *lock, const char *key)
@@ -103,10 +42,10 @@ void lock_remove(struct lock *lock, size_t index)
 bool lock_pins_of(const struct lock *lock, const struct cell *cell, struct cell_pins *pins)
 {
 	bool complete = true;
-	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++) {
-		auto_free char *key = lock_key(cell, layer);
-		pins->of[layer] = key ? lock_find(lock, key) : NULL;
-		complete &= !key || pins->of[layer];
+	for (int slot = 0; slot < SLOTS; slot++) {
+		auto_free char *key = lock_key(cell, slot);
+		pins->of[slot] = key ? lock_find(lock, key) : NULL;
+		complete &= !key || pins->of[slot];
 	}
 	return complete;
 }
@@ -133,7 +72,11 @@ static void add_json(json_t *sets, const struct pinset *set)
 		json_set_text(json, "version", set->version);
 	if (set->has_cxx)
 		json_object_set_new(json, "has_cxx", json_true());
-	json_object_set_new(sets, set->key, json);
+	if (set->old_abi)
+		json_object_set_new(json, "old_abi", json_true());
+	if (set->tags.count)
+		json_object_set_new(json, "tags", json_texts(&set->tags));
+	json_put(sets, set->key, json);
 }
 
 json_t *lock_to_json(const struct lock *lock)
@@ -147,9 +90,9 @@ json_t *lock_to_json(const struct lock *lock)
 json_t *cell_pins_to_json(const struct cell_pins *pins)
 {
 	json_t *sets = json_object();
-	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++)
-		if (pins->of[layer])
-			add_json(sets, pins->of[layer]);
+	for (int slot = 0; slot < SLOTS; slot++)
+		if (pins->of[slot])
+			add_json(sets, pins->of[slot]);
 	return sets;
 }
 
@@ -165,13 +108,18 @@ static int read_set(struct lock *lock, const char *key, const json_t *json, stru
 	auto_clear(pinset) struct pinset set = {
 		.key = xstrdup(key),
 		.has_cxx = json_is_true(json_object_get(json, "has_cxx")),
+		.old_abi = json_is_true(json_object_get(json, "old_abi")),
 	};
+	json_get_texts(json_object_get(json, "tags"), &set.tags);
 	if (read_version(&set.release, json, "release", err) < 0 ||
 	    read_version(&set.version, json, "version", err) < 0 ||
 	    pins_from_json(&set.pins, json_object_get(json, "archives"), err) < 0)
 		return -1;
 	if (!set.version && (text_after(key, "cuda ") || text_after(key, "compiler ")))
 		return fail(err, "has no version");
+	/* conda-forge's packages may meet all of pip's requirements. */
+	if (!set.pins.count && !text_after(key, "pip;") && !text_after(key, "test-pip;"))
+		return fail(err, "lists no archive");
 	lock_put(lock, &set);
 	return 0;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lock/keys.h"
 #include "recipe/matrix.h"
 #include "store/pin.h"
 
@@ -12,29 +13,14 @@
 /* How every lock file starts. */
 #define LOCK_SIGNATURE "\"cudabox\": \"lock\""
 
-enum layer {
-	LAYER_BASE,
-	LAYER_BASELINE, /* The C++ run-time libraries of the glibc's day. */
-	LAYER_COMPILER,
-	LAYER_CUDA,
-	LAYER_TOOLS,
-	LAYER_PACKAGES,
-	LAYER_CCACHE,
-	LAYERS_PINNED,
-	/* These two are made from the others. */
-	LAYER_SUPPORT = LAYERS_PINNED,
-	LAYER_ROOT,
-	LAYERS_ALL,
-};
-
-extern const char *const layer_names[LAYERS_ALL];
-
 struct pinset {
 	char *key;
 	struct pins pins;
-	char *release; /* CUDA from NVIDIA: its label, such as 12.6.3. Else NULL. */
-	char *version; /* Of nvcc, or of the compiler. Else NULL. */
-	bool has_cxx;  /* Packages: one that is named needs libstdc++. */
+	char *release;	    /* CUDA from NVIDIA: its label, such as 12.6.3. Else NULL. */
+	char *version;	    /* Of nvcc, or of the compiler. Else NULL. */
+	bool has_cxx;	    /* Packages: one that is named needs libstdc++. */
+	bool old_abi;	    /* pip: its torch has the C++ ABI from before gcc 5. */
+	struct strvec tags; /* A git source with its history: "ID NAME". */
 };
 
 void pinset_clear(struct pinset *set);
@@ -49,13 +35,11 @@ struct lock {
 		NULL, 0 \
 	}
 
-/* The sets of one cell, borrowed from a lock; NULL for the layers that it does not have. */
+/* The sets of one cell, borrowed from a lock; NULL for the slots that it does not have. */
 struct cell_pins {
-	const struct pinset *of[LAYERS_PINNED];
+	const struct pinset *of[SLOTS];
 };
 
-/* NULL if the cell has no such layer. */
-char *lock_key(const struct cell *cell, enum layer layer);
 const struct pinset *lock_find(const struct lock *lock, const char *key);
 /* Takes over the set's contents, replacing the set with that key if there is one. */
 void lock_put(struct lock *lock, struct pinset *set);

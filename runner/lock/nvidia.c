@@ -6,6 +6,8 @@
 #include "lock/apt.h"
 #include "lock/redist.h"
 #include "lock/server.h"
+#include "recipe/torch.h"
+#include "recipe/url.h"
 #include "util/console.h"
 
 /* For a version that no profile knows, patch releases are looked for from this one down. */
@@ -60,7 +62,7 @@ static int pin_libraries(const struct catalogue *catalogue, struct pins *pins, s
 {
 	const struct cell *cell = catalogue->request->cell;
 	auto_clear(libraries) struct libraries libraries = {0};
-	toolkit_libraries(&libraries, &cell->toolkit, &cell->libraries);
+	cell_libraries(&libraries, cell);
 	array_each (library, &libraries) {
 		const char *components = toolkit_library_value(
 			&cell->toolkit, library->name, catalogue->repository ? "apt" : "redist");
@@ -70,7 +72,7 @@ static int pin_libraries(const struct catalogue *catalogue, struct pins *pins, s
 		if (result < 0 && !(library->optional && err->errnum == ENOENT))
 			return -1;
 		if (result < 0)
-			console_line("  NVIDIA has no %s for CUDA %s; 'all' goes without it",
+			console_line("  NVIDIA has no %s for CUDA %s; going without it",
 				     library->name, cell->cuda);
 	}
 	return 0;

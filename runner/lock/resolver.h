@@ -18,6 +18,7 @@ struct resolver {
 /* A cell's wish for one layer. */
 struct request {
 	struct resolver *resolver;
+	const struct lock *lock;
 	const struct cell *cell;
 	/* The set that the recipe used to have in this place, or NULL. Its pins stay where they
 	 * fit. */

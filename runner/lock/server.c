@@ -1,10 +1,9 @@
 #include "lock/server.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "lock/apt.h"
+#include "recipe/url.h"
 #include "store/download.h"
+#include "store/fetch.h"
 #include "store/unpack.h"
 #include "util/file.h"
 
@@ -94,20 +93,12 @@ int server_pin_file(struct resolver *resolver, struct pins *pins, const char *na
 		    const char *version, const char *path, struct error *err)
 {
 	auto_free char *file = get(resolver, path, FILE_LIMIT, err);
-	struct sha256 sha256;
-	struct stat st;
-	if (!file || file_hash_at(AT_FDCWD, file, &sha256, err) < 0)
+	if (!file)
 		return -1;
-	if (stat(file, &st) < 0)
-		return fail_errno(err, "cannot read %s", file);
 	/* Nothing vouches for this file, so at least a proxy's page must not be pinned in its
 	 * place. */
 	if (unpack_check(file, err) < 0)
 		return fail_wrap(err, "%s", path);
-	if (store_publish(resolver->store, file, STORE_ARCHIVES, sha256.hex, err) < 0)
-		return -1;
-	return pins_add(pins,
-			(struct pin_fields){SOURCE_NVIDIA, path, name, version, name, sha256.hex,
-					    st.st_size},
-			err);
+	const struct pin_fields fields = {SOURCE_NVIDIA, path, name, version, name, NULL, 0};
+	return fetch_pin_file(resolver->store, file, fields, pins, err);
 }

@@ -95,7 +95,7 @@ static size_t drop_blamed(struct strvec *specs, const char *lead, const char *ex
 		if (!strstr(explanation, mention))
 			continue;
 		if (tell)
-			console_line("  conda-forge has no %.*s that fits; 'all' goes without it",
+			console_line("  conda-forge has no %.*s that fits; going without it",
 				     length, specs->items[i]);
 		strvec_remove(specs, i);
 	}

@@ -4,6 +4,8 @@
 
 #include "lock/conda.h"
 #include "lock/nvidia.h"
+#include "lock/pypi.h"
+#include "lock/sources.h"
 #include "store/adopt.h"
 #include "store/fetch.h"
 #include "util/console.h"
@@ -24,12 +26,12 @@ struct updating {
 	bool said_down;
 };
 
-static void add_keys(json_t *keys, const struct cell *cell)
+static void add_keys(json_t *keys, const struct cell *cell, enum stage until)
 {
-	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++) {
-		auto_free char *key = lock_key(cell, layer);
+	for (int slot = 0; slot < SLOTS; slot++) {
+		auto_free char *key = lock_stage_of(slot) <= until ? lock_key(cell, slot) : NULL;
 		if (key)
-			json_object_set_new(keys, key, json_true());
+			json_put(keys, key, json_true());
 	}
 }
 
@@ -37,19 +39,37 @@ static json_t *keys_of(const struct matrix *matrix)
 {
 	json_t *keys = json_object();
 	array_each (cell, matrix)
-		add_keys(keys, cell);
+		add_keys(keys, cell, STAGE_LATE);
 	return keys;
+}
+
+/* The same rev of the same repository, pinned with more or less of its history. */
+static const struct pinset *find_same_rev(const struct lock *lock, const struct origin *origin)
+{
+	auto_free char *start =
+		xasprintf("source %s; rev %s", origin->shown, origin->rev ? origin->rev : "");
+	array_each (set, lock) {
+		const char *rest = text_after((*set)->key, start);
+		if (rest && (!*rest || *rest == ';'))
+			return *set;
+	}
+	return NULL;
 }
 
 /* Of the sets that no cell wants any more, the one that this key most likely replaces. */
 static const struct pinset *find_previous(const struct updating *updating, const struct cell *cell,
-					  enum layer layer, const char *key)
+					  int slot, const char *key)
 {
-	auto_free char *kind = layer == LAYER_CUDA ? xasprintf("cuda %s", cell->toolkit.minor.text)
-			       : layer == LAYER_COMPILER
+	if (updating->update->upgrade || slot <= LAYER_BASELINE || slot == SLOT_PREFETCH)
+		return NULL;
+	if (slot >= SLOT_ORIGIN)
+		return find_same_rev(updating->lock, &cell->origins.items[slot - SLOT_ORIGIN]);
+
+	auto_free char *kind = slot == LAYER_CUDA ? xasprintf("cuda %s", cell->toolkit.minor.text)
+			       : slot == LAYER_COMPILER
 				       ? xasprintf("compiler %s %s", cell->compiler.family,
 						   version_cut(cell->compiler.version.text, 1).text)
-				       : xasprintf("%s;", layer_names[layer]);
+				       : xasprintf("%s;", layer_names[slot]);
 	const struct pinset *best = NULL;
 	size_t longest = 0;
 	array_each (set, updating->lock) {
@@ -62,7 +82,7 @@ static const struct pinset *find_previous(const struct updating *updating, const
 			best = *set;
 		}
 	}
-	return updating->update->upgrade || layer <= LAYER_BASELINE ? NULL : best;
+	return best;
 }
 
 static int from_installed(const struct request *request, struct pinset *set, struct error *err)
@@ -134,48 +154,72 @@ static int resolve_cuda(struct updating *updating, const struct request *request
 	return -1;
 }
 
-static int blame(const struct updating *updating, const struct cell *cell, enum layer layer,
+static int blame(const struct updating *updating, const struct cell *cell, int slot,
 		 struct error *err)
 {
-	static const enum key keys[LAYERS_PINNED] = {KEY_GLIBC,	  KEY_GLIBC, KEY_COMPILER,
-						     KEY_VERSION, KEY_TOOLS, KEY_PACKAGES,
-						     KEY_CACHE};
-	enum key key = keys[layer];
-	if (layer == LAYER_PACKAGES && !cell->packages.count)
+	static const enum key keys[SLOT_ORIGIN] = {
+		[LAYER_BASE] = KEY_GLIBC,	 [LAYER_BASELINE] = KEY_GLIBC,
+		[LAYER_COMPILER] = KEY_COMPILER, [LAYER_CUDA] = KEY_VERSION,
+		[LAYER_TOOLS] = KEY_TOOLS,	 [LAYER_PACKAGES] = KEY_PACKAGES,
+		[LAYER_CCACHE] = KEY_CACHE,	 [LAYER_PIP] = KEY_PIP,
+		[LAYER_TEST_PIP] = KEY_TEST_PIP, [LAYER_REPAIR] = KEY_WHEEL,
+		[SLOT_PREFETCH] = KEY_PREFETCH};
+	const char *name =
+		slot >= SLOT_ORIGIN ? cell->origins.items[slot - SLOT_ORIGIN].name : NULL;
+	enum key key = slot < SLOT_ORIGIN ? keys[slot] : name ? KEY_FETCH_SOURCE : KEY_SOURCE;
+	if (slot == LAYER_PACKAGES && !cell->packages.count)
 		key = KEY_PYTHON;
-	if (layer == LAYER_CUDA && cell->installed)
+	if (slot == LAYER_CUDA && cell->installed)
 		key = KEY_FROM;
 	const struct recipe *recipe = updating->update->recipe;
 	return err->status == EXIT_USAGE
-		       ? recipe_blame(recipe, recipe_find(recipe, key, NULL, cell->name), err)
+		       ? recipe_blame(recipe, recipe_find(recipe, key, name, cell->name), err)
 		       : -1;
 }
 
-static int resolve(struct updating *updating, const struct cell *cell, enum layer layer,
-		   const char *key, struct error *err)
+static int ask_source(struct updating *updating, const struct request *request, int slot,
+		      struct pinset *set, struct error *err)
 {
-	if (updating->resolver.store->settings->offline)
-		return fail(err, "the lock lacks \"%s\"; run 'cudabox lock' without --offline",
-			    key);
+	const struct cell *cell = request->cell;
+	if (slot >= SLOT_ORIGIN)
+		return sources_resolve(request, &cell->origins.items[slot - SLOT_ORIGIN], set, err);
+	if (slot == SLOT_PREFETCH)
+		return updating->update->prefetch(cell, updating->lock, updating->resolver.store,
+						  &set->pins, err);
+	if (slot == LAYER_PIP || slot == LAYER_TEST_PIP)
+		return pypi_resolve(request, slot, set, err);
+	return slot == LAYER_CUDA ? resolve_cuda(updating, request, set, err)
+				  : conda_resolve(request, slot, set, err);
+}
+
+static int resolve(struct updating *updating, const struct cell *cell, int slot, const char *key,
+		   struct error *err)
+{
+	const struct settings *settings = updating->resolver.store->settings;
+	if (settings->offline || settings->mirror)
+		return fail(err, "the lock lacks \"%s\"; run 'cudabox lock' without %s", key,
+			    settings->offline ? "--offline" : "CUDABOX_MIRROR");
 	if (store_begin(updating->resolver.store, err) < 0)
 		return -1;
+
 	console_status("  lock       %s", key);
-	const struct request request = {&updating->resolver, cell,
-					find_previous(updating, cell, layer, key)};
+	const struct request request = {&updating->resolver, updating->lock, cell,
+					find_previous(updating, cell, slot, key)};
 	auto_clear(pinset) struct pinset set = {.key = xstrdup(key)};
-	if ((layer == LAYER_CUDA ? resolve_cuda(updating, &request, &set, err)
-				 : conda_resolve(&request, layer, &set, err)) < 0)
-		return blame(updating, cell, layer, err);
+	if (ask_source(updating, &request, slot, &set, err) < 0)
+		return blame(updating, cell, slot, err);
 	lock_put(updating->lock, &set);
 	return 0;
 }
 
-static int resolve_once(struct updating *updating, const struct cell *cell, enum layer layer,
+static int resolve_once(struct updating *updating, const struct cell *cell, int slot,
 			struct error *err)
 {
-	auto_free char *key = lock_key(cell, layer);
+	auto_free char *key =
+		lock_stage_of(slot) == updating->update->stage ? lock_key(cell, slot) : NULL;
 	if (!key || (!updating->update->upgrade && lock_find(updating->lock, key)))
 		return 0;
+
 	struct outcome *outcome = NULL;
 	array_each (earlier, updating)
 		if (same(earlier->key, key))
@@ -183,7 +227,7 @@ static int resolve_once(struct updating *updating, const struct cell *cell, enum
 	if (!outcome) {
 		outcome = array_push(updating);
 		outcome->key = xstrdup(key);
-		if (resolve(updating, cell, layer, key, err) < 0)
+		if (resolve(updating, cell, slot, key, err) < 0)
 			outcome->error = *err;
 	}
 	*err = outcome->error;
@@ -191,12 +235,10 @@ static int resolve_once(struct updating *updating, const struct cell *cell, enum
 }
 
 /* While a cell is unresolved, the old sets stay: its pins are among them. */
-static void prune(struct lock *lock, json_t *wanted)
+static void prune(struct lock *lock, json_t *wanted, const struct error *failures, size_t count)
 {
-	const char *key;
-	json_t *unused;
-	json_object_foreach (wanted, key, unused)
-		if (!lock_find(lock, key))
+	for (size_t i = 0; i < count; i++)
+		if (failures[i].status)
 			return;
 	for (size_t i = lock->count; i-- > 0;)
 		if (!json_object_get(wanted, lock->items[i]->key))
@@ -205,23 +247,20 @@ static void prune(struct lock *lock, json_t *wanted)
 
 static int update_cells(struct updating *updating, struct error *failures, struct error *err)
 {
-	/* What a recipe is most likely to get wrong is looked for first. */
-	static const enum layer order[LAYERS_PINNED] = {
-		LAYER_CUDA,   LAYER_TOOLS, LAYER_PACKAGES, LAYER_COMPILER,
-		LAYER_CCACHE, LAYER_BASE,  LAYER_BASELINE};
-	const struct selection *selection = updating->update->selection;
-	for (size_t i = 0; i < selection->count; i++) {
-		failures[i] = (struct error)ERROR_INIT;
-		for (size_t step = 0; step < LAYERS_PINNED; step++)
-			if (resolve_once(updating, selection->items[i], order[step], &failures[i]) <
-			    0)
-				break;
+	const struct lock_update *update = updating->update;
+	for (size_t i = 0; i < update->selection->count; i++) {
+		/* The toolkit is what a recipe is most likely to get wrong, so it is looked for
+		 * first. */
+		for (int step = 0; step < SLOTS && !failures[i].status; step++)
+			resolve_once(updating, update->selection->items[i],
+				     (LAYER_CUDA + step) % SLOTS, &failures[i]);
 		if (failures[i].errnum == EINTR) {
 			*err = failures[i];
 			return -1;
 		}
 	}
-	prune(updating->lock, updating->wanted);
+	if (update->stage == STAGE_LATE && update->selection->count == update->matrix->count)
+		prune(updating->lock, updating->wanted, failures, update->selection->count);
 	return 0;
 }
 
@@ -246,7 +285,7 @@ int lock_check(const struct lock *lock, const struct lock_update *update, struct
 	auto_json json_t *wanted = keys_of(update->matrix);
 	auto_json json_t *needed = json_object();
 	array_each (cell, update->selection)
-		add_keys(needed, *cell);
+		add_keys(needed, *cell, update->stage);
 	auto_clear(strbuf) struct strbuf differences = STRBUF_INIT;
 	const char *key;
 	json_t *unused;
@@ -254,7 +293,7 @@ int lock_check(const struct lock *lock, const struct lock_update *update, struct
 		if (!lock_find(lock, key))
 			strbuf_addf(&differences, "\n  not pinned:  %s", key);
 	array_each (set, lock)
-		if (!json_object_get(wanted, (*set)->key) &&
+		if (update->stage == STAGE_LATE && !json_object_get(wanted, (*set)->key) &&
 		    update->selection->count == update->matrix->count)
 			strbuf_addf(&differences, "\n  not used:    %s", (*set)->key);
 	if (!differences.len)

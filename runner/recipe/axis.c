@@ -101,6 +101,12 @@ static int add_default(struct axis *axis, const struct recipe *recipe, struct er
 	array_each (section, profile_file("glibc"))
 		if (axis->key == KEY_GLIBC && profile_value(section, "default"))
 			value = version_cut(section->name, 2);
+	array_each (setting, recipe)
+		if (axis->key == KEY_PYTHON &&
+		    (setting->key == KEY_WHEEL || setting->key == KEY_PIP ||
+		     setting->key == KEY_TEST_PIP))
+			value = version_cut(profile_value(profile("python", "defaults"), "python"),
+					    2);
 	struct axis_item *item = array_push(axis);
 	item->text = xstrdup(value.text);
 	strvec_push(&item->values, value.text);

@@ -1,14 +1,16 @@
 #include "recipe/cell.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "recipe/value.h"
+#include "recipe/keys.h"
+#include "recipe/torch.h"
+#include "recipe/url.h"
 #include "util/file.h"
 
-const char *const step_names[STEP_COUNT] = {"configure", "build", "install", "test"};
+const char *const step_names[STEP_COUNT] = {"prefetch", "sources", "configure", "build", "install",
+					    "wheel",	"repair",  "import",	"test"};
 const char *const cxx_runtime_names[] = {"baseline", "static", "full", NULL};
-
-static const enum key step_keys[STEP_COUNT] = {KEY_CONFIGURE, KEY_BUILD, KEY_INSTALL, KEY_TEST};
 
 /* The kernel passes no longer argument or variable to a program. */
 enum { VALUE_MAX = 128 * 1000 };
@@ -51,90 +53,6 @@ static char *substituted(const struct cell *cell, const char *value)
 	return strbuf_take(&text);
 }
 
-static int set_project(struct cell *cell, const char *value, struct error *err)
-{
-	replace_text(&cell->project, value_single(value));
-	return strchr(cell->project, '\n') ? fail_usage(err, "a name has one line") : 0;
-}
-
-static int set_source(struct cell *cell, const char *value, const char *dir, struct error *err)
-{
-	auto_free char *written = value_single(value);
-	if (strstr(written, "://"))
-		return fail_usage(err, "source must be a folder on this machine, not a URL");
-	replace_text(&cell->source, value_path(written, dir));
-	if (!path_is_dir(cell->source))
-		return fail_usage(
-			err,
-			"the source %s is not a folder (a relative path starts from the recipe's)",
-			cell->source);
-	return 0;
-}
-
-static int set_from(struct cell *cell, const char *value, const char *dir, struct error *err)
-{
-	auto_free char *written = value_single(value);
-	if (!value_is_path(written))
-		return value_sources(&cell->from, value, err);
-	cell->installed_dir = value_path(written, dir);
-	cell->installed = take_ptr(&written);
-	return 0;
-}
-
-static int set_languages(struct cell *cell, const char *value, struct error *err)
-{
-	static const char *const known[] = {"fortran", "c", "c++", "cxx", "cuda", NULL};
-	auto_clear(strvec) struct strvec words = STRVEC_INIT;
-	ini_list(&words, value, ", \t\n");
-	strvec_each (word, &words) {
-		int index = value_choice(word, known, err);
-		if (index < 0)
-			return -1;
-		cell->fortran |= index == 0;
-	}
-	return 0;
-}
-
-static int set_cxx_runtime(struct cell *cell, const char *value, struct error *err)
-{
-	int index = value_choice(value, cxx_runtime_names, err);
-	cell->cxx_runtime = index < 0 ? CXX_UNSET : (enum cxx_runtime)index;
-	return index < 0 ? -1 : 0;
-}
-
-static int set_key(struct cell *cell, enum key key, const char *value, const char *dir,
-		   struct error *err)
-{
-	for (int step = 0; step < STEP_COUNT; step++)
-		if (key == step_keys[step])
-			cell->scripts[step] = xstrdup(value);
-	switch (key) {
-	case KEY_NAME:
-		return set_project(cell, value, err);
-	case KEY_SOURCE:
-		return set_source(cell, value, dir, err);
-	case KEY_LIBRARIES:
-		return value_libraries(&cell->libraries, value, err);
-	case KEY_ARCH:
-		strvec_clear(&cell->archs);
-		return value_archs(&cell->archs, value, err);
-	case KEY_FROM:
-		return set_from(cell, value, dir, err);
-	case KEY_LANGUAGES:
-		return set_languages(cell, value, err);
-	case KEY_CXX_RUNTIME:
-		return set_cxx_runtime(cell, value, err);
-	case KEY_TOOLS:
-		return value_packages(&cell->tools, value, err);
-	case KEY_PACKAGES:
-		return value_packages(&cell->packages, value, err);
-	case KEY_CACHE:
-		return value_yes_no(value, &cell->cache, err);
-	default:
-		return 0;
-	}
-}
-
 static int apply(struct cell *cell, const struct recipe *recipe, const struct setting *setting,
 		 struct error *err)
 {
@@ -148,8 +66,87 @@ static int apply(struct cell *cell, const struct recipe *recipe, const struct se
 		strvec_set(&cell->variables, setting->name, value);
 	else if (setting->key == KEY_VARIABLE)
 		strvec_pushf(&cell->variables, "%s=%s", setting->name, value);
-	else if (*value && set_key(cell, setting->key, value, recipe->dir, err) < 0)
+	else if (*value && keys_set(cell, setting, value, recipe->dir, err) < 0)
 		return recipe_blame(recipe, setting, err);
+	return 0;
+}
+
+/* The project's source is first taken for an origin, since only its other keys can tell. */
+static int settle_source(struct cell *cell, struct error *err)
+{
+	const struct origin *own = cell->origins.items;
+	if (!own || !own->address || own->rev || own->sha256 || url_is_remote(own->address))
+		return 0;
+	if (path_is_dir(own->address)) {
+		replace_text(&cell->source, xstrdup(own->address));
+		origins_clear(&cell->origins);
+	} else if (!path_exists(own->address) && !origin_names_archive(own->address)) {
+		return fail_usage(
+			err,
+			"the source %s is not a folder (a relative path starts from the recipe's)",
+			own->address);
+	}
+	return 0;
+}
+
+static int compare_origins(const void *a, const void *b)
+{
+	const struct origin *first = a, *second = b;
+	return strcmp(first->name ? first->name : "", second->name ? second->name : "");
+}
+
+static int fill_origins(struct cell *cell, const struct recipe *recipe, struct error *err)
+{
+	if (settle_source(cell, err) < 0)
+		return recipe_blame(recipe, recipe_find(recipe, KEY_SOURCE, NULL, cell->name), err);
+	if (cell->origins.count)
+		cleanup_free(&cell->source);
+	array_each (setting, recipe) {
+		if (setting->item &&
+		    recipe_find(recipe, setting->key, setting->item, cell->name) == setting &&
+		    apply(cell, recipe, setting, err) < 0)
+			return -1;
+		if (cell->origins.count > ORIGINS_MAX) {
+			fail_usage(err, "a cell may fetch %d sources in all", ORIGINS_MAX);
+			return recipe_blame(recipe, setting, err);
+		}
+	}
+	if (cell->origins.count)
+		qsort(cell->origins.items, cell->origins.count, sizeof(struct origin),
+		      compare_origins);
+	array_each (origin, &cell->origins) {
+		if (origin_finish(origin, err) == 0)
+			continue;
+		if (origin->name)
+			fail_wrap(err, "[fetch %s]", origin->name);
+		return recipe_blame(recipe,
+				    recipe_find(recipe,
+						origin->name ? KEY_FETCH_SOURCE : KEY_SOURCE,
+						origin->name, cell->name),
+				    err);
+	}
+	return 0;
+}
+
+/* What the keys say only together. */
+static int check_together(struct cell *cell, enum key *key, struct error *err)
+{
+	if ((cell->git || cell_replaces(cell)) && !requirements_name(&cell->tools, "git")) {
+		strvec_push(&cell->tools, "git");
+		strvec_sort(&cell->tools);
+	}
+	*key = KEY_GIT;
+	if (cell->git && !cell->source && !cell->origins.items[0].is_git)
+		return fail_usage(
+			err,
+			"'git = yes' needs a checkout or a git URL as the source, not an archive");
+	*key = cell->clean ? KEY_CLEAN : cell->test_gpu ? KEY_TEST_GPU : KEY_TEST_PIP;
+	if ((cell->clean || cell->test_gpu || cell->test_pip.count) && !cell->scripts[STEP_TEST])
+		return fail_usage(err, "[test] has no 'run' for this to apply to");
+	*key = KEY_BUILD;
+	if (!cell->scripts[STEP_BUILD] && !cell->wheel.dir)
+		return fail_usage(err, "there is no command to build with; add one, such as:\n"
+				       "  [build]\n  build = make");
 	return 0;
 }
 
@@ -162,7 +159,7 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 		strvec_pushf(&cell->archs, "%s+ptx",
 			     toolkit_value(&cell->toolkit, "gpus", "default"));
 
-	for (enum key key = 0; key < KEY_VARIABLE; key++) {
+	for (enum key key = 0; key < KEY_FETCH_SOURCE; key++) {
 		const struct setting *setting = recipe_find(recipe, key, NULL, cell->name);
 		if (setting && apply(cell, recipe, setting, err) < 0)
 			return -1;
@@ -174,12 +171,12 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 			    apply(cell, recipe, setting, err) < 0)
 				return -1;
 
-	if (!cell->scripts[STEP_BUILD]) {
-		fail_usage(err, "there is no command to build with; add one, such as:\n"
-				"  [build]\n  build = make");
-		return recipe_blame(recipe, recipe_find(recipe, KEY_BUILD, NULL, cell->name), err);
-	}
-	return 0;
+	enum key key;
+	if (fill_origins(cell, recipe, err) < 0)
+		return -1;
+	return check_together(cell, &key, err) < 0
+		       ? recipe_blame(recipe, recipe_find(recipe, key, NULL, cell->name), err)
+		       : 0;
 }
 
 static char *library_objection(const struct cell *cell, const struct library *library)
@@ -204,7 +201,7 @@ char *cell_objection(const struct cell *cell, enum key *key)
 	*key = KEY_COMPILER;
 	char *why = compiler_objection(&cell->compiler, &cell->toolkit, cell->cuda, cell->glibc);
 	auto_clear(libraries) struct libraries libraries = {0};
-	toolkit_libraries(&libraries, &cell->toolkit, &cell->libraries);
+	cell_libraries(&libraries, cell);
 	for (size_t i = 0; !why && i < libraries.count; i++) {
 		*key = KEY_LIBRARIES;
 		why = library_objection(cell, &libraries.items[i]);
@@ -214,60 +211,44 @@ char *cell_objection(const struct cell *cell, enum key *key)
 
 void cell_clear(struct cell *cell)
 {
-	char **texts[] = {&cell->cuda,	  &cell->glibc,	 &cell->python,	   &cell->name,
-			  &cell->project, &cell->source, &cell->installed, &cell->installed_dir};
+	char **texts[] = {&cell->cuda,	    &cell->glibc,
+			  &cell->python,    &cell->name,
+			  &cell->project,   &cell->source,
+			  &cell->installed, &cell->installed_dir,
+			  &cell->pip_index, &cell->pip_index_shown,
+			  &cell->wheel.dir, &cell->wheel.local_version};
 	for (size_t i = 0; i < COUNT(texts); i++)
 		cleanup_free(texts[i]);
-	struct strvec *lists[] = {&cell->axes,	&cell->from,	 &cell->libraries, &cell->archs,
-				  &cell->tools, &cell->packages, &cell->variables};
+	struct strvec *lists[] = {&cell->axes,
+				  &cell->from,
+				  &cell->libraries,
+				  &cell->archs,
+				  &cell->tools,
+				  &cell->packages,
+				  &cell->variables,
+				  &cell->pip,
+				  &cell->test_pip,
+				  &cell->wheel.imports,
+				  &cell->wheel.bundle,
+				  &cell->wheel.requires,
+				  &cell->wheel.dependencies};
 	for (size_t i = 0; i < COUNT(lists); i++)
 		strvec_clear(lists[i]);
 	for (int step = 0; step < STEP_COUNT; step++)
 		cleanup_free(&cell->scripts[step]);
+	origins_clear(&cell->origins);
+	json_decref(take_ptr(&cell->patches));
 }
 
-static void record(json_t *json, enum key key, const char *value)
+bool cell_is_hermetic(const struct cell *cell)
 {
-	if (!value || !*value)
-		return;
-	if (!json_object_get(json, key_section(key)))
-		json_object_set_new(json, key_section(key), json_object());
-	json_set_text(json_object_get(json, key_section(key)), key_name(key), value);
+	return !cell->network && !cell->build_gpu;
 }
 
-static void record_list(json_t *json, enum key key, const struct strvec *items)
+bool cell_replaces(const struct cell *cell)
 {
-	auto_free char *value = strvec_join(items, ", ");
-	record(json, key, value);
-}
-
-json_t *cell_to_json(const struct cell *cell)
-{
-	json_t *json = json_object();
-	record(json, KEY_NAME, cell->project);
-	record(json, KEY_VERSION, cell->cuda);
-	record_list(json, KEY_LIBRARIES, &cell->libraries);
-	record_list(json, KEY_ARCH, &cell->archs);
-	record(json, KEY_ARCH, cell->cuda && !cell->archs.count ? "none" : NULL);
-	record_list(json, KEY_FROM, &cell->from);
-	record(json, KEY_FROM, cell->installed);
-
-	auto_free char *compiler =
-		xasprintf("%s %s", cell->compiler.family, cell->compiler.version.text);
-	record(json, KEY_COMPILER, compiler);
-	record(json, KEY_LANGUAGES, cell->fortran ? "fortran" : NULL);
-	record(json, KEY_GLIBC, cell->glibc);
-	record(json, KEY_CXX_RUNTIME, cxx_runtime_names[cell->cxx_runtime]);
-	record(json, KEY_PYTHON, cell->python);
-	record_list(json, KEY_TOOLS, &cell->tools);
-	record_list(json, KEY_PACKAGES, &cell->packages);
-
-	for (int step = 0; step < STEP_COUNT; step++)
-		record(json, step_keys[step], cell->scripts[step]);
-	record(json, KEY_CACHE, cell->cache ? "yes" : NULL);
-	if (cell->variables.count)
-		json_object_set_new(json, "env", json_texts(&cell->variables));
-	if (cell->axes.count)
-		json_object_set_new(json, "matrix", json_texts(&cell->axes));
-	return json;
+	array_each (origin, &cell->origins)
+		if (origin->replaces.count)
+			return true;
+	return false;
 }

@@ -2,13 +2,35 @@
 #pragma once
 
 #include "recipe/compiler.h"
+#include "recipe/origin.h"
 #include "recipe/recipe.h"
 
-enum step { STEP_CONFIGURE, STEP_BUILD, STEP_INSTALL, STEP_TEST, STEP_COUNT };
+enum step {
+	STEP_PREFETCH,
+	STEP_SOURCES,
+	STEP_CONFIGURE,
+	STEP_BUILD,
+	STEP_INSTALL,
+	STEP_WHEEL,
+	STEP_REPAIR,
+	STEP_IMPORT,
+	STEP_TEST,
+	STEP_COUNT,
+};
 extern const char *const step_names[STEP_COUNT];
 
 enum cxx_runtime { CXX_BASELINE, CXX_STATIC, CXX_FULL, CXX_UNSET };
 extern const char *const cxx_runtime_names[];
+
+enum test_gpu { GPU_UNUSED, GPU_NEEDED, GPU_IF_THERE };
+
+struct wheel {
+	char *dir; /* NULL if the cell makes no wheel. */
+	char *local_version;
+	struct strvec imports, bundle;
+	/* What the project itself asks for, to build and to run. build/survey.h finds these. */
+	struct strvec requires, dependencies;
+};
 
 struct cell {
 	/* What tells cells apart. The matrix sets these, then calls cell_name() and cell_fill(). */
@@ -21,12 +43,19 @@ struct cell {
 	char *name;
 
 	char *project;
-	char *source;	    /* A folder. */
+	char *source; /* A folder; NULL if the first origin is the source. */
+	struct origins origins;
+	json_t *patches;    /* [{"name", "sha256", "base64"}], or NULL. */
 	struct strvec from; /* CUDA sources in order; empty to leave that to the settings. */
 	char *installed;    /* Or the path of a toolkit, as written, and as found from here. */
 	char *installed_dir;
 	struct strvec libraries, archs, tools, packages;
-	bool fortran, cache, may_fail;
+	struct strvec pip, test_pip;
+	char *pip_index, *pip_index_shown;
+	bool archs_listed; /* By the recipe; else they are the toolkit's default. */
+	bool git, fortran, cache, network, build_gpu, clean, may_fail;
+	enum test_gpu test_gpu;
+	struct wheel wheel;
 	enum cxx_runtime cxx_runtime;
 	struct strvec variables;   /* NAME=VALUE in order, with $VAR not yet expanded. */
 	char *scripts[STEP_COUNT]; /* NULL where the recipe has none. */
@@ -39,5 +68,7 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 char *cell_objection(const struct cell *cell, enum key *key);
 void cell_clear(struct cell *cell);
 
-/* The cell as a recipe of its own, with nothing in it that depends on where it was read. */
-json_t *cell_to_json(const struct cell *cell);
+/* Whether nothing but its recorded inputs can shape its outputs. */
+bool cell_is_hermetic(const struct cell *cell);
+/* Whether git in the box is to find one of its origins in place of another repository. */
+bool cell_replaces(const struct cell *cell);

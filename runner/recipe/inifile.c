@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "recipe/url.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -158,10 +159,11 @@ int inifile_parse(struct inifile *file, const char *name, const char *text, size
 	int result = split_lines(&reader.lines, name, text, length, err);
 	if (result == 0)
 		ini_parse_stream(feed_line, &reader, on_entry, &reader);
+	auto_free char *line = reader.accepted ? NULL : url_scrubbed(reader.head);
 	if (!reader.accepted)
 		result = fail_usage(
 			err, "%s:%d: expected 'key = value' or '[section]', not '%.60s'%s", name,
-			reader.line, reader.head,
+			reader.line, line,
 			*reader.head == '['
 				? ""
 				: "\nTo continue a value, indent the line deeper than its key.");

@@ -240,20 +240,10 @@ static int check_globs(const struct expansion *expansion, const struct setting *
 static int refuse_arch(const char *listed, struct error *err)
 {
 	auto_free char *arch = xstrndup(listed, strcspn(listed, "+"));
-	auto_clear(strvec) struct strvec minors = STRVEC_INIT;
-	toolkit_minors(&minors);
-	const char *first = NULL, *last = NULL;
-	strvec_each (minor, &minors) {
-		struct toolkit toolkit;
-		if (toolkit_find(&toolkit, minor, err) == 0 && toolkit_has_arch(&toolkit, arch)) {
-			first = first ? first : minor;
-			last = minor;
-		}
-	}
-	if (!first)
+	auto_free char *range = toolkit_arch_range(arch);
+	if (!range)
 		return fail_usage(err, "no CUDA version has the arch %s", arch);
-	return fail_usage(err, "the arch %s fits no cell: CUDA %s to %s have it", arch, first,
-			  last);
+	return fail_usage(err, "the arch %s fits no cell: CUDA %s has it", arch, range);
 }
 
 static int check_archs(const struct expansion *expansion, const struct setting *setting,

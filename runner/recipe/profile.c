@@ -56,6 +56,13 @@ void profile_list(struct strvec *items, const struct ini_section *section, const
 	strvec_split(items, profile_value(section, key), ",\n");
 }
 
+bool profile_matches(const struct ini_section *section, const char *key, const char *text)
+{
+	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
+	profile_list(&globs, section, key);
+	return strvec_matches(&globs, text);
+}
+
 void profile_section_names(struct strvec *names, const struct inifile *file)
 {
 	array_each (section, file)

@@ -13,6 +13,8 @@ const struct ini_section *profile_section(const struct inifile *file, const char
 const char *profile_value(const struct ini_section *section, const char *key);
 /* Pushes the comma-separated items of a value. */
 void profile_list(struct strvec *items, const struct ini_section *section, const char *key);
+/* Whether one of a value's items, as a glob, fits the text. */
+bool profile_matches(const struct ini_section *section, const char *key, const char *text);
 void profile_section_names(struct strvec *names, const struct inifile *file);
 
 /* Shorthand for a section of a file. */

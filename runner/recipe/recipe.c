@@ -16,6 +16,10 @@ static const struct {
 } keys[] = {
 	[KEY_NAME] = {"project", "name", ini_plain},
 	[KEY_SOURCE] = {"project", "source", ini_plain},
+	[KEY_REV] = {"project", "rev", ini_plain},
+	[KEY_SHA256] = {"project", "sha256", ini_plain},
+	[KEY_PATCHES] = {"project", "patches", ini_plain},
+	[KEY_GIT] = {"project", "git", ini_plain},
 	[KEY_VERSION] = {"cuda", "version", ini_plain},
 	[KEY_LIBRARIES] = {"cuda", "libraries", ini_plain},
 	[KEY_ARCH] = {"cuda", "arch", ini_plain},
@@ -27,13 +31,32 @@ static const struct {
 	[KEY_PYTHON] = {"host", "python", ini_plain},
 	[KEY_TOOLS] = {"host", "tools", ini_plain},
 	[KEY_PACKAGES] = {"host", "packages", ini_plain},
+	[KEY_PIP] = {"host", "pip", ini_text},
+	[KEY_PIP_INDEX] = {"host", "pip_index", ini_plain},
+	[KEY_PREFETCH] = {"build", "prefetch", ini_script},
 	[KEY_CONFIGURE] = {"build", "configure", ini_script},
 	[KEY_BUILD] = {"build", "build", ini_script},
 	[KEY_INSTALL] = {"build", "install", ini_script},
 	[KEY_CACHE] = {"build", "cache", ini_plain},
+	[KEY_NETWORK] = {"build", "network", ini_plain},
+	[KEY_BUILD_GPU] = {"build", "gpu", ini_plain},
 	[KEY_TEST] = {"test", "run", ini_script},
+	[KEY_TEST_GPU] = {"test", "gpu", ini_plain},
+	[KEY_CLEAN] = {"test", "clean", ini_plain},
+	[KEY_TEST_PIP] = {"test", "pip", ini_text},
+	[KEY_WHEEL] = {"wheel", NULL, ini_plain},
+	[KEY_IMPORT] = {"wheel", "import", ini_plain},
+	[KEY_WHEEL_DIR] = {"wheel", "dir", ini_plain},
+	[KEY_WHEEL_COMMAND] = {"wheel", "command", ini_script},
+	[KEY_LOCAL_VERSION] = {"wheel", "local_version", ini_plain},
+	[KEY_BUNDLE] = {"wheel", "bundle", ini_plain},
 	[KEY_EXCLUDE] = {"matrix", "exclude", ini_plain},
 	[KEY_MAY_FAIL] = {"matrix", "may_fail", ini_plain},
+	[KEY_FETCH_SOURCE] = {"fetch", "source", ini_plain},
+	[KEY_FETCH_REV] = {"fetch", "rev", ini_plain},
+	[KEY_FETCH_SHA256] = {"fetch", "sha256", ini_plain},
+	[KEY_FETCH_PATH] = {"fetch", "path", ini_plain},
+	[KEY_FETCH_REPLACES] = {"fetch", "replaces", ini_plain},
 	[KEY_VARIABLE] = {"env", NULL, ini_text},
 	[KEY_AXIS] = {"matrix", NULL, ini_plain},
 };
@@ -93,7 +116,8 @@ static int identify(struct setting *setting, const char *section, const char *wr
 		setting->key = key;
 		return 0;
 	}
-	if (!is_variable && (!same(section, "matrix") || find_key(NULL, name) >= 0))
+	bool is_list = find_key("cuda", name) >= 0 || find_key("host", name) >= 0;
+	if (!is_variable && (!same(section, "matrix") || is_list))
 		return refuse_key(section, name, err);
 	if (!is_variable && text_after(name, "cuda") && (!name[4] || same(name, "cuda_nodot")))
 		return fail_usage(err, "CUDA versions are listed as 'version' in [cuda]");
@@ -139,24 +163,75 @@ static int check_continuation(const struct setting *setting, const char *raw, st
 	return 0;
 }
 
-static struct setting *add_setting(struct recipe *recipe, const char *section, const char *name,
-				   struct error *err)
+/* What stands between a section's brackets. */
+struct heading {
+	char *section, *item, *glob;
+	int line;
+};
+
+static void heading_clear(struct heading *heading)
 {
-	struct setting *setting = array_push(recipe);
-	return identify(setting, section, name, err) < 0 ? NULL : setting;
+	cleanup_free(&heading->section);
+	cleanup_free(&heading->item);
+	cleanup_free(&heading->glob);
 }
 
-static int add_entry(struct recipe *recipe, const char *section, const char *glob,
+static char *next_word(const char **text)
+{
+	size_t length = strcspn(*text, " \t");
+	char *word = xstrndup(*text, length);
+	*text += length + strspn(*text + length, " \t");
+	return word;
+}
+
+static struct setting *push_setting(struct recipe *recipe, const struct heading *heading)
+{
+	struct setting *setting = array_push(recipe);
+	*setting = (struct setting){.item = xstrdup(heading->item),
+				    .glob = xstrdup(heading->glob),
+				    .line = heading->line};
+	return setting;
+}
+
+static int start_section(struct recipe *recipe, struct heading *heading, const char *text,
+			 struct error *err)
+{
+	auto_free char *word = next_word(&text);
+	heading->section = text_lowered(word);
+	if (*word && check_section(heading->section, err) < 0)
+		return -1;
+	if (same(heading->section, "fetch")) {
+		heading->item = next_word(&text);
+		if (!text_is_made_of(heading->item, NAME_CHARACTERS ".+-") ||
+		    strchr(".-", *heading->item))
+			return fail_usage(err, "[fetch] needs a name of letters, digits and . _ + "
+					       "-, as in [fetch fmt]");
+	}
+	heading->glob = *text ? xstrdup(text) : NULL;
+
+	if (same(heading->section, "cuda") && !recipe->cuda_line)
+		recipe->cuda_line = heading->line;
+	if (same(heading->section, "wheel")) {
+		struct setting *setting = push_setting(recipe, heading);
+		setting->key = KEY_WHEEL;
+		setting->name = xstrdup("wheel");
+		setting->value = xstrdup("yes");
+	}
+	return 0;
+}
+
+static int add_entry(struct recipe *recipe, const struct heading *heading,
 		     const struct ini_entry *entry, json_t *seen, struct error *err)
 {
-	struct setting *setting = add_setting(recipe, section, entry->key, err);
-	if (!setting)
+	struct setting *setting = push_setting(recipe, heading);
+	if (identify(setting, heading->section, entry->key, err) < 0)
 		return -1;
 	setting->value = keys[setting->key].clean(entry->value);
-	setting->glob = xstrdup(glob);
 	setting->line = entry->line;
 
-	auto_free char *identity = xasprintf("%s %s %s", section, setting->name, glob ? glob : "");
+	auto_free char *identity =
+		xasprintf("%s %s %s %s", heading->section, heading->item ? heading->item : "",
+			  setting->name, heading->glob ? heading->glob : "");
 	json_t *earlier = json_object_get(seen, identity);
 	if (earlier)
 		return fail_usage(err, "'%s' is set again; the first is on line %d", setting->name,
@@ -168,16 +243,11 @@ static int add_entry(struct recipe *recipe, const char *section, const char *glo
 static int add_section(struct recipe *recipe, const struct ini_section *section, json_t *seen,
 		       struct error *err)
 {
-	auto_free char *lowered = text_lowered(section->name);
-	size_t length = strcspn(lowered, " \t");
-	auto_free char *name = xstrndup(lowered, length);
-	const char *glob = section->name + length + strspn(section->name + length, " \t");
-	if (*name && check_section(name, err) < 0)
+	auto_clear(heading) struct heading heading = {.line = section->line};
+	if (start_section(recipe, &heading, section->name, err) < 0)
 		return fail_wrap(err, "%s:%d", recipe->path, section->line);
-	if (same(name, "cuda") && !recipe->cuda_line)
-		recipe->cuda_line = section->line;
 	array_each (entry, section)
-		if (add_entry(recipe, name, *glob ? glob : NULL, entry, seen, err) < 0)
+		if (add_entry(recipe, &heading, entry, seen, err) < 0)
 			return fail_wrap(err, "%s:%d", recipe->path, entry->line);
 	return 0;
 }
@@ -216,25 +286,16 @@ int recipe_load(struct recipe *recipe, const char *path, struct error *err)
 	if (inifile_load(&file, name, err) == 0)
 		return add_file(recipe, &file, err);
 	if (err->errnum == ENOENT)
-		fail_hint(err, "Name a recipe file, or write recipe.ini; 'man cudabox' shows one.");
+		fail_hint(err, "Name a recipe file, or let 'cudabox init' write recipe.ini.");
 	return -1;
-}
-
-static int add_json_value(struct recipe *recipe, const char *section, const char *name,
-			  const char *value, struct error *err)
-{
-	struct setting *setting = add_setting(recipe, section, name, err);
-	if (!setting)
-		return -1;
-	setting->value = xstrdup(value);
-	return 0;
 }
 
 /* [env] and [matrix] are lists of NAME=VALUE, since their order counts. */
 static int add_json_section(struct recipe *recipe, const char *section, json_t *members,
 			    struct error *err)
 {
-	if (check_section(section, err) < 0)
+	auto_clear(heading) struct heading heading = {0};
+	if (start_section(recipe, &heading, section, err) < 0)
 		return -1;
 	auto_clear(strvec) struct strvec pairs = STRVEC_INIT;
 	json_get_texts(members, &pairs);
@@ -245,7 +306,9 @@ static int add_json_section(struct recipe *recipe, const char *section, json_t *
 	strvec_each (pair, &pairs) {
 		auto_free char *name = xstrndup(pair, strcspn(pair, "="));
 		const char *rest = pair + strlen(name);
-		if (add_json_value(recipe, section, name, rest + (*rest == '='), err) < 0)
+		struct setting *setting = push_setting(recipe, &heading);
+		setting->value = xstrdup(rest + (*rest == '='));
+		if (identify(setting, heading.section, name, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -266,6 +329,7 @@ void recipe_clear(struct recipe *recipe)
 {
 	array_each (setting, recipe) {
 		cleanup_free(&setting->name);
+		cleanup_free(&setting->item);
 		cleanup_free(&setting->value);
 		cleanup_free(&setting->glob);
 	}
@@ -287,7 +351,8 @@ const struct setting *recipe_find(const struct recipe *recipe, enum key key, con
 {
 	const struct setting *found = NULL;
 	array_each (setting, recipe)
-		if (setting->key == key && (!name || same(setting->name, name)) &&
+		if (setting->key == key &&
+		    (!name || same(setting->item ? setting->item : setting->name, name)) &&
 		    (setting->glob || !found) && setting_applies(setting, cell_name))
 			found = setting;
 	return found;

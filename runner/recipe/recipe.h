@@ -10,6 +10,10 @@
 enum key {
 	KEY_NAME,
 	KEY_SOURCE,
+	KEY_REV,
+	KEY_SHA256,
+	KEY_PATCHES,
+	KEY_GIT,
 	KEY_VERSION,
 	KEY_LIBRARIES,
 	KEY_ARCH,
@@ -21,13 +25,32 @@ enum key {
 	KEY_PYTHON,
 	KEY_TOOLS,
 	KEY_PACKAGES,
+	KEY_PIP,
+	KEY_PIP_INDEX,
+	KEY_PREFETCH,
 	KEY_CONFIGURE,
 	KEY_BUILD,
 	KEY_INSTALL,
 	KEY_CACHE,
+	KEY_NETWORK,
+	KEY_BUILD_GPU,
 	KEY_TEST,
+	KEY_TEST_GPU,
+	KEY_CLEAN,
+	KEY_TEST_PIP,
+	KEY_WHEEL, /* Stands for the section itself, which may be empty. */
+	KEY_IMPORT,
+	KEY_WHEEL_DIR,
+	KEY_WHEEL_COMMAND,
+	KEY_LOCAL_VERSION,
+	KEY_BUNDLE,
 	KEY_EXCLUDE,
 	KEY_MAY_FAIL,
+	KEY_FETCH_SOURCE,
+	KEY_FETCH_REV,
+	KEY_FETCH_SHA256,
+	KEY_FETCH_PATH,
+	KEY_FETCH_REPLACES,
 	KEY_VARIABLE, /* Any name in [env]. */
 	KEY_AXIS,     /* Any other name in [matrix]. */
 };
@@ -35,6 +58,7 @@ enum key {
 struct setting {
 	enum key key;
 	char *name;
+	char *item;  /* The NAME of [fetch NAME], else NULL. */
 	char *value; /* Without comments. */
 	char *glob;  /* The cells that its section is for; NULL for all. */
 	int line;
@@ -70,7 +94,8 @@ const char *key_name(enum key key);
 bool setting_applies(const struct setting *setting, const char *cell_name);
 /*
  * The setting that a cell gets: that of the last section whose glob fits, else the plain one, else
- * NULL. `name` is NULL for fixed keys. With no cell_name, only the plain one counts.
+ * NULL. `name` is that of a variable, axis or [fetch], else NULL. With no cell_name, only the plain
+ * one counts.
  */
 const struct setting *recipe_find(const struct recipe *recipe, enum key key, const char *name,
 				  const char *cell_name);

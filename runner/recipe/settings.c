@@ -5,40 +5,17 @@
 #include <string.h>
 
 #include "recipe/profile.h"
+#include "recipe/url.h"
 #include "recipe/value.h"
 #include "util/file.h"
 #include "util/text.h"
 
 #define SITE_FILE "/etc/cudabox/config.ini"
 
-enum name { STORE, WORK, CUDA_FROM, NVIDIA_URL, CONDA_FORGE_URL, TIMEOUT };
-static const char *const names[] = {"store",	       "work",	  "cuda_from", "nvidia_url",
-				    "conda_forge_url", "timeout", NULL};
-
-char *url_escaped(const char *path)
-{
-	struct strbuf url = STRBUF_INIT;
-	for (; *path; path++) {
-		if (strchr(LETTERS DIGITS "/._-+~=,", *path))
-			strbuf_addc(&url, *path);
-		else
-			strbuf_addf(&url, "%%%02X", (unsigned char)*path);
-	}
-	return strbuf_take(&url);
-}
-
-char *url_shown(const char *url)
-{
-	const char *host = strstr(url, "://");
-	host = host ? host + 3 : url;
-	const char *path = host + strcspn(host, "/");
-	const char *at = memrchr(host, '@', path - host);
-	const char *token = text_after(path, "/t/");
-	const char *rest = token ? token + strcspn(token, "/") : path;
-	const char *name = at ? at + 1 : host;
-	return xasprintf("%.*s%.*s%s%.*s", (int)(host - url), url, (int)(path - name), name,
-			 token ? "/t/..." : "", (int)strcspn(rest, "?"), rest);
-}
+enum name { STORE, WORK, CUDA_FROM, NVIDIA_URL, CONDA_FORGE_URL, MIRROR, ISOLATION, TIMEOUT };
+static const char *const names[] = {
+	"store",  "work",      "cuda_from", "nvidia_url", "conda_forge_url",
+	"mirror", "isolation", "timeout",   NULL};
 
 static char *absolute(const char *value, const char *dir)
 {
@@ -49,9 +26,8 @@ static char *absolute(const char *value, const char *dir)
 static int set_url(char **slot, const char *value, const char *dir, struct error *err)
 {
 	if (!strstr(value, "://")) {
-		auto_free char *path = absolute(value, dir);
-		auto_free char *escaped = url_escaped(path);
-		replace_text(slot, xasprintf("file://%s", escaped));
+		auto_free char *path = value_path(value, dir);
+		replace_text(slot, url_of_path(path));
 	} else if (text_after(value, "http://") || text_after(value, "https://") ||
 		   text_after(value, "file://")) {
 		replace_text(slot, xstrdup(value));
@@ -61,6 +37,13 @@ static int set_url(char **slot, const char *value, const char *dir, struct error
 	while (text_ends_with(*slot, "/"))
 		(*slot)[strlen(*slot) - 1] = '\0';
 	return 0;
+}
+
+int settings_set_isolation(struct settings *settings, const char *value, struct error *err)
+{
+	int mode = value_choice(value, (const char *const[]){"namespaces", "paths", NULL}, err);
+	settings->no_namespaces = mode == 1;
+	return mode < 0 ? -1 : 0;
 }
 
 static int set(struct settings *settings, enum name name, const char *value, const char *dir,
@@ -83,6 +66,10 @@ static int set(struct settings *settings, enum name name, const char *value, con
 		return set_url(&settings->nvidia_url, value, dir, err);
 	case CONDA_FORGE_URL:
 		return set_url(&settings->conda_forge_url, value, dir, err);
+	case ISOLATION:
+		return settings_set_isolation(settings, value, err);
+	case MIRROR:
+		return set_url(&settings->mirror, value, dir, err);
 	default:
 		if (!version_is_valid(value, 1, 1) || same(value, "0"))
 			return fail_usage(err, "'%s' is not a number of seconds", value);
@@ -102,6 +89,16 @@ static int read_entry(struct settings *settings, const struct ini_entry *entry, 
 	return *value ? set(settings, name, value, dir, err) : 0;
 }
 
+static int read_slurm_entry(struct settings *settings, const struct ini_entry *entry,
+			    struct error *err)
+{
+	int job = value_choice(entry->key, (const char *const[]){"build", "test", NULL}, err);
+	if (job < 0)
+		return fail_wrap(err, "no such setting");
+	replace_text(job ? &settings->slurm_test : &settings->slurm_build, ini_plain(entry->value));
+	return 0;
+}
+
 static int read_file(struct settings *settings, const char *path, struct error *err)
 {
 	auto_clear(inifile) struct inifile file = {0};
@@ -111,11 +108,14 @@ static int read_file(struct settings *settings, const char *path, struct error *
 		return -1;
 	auto_free char *dir = path_dir(path);
 	array_each (section, &file) {
-		if (*section->name && strcasecmp(section->name, "cudabox") != 0)
-			return fail_usage(err, "%s:%d: unknown section [%s] (known: cudabox)", path,
-					  section->line, section->name);
+		bool is_slurm = strcasecmp(section->name, "slurm") == 0;
+		if (*section->name && !is_slurm && strcasecmp(section->name, "cudabox") != 0)
+			return fail_usage(err,
+					  "%s:%d: unknown section [%s] (known: cudabox, slurm)",
+					  path, section->line, section->name);
 		array_each (entry, section)
-			if (read_entry(settings, entry, dir, err) < 0)
+			if ((is_slurm ? read_slurm_entry(settings, entry, err)
+				      : read_entry(settings, entry, dir, err)) < 0)
 				return fail_wrap(err, "%s:%d", path, entry->line);
 	}
 	return 0;
@@ -169,5 +169,8 @@ void settings_clear(struct settings *settings)
 	cleanup_free(&settings->work);
 	cleanup_free(&settings->nvidia_url);
 	cleanup_free(&settings->conda_forge_url);
+	cleanup_free(&settings->mirror);
+	cleanup_free(&settings->slurm_build);
+	cleanup_free(&settings->slurm_test);
 	strvec_clear(&settings->cuda_from);
 }

@@ -13,8 +13,11 @@ struct settings {
 	struct strvec cuda_from;
 	char *nvidia_url;      /* A URL with no last slash; a folder has become file://. */
 	char *conda_forge_url; /* Likewise, or NULL if there is no mirror. */
-	int timeout;	       /* Seconds that a download may stall. */
-	bool offline;	       /* Set by --offline alone. */
+	char *mirror; /* Likewise: what `cudabox mirror` wrote, and then the only source. */
+	char *slurm_build, *slurm_test; /* Options for sbatch, or NULL. */
+	int timeout;			/* Seconds that a download may stall. */
+	bool no_namespaces;		/* --isolation paths */
+	bool offline;			/* Set by --offline alone. */
 };
 
 #define SETTINGS_INIT \
@@ -23,9 +26,5 @@ struct settings {
 	}
 
 int settings_load(struct settings *settings, struct error *err);
+int settings_set_isolation(struct settings *settings, const char *value, struct error *err);
 void settings_clear(struct settings *settings);
-
-/* A path with all that a URL would misread escaped. */
-char *url_escaped(const char *path);
-/* A URL fit for a message: without user, password, token or query. */
-char *url_shown(const char *url);

@@ -80,6 +80,23 @@ bool toolkit_has_arch(const struct toolkit *toolkit, const char *arch)
 	       (toolkit->assumed && version_compare(arch, archs.items[archs.count - 1]) > 0);
 }
 
+char *toolkit_arch_range(const char *arch)
+{
+	auto_clear(strvec) struct strvec minors = STRVEC_INIT;
+	toolkit_minors(&minors);
+	const char *first = NULL, *last = NULL;
+	strvec_each (minor, &minors) {
+		struct toolkit toolkit;
+		struct error ignored = ERROR_INIT;
+		if (toolkit_find(&toolkit, minor, &ignored) == 0 &&
+		    toolkit_has_arch(&toolkit, arch)) {
+			first = first ? first : minor;
+			last = minor;
+		}
+	}
+	return !first ? NULL : first == last ? xstrdup(first) : xasprintf("%s to %s", first, last);
+}
+
 char *toolkit_nvcc_of(const struct toolkit *toolkit, const char *release)
 {
 	const char *nvcc = toolkit->assumed ? NULL : toolkit_value(toolkit, "releases", release);
@@ -100,8 +117,8 @@ bool toolkit_has_library(const struct toolkit *toolkit, const char *library)
 	return !since || version_compare(toolkit->minor.text, since) >= 0;
 }
 
-static void add_library(struct libraries *libraries, const struct toolkit *toolkit,
-			const char *name, bool optional)
+void toolkit_add_library(struct libraries *libraries, const struct toolkit *toolkit,
+			 const char *name, bool optional)
 {
 	array_each (known, libraries)
 		if (same(known->name, name))
@@ -118,7 +135,7 @@ static void add_needs(struct libraries *libraries, const struct toolkit *toolkit
 			     toolkit_library_value(toolkit, libraries->items[i].name, "needs"),
 			     ",");
 		strvec_each (need, &needs)
-			add_library(libraries, toolkit, need, false);
+			toolkit_add_library(libraries, toolkit, need, false);
 	}
 }
 
@@ -137,7 +154,7 @@ void toolkit_libraries(struct libraries *libraries, const struct toolkit *toolki
 	add_needs(libraries, toolkit);
 	if (strvec_has(items, "all"))
 		array_each (section, profile_file("libraries"))
-			add_library(libraries, toolkit, section->name, true);
+			toolkit_add_library(libraries, toolkit, section->name, true);
 }
 
 void libraries_clear(struct libraries *libraries)

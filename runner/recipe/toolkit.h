@@ -23,6 +23,8 @@ void toolkit_list(struct strvec *items, const struct toolkit *toolkit, const cha
 
 /* For an arch such as "80" or "90a". */
 bool toolkit_has_arch(const struct toolkit *toolkit, const char *arch);
+/* "10.2 to 11.8": the versions that have it, or NULL. */
+char *toolkit_arch_range(const char *arch);
 /* The version of nvcc in a release such as 12.6.2, or NULL if unknown. */
 char *toolkit_nvcc_of(const struct toolkit *toolkit, const char *release);
 
@@ -34,7 +36,8 @@ bool toolkit_has_library(const struct toolkit *toolkit, const char *library);
 struct library {
 	char *name;
 	char *version; /* NULL for the newest that fits. */
-	bool optional; /* It came through "all", and is left out where a source lacks it. */
+	bool optional; /* It came through "all" or torch, and is left out where a source lacks it.
+			*/
 	bool named;    /* The recipe names it; the others are what those need. */
 };
 
@@ -47,3 +50,6 @@ struct libraries {
 void toolkit_libraries(struct libraries *libraries, const struct toolkit *toolkit,
 		       const struct strvec *items);
 void libraries_clear(struct libraries *libraries);
+/* Unless it is there already, or the toolkit is too old to have it. */
+void toolkit_add_library(struct libraries *libraries, const struct toolkit *toolkit,
+			 const char *name, bool optional);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "recipe/toolkit.h"
+#include "recipe/url.h"
 #include "util/file.h"
 
 static void lowered_list(struct strvec *items, const char *value, const char *separators)
@@ -145,6 +146,46 @@ int value_packages(struct strvec *items, const char *value, struct error *err)
 	strvec_each (word, &words)
 		if (parse_package(items, word, err) < 0)
 			return -1;
+	strvec_sort(items);
+	return 0;
+}
+
+/* A comma may also part a requirement's extras or versions, or lie within its marker. */
+static size_t requirement_length(const char *line)
+{
+	const char *c = line;
+	for (int depth = 0; *c && *c != ';'; c++) {
+		depth += (*c == '[') - (*c == ']');
+		const char *next = c + 1 + strspn(c + 1, " \t");
+		if (*c == ',' && !depth && (!*next || isalpha((unsigned char)*next)))
+			return c - line;
+	}
+	return strlen(line);
+}
+
+int value_requirements(struct strvec *items, const char *value, struct error *err)
+{
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	ini_list(&lines, value, "\n");
+	strvec_each (whole, &lines) {
+		auto_free char *line = xstrndup(whole, strcspn(whole, "#"));
+		for (const char *rest = line; *(rest += strspn(rest, ", \t"));
+		     rest += requirement_length(rest)) {
+			auto_free char *item = text_trimmed(rest, requirement_length(rest));
+			const char *after = item + strspn(item, LETTERS DIGITS "._-");
+			after += strspn(after, " \t");
+			auto_free char *shown = url_scrubbed(item);
+			if (!isalnum((unsigned char)*item) || !strchr("[(;" OPERATORS, *after) ||
+			    strchr(item, '@'))
+				return fail_usage(
+					err,
+					"'%s' is not a requirement such as 'numpy>=2'; write one "
+					"on "
+					"each line, and name another index in 'pip_index'",
+					shown);
+			strvec_push_new(items, item);
+		}
+	}
 	strvec_sort(items);
 	return 0;
 }

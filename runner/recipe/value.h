@@ -13,6 +13,8 @@ int value_archs(struct strvec *items, const char *value, struct error *err);
 int value_libraries(struct strvec *items, const char *value, struct error *err);
 /* conda-forge packages as "cmake", "fmt 11" or "cmake >=3.20,<4", sorted. */
 int value_packages(struct strvec *items, const char *value, struct error *err);
+/* pip's requirements, one a line or with commas between, sorted. */
+int value_requirements(struct strvec *items, const char *value, struct error *err);
 /* "nvidia" and "conda-forge" in the order given. */
 int value_sources(struct strvec *items, const char *value, struct error *err);
 /* The CUDA versions that one item of a list means: itself, or every minor of a range. */

@@ -146,6 +146,11 @@ static json_t *flat_recipe(const json_t *manifest)
 			json_object_set(flat, name, value);
 		}
 	}
+	size_t index;
+	json_array_foreach (json_object_get(manifest, "patches"), index, value) {
+		auto_free char *name = xasprintf("patch %s", json_get_text(value, "name"));
+		json_object_set(flat, name, json_object_get(value, "sha256"));
+	}
 	json_object_set(flat, "cell", json_object_get(manifest, "cell"));
 	json_object_set(flat, "isolation", json_object_get(manifest, "isolation"));
 	return flat;

@@ -3,7 +3,22 @@
 #include <string.h>
 
 #include "box/variables.h"
+#include "recipe/keys.h"
 #include "util/file.h"
+
+json_t *record_read(const char *folder, const char *name)
+{
+	struct error ignored = ERROR_INIT;
+	auto_free char *path = path_join(folder, name);
+	auto_json json_t *record = json_read(path, &ignored);
+	return json_is_object(record) ? json_incref(record) : NULL;
+}
+
+int record_write(const char *folder, const char *name, const json_t *json, struct error *err)
+{
+	auto_free char *path = path_join(folder, name);
+	return json_write(json, path, err);
+}
 
 json_t *manifest_start(const struct box *box)
 {
@@ -14,7 +29,8 @@ json_t *manifest_start(const struct box *box)
 
 	/* The number of jobs is the run's business, so here it stands for itself. */
 	auto_clear(strvec) struct strvec env = STRVEC_INIT;
-	variables_of(box, "$JOBS", &env, NULL);
+	const struct box building = box_for_building(box);
+	variables_of(&building, "$JOBS", &env, NULL);
 	strvec_each (variable, &env) {
 		auto_free char *name = xstrndup(variable, strcspn(variable, "="));
 		json_set_text(variables, name, variable + strlen(name) + 1);
@@ -22,7 +38,15 @@ json_t *manifest_start(const struct box *box)
 
 	json_t *manifest = json_document("manifest", MANIFEST_FORMAT);
 	json_set_text(manifest, "cell", box->cell->name);
-	json_set_text(manifest, "isolation", "namespaces");
+	json_set_text(manifest, "isolation", box_is_bare(box) ? "paths" : "namespaces");
+	json_object_set_new(manifest, "hermetic", json_boolean(cell_is_hermetic(box->cell)));
+	json_object_set_new(manifest, "patches",
+			    box->cell->patches ? json_incref(box->cell->patches) : json_array());
+	if (box->cell->wheel.dir)
+		json_object_set_new(
+			manifest, "wheel",
+			json_pack("{s:o, s:o}", "requires", json_texts(&box->cell->wheel.requires),
+				  "dependencies", json_texts(&box->cell->wheel.dependencies)));
 	json_object_set_new(manifest, "recipe", cell_to_json(box->cell));
 	json_object_set_new(manifest, "pins", cell_pins_to_json(&box->pins));
 	json_object_set_new(manifest, "layers", layers);
@@ -70,10 +94,8 @@ json_t *manifest_read(const char *path, struct error *err)
 
 json_t *manifest_source_files(const char *path, const json_t *manifest)
 {
-	struct error ignored = ERROR_INIT;
 	auto_free char *dir = path_dir(path);
-	auto_free char *beside = path_join(dir, SOURCE_FILE);
-	auto_json json_t *files = json_read(beside, &ignored);
+	auto_json json_t *files = record_read(dir, SOURCE_FILE);
 	auto_json json_t *source = files ? manifest_source(files) : NULL;
 	return json_equal(source, json_object_get(manifest, "source")) ? json_incref(files) : NULL;
 }

@@ -16,7 +16,11 @@
 #define OUTPUTS_DIR "out"
 #define PREVIOUS_DIR "previous"
 
-/* The manifest but for its "source" and "outputs". */
+/* One of those records; NULL if it is not there, or cannot be read. */
+json_t *record_read(const char *folder, const char *name);
+int record_write(const char *folder, const char *name, const json_t *json, struct error *err);
+
+/* The manifest but for its "source", "outputs" and "audit". */
 json_t *manifest_start(const struct box *box);
 /* `files` is path -> what is there, as source.h gives it. */
 json_t *manifest_source(const json_t *files);

@@ -5,7 +5,7 @@ enum { LOG_LINES = 200, LOG_BYTES = 50000 };
 static const char *element_of(const struct result *result)
 {
 	if (result_is_good(result))
-		return NULL;
+		return result->test_skipped ? "skipped" : NULL;
 	if (result_is_excused(result) || result->verdict == VERDICT_SKIPPED)
 		return "skipped";
 	return result->verdict == VERDICT_FAILED ? "failure" : "error";

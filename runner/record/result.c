@@ -18,6 +18,23 @@ void results_clear(struct results *results)
 	results->count = 0;
 }
 
+void result_set(struct result *result, const struct error *failure)
+{
+	result->verdict = !failure			   ? VERDICT_PASSED
+			  : failure->status == EXIT_FAILED ? VERDICT_FAILED
+							   : VERDICT_ERROR;
+	if (failure)
+		result->problem = *failure;
+}
+
+void result_set_folder(struct result *result, const char *out)
+{
+	result->folder = path_join(out, result->cell->name);
+	auto_json json_t *run =
+		result->cell->test_gpu ? record_read(result->folder, RUN_FILE) : NULL;
+	result->test_skipped = same(json_get_text(run, "test"), "skipped");
+}
+
 bool result_is_good(const struct result *result)
 {
 	return result->verdict == VERDICT_PASSED || result->verdict == VERDICT_UP_TO_DATE;
@@ -33,6 +50,9 @@ const char *result_word(const struct result *result)
 {
 	if (result_is_excused(result))
 		return result->verdict == VERDICT_FAILED ? "failed (allowed)" : "error (allowed)";
+	if (result->test_skipped)
+		return result->verdict == VERDICT_PASSED ? "built (test skipped)"
+							 : "up to date (test skipped)";
 	return words[result->verdict];
 }
 
@@ -174,14 +194,14 @@ json_t *results_to_json(const struct results *results)
 	json_t *cells = json_array();
 	array_each (result, results)
 		json_array_append_new(
-			cells,
-			json_pack(
-				"{s:s, s:s, s:b, s:f, s:o, s:o, s:o}", "name", result->cell->name,
-				"result", words[result->verdict], "may_fail",
-				result->cell->may_fail, "seconds", result->seconds, "folder",
-				json_text(result->folder), "error",
-				json_text(result->problem.status ? result->problem.message : NULL),
-				"outputs", result_outputs(result)));
+			cells, json_pack("{s:s, s:b, s:s, s:b, s:f, s:o, s:o, s:o}", "name",
+					 result->cell->name, "test_skipped", result->test_skipped,
+					 "result", words[result->verdict], "may_fail",
+					 result->cell->may_fail, "seconds", result->seconds,
+					 "folder", json_text(result->folder), "error",
+					 json_text(result->problem.status ? result->problem.message
+									  : NULL),
+					 "outputs", result_outputs(result)));
 	auto_clear(strvec) struct strvec breaks = STRVEC_INIT;
 	results_breaks(results, &breaks);
 	return json_pack("{s:b, s:o, s:o, s:o}", "passed", results_status(results) == EXIT_DONE,

@@ -17,7 +17,8 @@ struct result {
 	enum verdict verdict;
 	struct error problem;
 	double seconds;
-	char *folder; /* NULL unless it holds what this run built, or found up to date. */
+	bool test_skipped; /* For want of a GPU. */
+	char *folder;	   /* NULL unless it holds what this run built, or found up to date. */
 };
 
 struct results {
@@ -29,6 +30,10 @@ struct results {
 
 void results_clear(struct results *results);
 
+/* Sets its verdict from the failure, which is NULL if it passed. */
+void result_set(struct result *result, const struct error *failure);
+/* Says where its records are, and reads from them whether its test was skipped. */
+void result_set_folder(struct result *result, const char *out);
 bool result_is_good(const struct result *result);
 /* Whether it failed, and the recipe allows that. */
 bool result_is_excused(const struct result *result);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "recipe/settings.h"
+#include "recipe/url.h"
 #include "util/file.h"
 
 static json_t *hashes(const char *sha256)
@@ -23,9 +24,12 @@ static char *purl_of(const struct pin *pin)
 {
 	auto_free char *name = purl_escaped(pin->name);
 	auto_free char *version = purl_escaped(pin->version);
+	if (same(pin->source, SOURCE_PYPI))
+		return xasprintf("pkg:pypi/%s@%s", name, version);
+	bool from_nvidia = same(pin->source, SOURCE_NVIDIA) || same(pin->source, SOURCE_INSTALLED);
 	if (!same(pin->source, SOURCE_CONDA))
-		return xasprintf("pkg:generic/nvidia/%s@%s?checksum=sha256:%s", name, version,
-				 pin->sha256.hex);
+		return xasprintf("pkg:generic/%s%s@%s?checksum=sha256:%s",
+				 from_nvidia ? "nvidia/" : "", name, version, pin->sha256.hex);
 	auto_free char *subdir = path_dir(pin->path);
 	auto_free char *raw_build = pin_conda_build(pin);
 	auto_free char *build = purl_escaped(raw_build);

@@ -56,7 +56,7 @@ static int deny_calls(scmp_filter_ctx filter)
 	return result;
 }
 
-static int deny_arguments(scmp_filter_ctx filter)
+static int deny_arguments(scmp_filter_ctx filter, bool deny_network)
 {
 	const uint32_t refuse = SCMP_ACT_ERRNO(EPERM), unknown = SCMP_ACT_ERRNO(EAFNOSUPPORT);
 	int result = seccomp_rule_add(filter, refuse, SCMP_SYS(clone), 1,
@@ -68,16 +68,16 @@ static int deny_arguments(scmp_filter_ctx filter)
 					  INT_EQUALS(1, typing[i]));
 
 	/* Some other families, vsock for one, know nothing of network namespaces. */
-	for (unsigned family = AF_INET + 1; !result && family < AF_NETLINK; family++)
-		if (family != AF_INET6)
+	for (unsigned family = AF_INET; !result && family < AF_NETLINK; family++)
+		if (deny_network || (family != AF_INET && family != AF_INET6))
 			result = seccomp_rule_add(filter, unknown, SCMP_SYS(socket), 1,
-						  SCMP_A0(SCMP_CMP_EQ, family));
+						  SCMP_A0(SCMP_CMP_EQ, family, 0));
 	return result ? result
 		      : seccomp_rule_add(filter, unknown, SCMP_SYS(socket), 1,
-					 SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+					 SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
 }
 
-int filter_load(struct error *err)
+int filter_load(bool deny_network, struct error *err)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 	if (!filter)
@@ -85,7 +85,7 @@ int filter_load(struct error *err)
 	/* The 32-bit and x32 tables would be a way round every rule. */
 	int result = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
 	result = result ? result : deny_calls(filter);
-	result = result ? result : deny_arguments(filter);
+	result = result ? result : deny_arguments(filter, deny_network);
 	result = result ? result : seccomp_load(filter);
 	seccomp_release(filter);
 	errno = -result;

@@ -1,7 +1,9 @@
 /* The seccomp filter: it denies what could undo the sandbox or reach past it, and no more. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "util/error.h"
 
 /* Binds the calling process and all that it starts. */
-int filter_load(struct error *err);
+int filter_load(bool deny_network, struct error *err);

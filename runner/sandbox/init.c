@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <net/if.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,14 +14,18 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "sandbox/filter.h"
+#include "sandbox/landlock.h"
 #include "sandbox/mounts.h"
+#include "sandbox/reaper.h"
 #include "sandbox/terminal.h"
 #include "util/file.h"
-#include "util/process.h"
+#include "util/text.h"
+
+enum { TASK_LIMIT = 4 * REAPER_PROCESS_LIMIT };
 
 /* An inherited descriptor is a way to the host, even one that only init holds. */
 static int close_others(const struct init_setup *setup, struct error *err)
@@ -40,10 +45,10 @@ static int close_others(const struct init_setup *setup, struct error *err)
 }
 
 /* When process 1 dies, the kernel kills all others. The caller may have died before we asked. */
-static int tie_to_caller(int channel, struct error *err)
+static int tie_to_caller(int channel, bool own_pids, struct error *err)
 {
 	struct pollfd caller = {.fd = channel};
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || poll(&caller, 1, 0) != 0)
+	if (prctl(PR_SET_PDEATHSIG, own_pids ? SIGKILL : SIGTERM) < 0 || poll(&caller, 1, 0) != 0)
 		return fail_errno(err, "tie the box to cudabox");
 	return 0;
 }
@@ -69,10 +74,12 @@ static int map_ids(const struct init_setup *setup, struct error *err)
 }
 
 /* Its own loopback lets a test talk to a server that it starts itself. */
-static int set_up_network(struct error *err)
+static int set_up_network(bool own_network, struct error *err)
 {
 	if (sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 || setdomainname("", 0) < 0)
 		return fail_errno(err, "set the host name");
+	if (!own_network)
+		return 0;
 	auto_close int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
 	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
@@ -80,7 +87,7 @@ static int set_up_network(struct error *err)
 	return 0;
 }
 
-static int drop_privileges(struct error *err)
+static int drop_privileges(bool deny_network, struct error *err)
 {
 	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; capability++)
 		continue;
@@ -89,7 +96,7 @@ static int drop_privileges(struct error *err)
 	/* Init is a copy of cudabox: its memory and /proc/1/environ hold the host's variables. */
 	if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
 		return fail_errno(err, "drop privileges");
-	return filter_load(err);
+	return filter_load(deny_network, err);
 }
 
 static int connect_streams(const struct init_setup *setup, int *terminal, struct error *err)
@@ -106,7 +113,8 @@ static int connect_streams(const struct init_setup *setup, int *terminal, struct
 
 static _Noreturn void exec_program(const struct sandbox_plan *plan, int terminal, int channel)
 {
-	struct error err = ERROR_INIT;
+	struct init_report report = {SANDBOX_PROGRAM, ERROR_INIT};
+	struct error *err = &report.error;
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
@@ -115,16 +123,15 @@ static _Noreturn void exec_program(const struct sandbox_plan *plan, int terminal
 	environ = plan->env.items;
 	if (setsid() < 0 || (terminal >= 0 && ioctl(terminal, TIOCSCTTY, 0) < 0) ||
 	    chdir(plan->cwd) < 0) {
-		fail_errno(&err, "start in %s", plan->cwd);
+		fail_errno(err, "start in %s", plan->cwd);
 	} else {
 		execvp(plan->argv.items[0], plan->argv.items);
-		fail_errno(&err, "run %s", plan->argv.items[0]);
-		if (err.errnum == EACCES)
-			fail_hint(&err,
+		fail_errno(err, "run %s", plan->argv.items[0]);
+		if (err->errnum == EACCES)
+			fail_hint(err,
 				  "The store must be on a file system that is not mounted noexec.");
-		err.errnum = 0;
 	}
-	send(channel, &err, sizeof(err), MSG_NOSIGNAL);
+	send(channel, &report, sizeof(report), MSG_NOSIGNAL);
 	_exit(EXIT_HOST);
 }
 
@@ -135,11 +142,47 @@ static int run_program(const struct init_setup *setup, int terminal, struct erro
 		return fail_errno(err, "start a process");
 	if (program == 0)
 		exec_program(setup->plan, terminal, setup->channel);
-	int status = 0;
-	for (pid_t ended; (ended = wait(&status)) != program;)
-		if (ended < 0 && errno != EINTR)
-			return fail_errno(err, "wait for the program");
-	return process_status(status);
+	return reaper_wait(program, setup->namespaces & CLONE_NEWPID);
+}
+
+/* From 5.14 this counts only the sandbox's own tasks, and holds a flood until the reaper sees it.
+ */
+static void limit_tasks(void)
+{
+	struct utsname kernel;
+	struct rlimit limit;
+	if (uname(&kernel) == 0 && version_compare(kernel.release, "5.14") >= 0 &&
+	    getrlimit(RLIMIT_NPROC, &limit) == 0 && limit.rlim_cur > TASK_LIMIT)
+		setrlimit(RLIMIT_NPROC, &(struct rlimit){TASK_LIMIT, limit.rlim_max});
+}
+
+static int enter_namespaces(const struct init_setup *setup, struct init_report *report)
+{
+	struct error *err = &report->error;
+	report->step = SANDBOX_IDS;
+	if (map_ids(setup, err) < 0)
+		return -1;
+	report->step = SANDBOX_LOOPBACK;
+	if (set_up_network(setup->namespaces & CLONE_NEWNET, err) < 0)
+		return -1;
+	limit_tasks();
+	return mounts_enter(setup->plan, setup->namespaces & CLONE_NEWPID, &report->step, err);
+}
+
+static int set_up(const struct init_setup *setup, int *terminal, struct init_report *report)
+{
+	const struct sandbox_plan *plan = setup->plan;
+	struct error *err = &report->error;
+	if (close_others(setup, err) < 0 || reaper_start(err) < 0 ||
+	    tie_to_caller(setup->channel, setup->namespaces & CLONE_NEWPID, err) < 0 ||
+	    (setup->namespaces && enter_namespaces(setup, report) < 0))
+		return -1;
+	/* The filter comes last, because it denies the mount calls made before it. */
+	report->step = SANDBOX_FILTER;
+	if (connect_streams(setup, terminal, err) < 0 ||
+	    (!setup->namespaces && landlock_is_there() && landlock_enter(plan, err) < 0))
+		return -1;
+	return drop_privileges(!plan->network && !(setup->namespaces & CLONE_NEWNET), err);
 }
 
 void init_main(const struct init_setup *setup)
@@ -152,15 +195,11 @@ void init_main(const struct init_setup *setup)
 	/* A session of its own takes the user's terminal out of reach. */
 	setsid();
 
-	struct error err = ERROR_INIT;
+	struct init_report report = {SANDBOX_PROGRAM, ERROR_INIT};
 	int status = -1, terminal = -1;
-	/* The filter comes last, because it denies the mount calls made before it. */
-	if (close_others(setup, &err) == 0 && tie_to_caller(setup->channel, &err) == 0 &&
-	    map_ids(setup, &err) == 0 && set_up_network(&err) == 0 &&
-	    mounts_enter(setup->plan, &err) == 0 && connect_streams(setup, &terminal, &err) == 0 &&
-	    drop_privileges(&err) == 0)
-		status = setup->plan->argv.count ? run_program(setup, terminal, &err) : 0;
+	if (set_up(setup, &terminal, &report) == 0)
+		status = setup->plan->argv.count ? run_program(setup, terminal, &report.error) : 0;
 	if (status < 0)
-		send(setup->channel, &err, sizeof(err), MSG_NOSIGNAL);
+		send(setup->channel, &report, sizeof(report), MSG_NOSIGNAL);
 	_exit(status < 0 ? EXIT_HOST : status);
 }

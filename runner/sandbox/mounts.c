@@ -55,6 +55,28 @@ static int bind(const char *source, const char *target, bool writable, struct er
 	return writable ? 0 : make_read_only(target, err);
 }
 
+/* A remount changes one mount, so each of those below is made read-only in turn. */
+static int bind_system(const char *source, const char *target, struct error *err)
+{
+	auto_clear(strbuf) struct strbuf table = STRBUF_INIT;
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	if (file_read("/proc/self/mounts", 1 << 26, &table, err) < 0 ||
+	    bind(source, target, true, err) < 0)
+		return -1;
+	strvec_split(&lines, table.data, "\n");
+	strvec_each (line, &lines) {
+		const char *start = line + strcspn(line, " ") + 1;
+		auto_free char *point = xstrndup(start, strcspn(start, " "));
+		const char *below = path_below(point, source);
+		auto_free char *path = below ? path_join(target, below) : NULL;
+		/* What we cannot reach, or another mount hides, the program cannot reach either. */
+		if (path && make_read_only(path, err) < 0 && err->errnum != EACCES &&
+		    err->errnum != ENOENT && err->errnum != EINVAL)
+			return -1;
+	}
+	return make_read_only(target, err);
+}
+
 static int mount_new(const char *type, const char *target, unsigned long flags, const char *options,
 		     struct error *err)
 {
@@ -70,17 +92,20 @@ static int make_link(const char *source, const char *target, struct error *err)
 	return symlink(source, target) < 0 ? fail_errno(err, "link /%s", target) : 0;
 }
 
-static int make_proc(struct error *err)
+static int make_proc(bool own_pids, struct error *err)
 {
-	if (mount_new("proc", "proc", MS_NODEV | MS_NOEXEC, NULL, err) < 0)
+	if ((own_pids ? mount_new("proc", "proc", MS_NODEV | MS_NOEXEC, NULL, err)
+		      : bind("/proc", "proc", true, err)) < 0)
 		return -1;
 	/* If root runs us, the sandbox's user is the host's root, and could set the kernel's knobs.
 	 */
 	static const char *const knobs[] = {
-		"proc/sys", "proc/sysrq-trigger", "proc/irq",  "proc/bus",
-		"proc/fs",  "proc/acpi",	  "proc/scsi", "proc/driver"};
+		"/proc/sys", "/proc/sysrq-trigger", "/proc/irq",  "/proc/bus",
+		"/proc/fs",  "/proc/acpi",	    "/proc/scsi", "/proc/driver"};
 	for (size_t i = 0; i < COUNT(knobs); i++)
-		if (access(knobs[i], F_OK) == 0 && bind(knobs[i], knobs[i], false, err) < 0)
+		if (access(knobs[i] + 1, F_OK) == 0 &&
+		    (own_pids ? bind(knobs[i] + 1, knobs[i] + 1, false, err)
+			      : bind_system(knobs[i], knobs[i] + 1, err)) < 0)
 			return -1;
 	return 0;
 }
@@ -108,23 +133,36 @@ static int make_dev(struct error *err)
 	return mount_new("tmpfs", "dev/shm", MS_NODEV, "mode=1777", err);
 }
 
-int mounts_enter(const struct sandbox_plan *plan, struct error *err)
+static int add_entry(const struct sandbox_mount *entry, struct error *err)
 {
+	const char *target = entry->target + 1;
+	if (entry->kind == MOUNT_SYMLINK)
+		return make_link(entry->source, target, err);
+	if (entry->kind == MOUNT_SYSTEM)
+		return bind_system(entry->source, target, err);
+	return bind(entry->source, target, entry->kind == MOUNT_WRITABLE, err);
+}
+
+int mounts_enter(const struct sandbox_plan *plan, bool own_pids, enum sandbox_step *step,
+		 struct error *err)
+{
+	*step = SANDBOX_ROOT;
 	/* Nothing that is mounted here may show on the host, nor the other way round. */
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return fail_errno(err, "make mounts private");
 	if (mount("tmpfs", plan->anchor, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0 ||
 	    chdir(plan->anchor) < 0)
 		return fail_errno(err, "mount the root");
-	if (make_proc(err) < 0 || make_dev(err) < 0 || path_make_dirs("sys", err) < 0)
+	*step = SANDBOX_PROC;
+	if (make_proc(own_pids, err) < 0)
 		return -1;
-	array_each (entry, plan) {
-		const char *target = entry->target + 1;
-		if ((entry->kind == MOUNT_SYMLINK
-			     ? make_link(entry->source, target, err)
-			     : bind(entry->source, target, entry->kind == MOUNT_WRITABLE, err)) < 0)
+	*step = SANDBOX_MOUNTS;
+	if (make_dev(err) < 0 || path_make_dirs("sys", err) < 0)
+		return -1;
+	array_each (entry, plan)
+		if (add_entry(entry, err) < 0)
 			return -1;
-	}
+
 	/* The old root ends up on top of the new one, from where it is taken off for good. */
 	if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
 		return fail_errno(err, "change the root");

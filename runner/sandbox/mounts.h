@@ -4,4 +4,5 @@
 #include "sandbox/sandbox.h"
 
 /* In the new namespaces: builds the root, moves into it, and lets go of the host's. */
-int mounts_enter(const struct sandbox_plan *plan, struct error *err);
+int mounts_enter(const struct sandbox_plan *plan, bool own_pids, enum sandbox_step *step,
+		 struct error *err);

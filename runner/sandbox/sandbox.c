@@ -10,8 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sandbox/cure.h"
 #include "sandbox/init.h"
+#include "sandbox/landlock.h"
 #include "sandbox/terminal.h"
+#include "util/file.h"
 #include "util/interrupt.h"
 #include "util/process.h"
 
@@ -38,55 +41,71 @@ void sandbox_plan_clear(struct sandbox_plan *plan)
 	plan->count = 0;
 }
 
+/* The namespaces that this host has refused, so that it is asked only once. */
+static unsigned withheld;
+
 struct running {
 	pid_t init;
 	int channel;
+	unsigned namespaces;
 };
 
 static void running_clear(struct running *running)
 {
 	cleanup_close(&running->channel);
-	/* Init is reaped only after the kernel has ended every process in its namespace. */
-	if (running->init > 0 && kill(running->init, SIGKILL) == 0)
+	/* Init is reaped only after every other process of the sandbox has ended. */
+	if (running->init > 0 &&
+	    kill(running->init, running->namespaces & CLONE_NEWPID ? SIGKILL : SIGTERM) == 0)
 		waitpid(running->init, NULL, 0);
 }
 
-static int explain(struct error *err)
+static int explain(const struct sandbox_result *result, struct error *err)
 {
-	int reason = err->errnum;
+	auto_free char *program = path_absolute("/proc/self/exe");
+	auto_free char *cure = cure_for(result->reached, err->errnum, "/", program);
 	fail_wrap(err, "cannot make the box");
-	if (reason != EPERM && reason != EACCES && reason != ENOSPC && reason != EINVAL)
+	if (!cure)
 		return -1;
 	err->errnum = 0;
-	return fail_hint(
-		err,
-		"cudabox needs unprivileged user namespaces. An administrator can allow them:\n"
-		"  RHEL, CentOS    sysctl user.max_user_namespaces=15000 "
-		"user.max_net_namespaces=15000\n"
-		"  Ubuntu 23.10+   sysctl kernel.apparmor_restrict_unprivileged_userns=0\n"
-		"  Debian 10       sysctl kernel.unprivileged_userns_clone=1\n"
-		"  Docker          --security-opt seccomp=unconfined --security-opt "
-		"apparmor=unconfined\n"
-		"                  --security-opt systempaths=unconfined");
+	return fail_hint(err, "%s", cure);
 }
 
 static int start(struct running *running, const struct sandbox_plan *plan, const int streams[3],
-		 struct error *err)
+		 struct sandbox_result *result, struct error *err)
 {
 	int ends[2];
+	*result = (struct sandbox_result){.reached = SANDBOX_NAMESPACES};
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail_errno(err, "cannot make a socket");
 	running->channel = ends[0];
 	auto_close int inner = ends[1];
-	const struct init_setup setup = {
-		plan, geteuid(), getegid(), {streams[0], streams[1], streams[2]}, inner};
-	running->init = (pid_t)syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, NULL);
-	if (running->init == 0)
-		init_main(&setup);
-	if (running->init > 0)
-		return 0;
+
+	static const unsigned spared[] = {0, CLONE_NEWNET, CLONE_NEWPID,
+					  CLONE_NEWNET | CLONE_NEWPID};
+	unsigned wanted = plan->without_namespaces
+				  ? 0
+				  : NAMESPACES & ~withheld & ~(plan->network ? CLONE_NEWNET : 0);
+	for (size_t i = 0; i < COUNT(spared); i++) {
+		running->namespaces = wanted & ~spared[i];
+		const struct init_setup setup = {plan,
+						 running->namespaces,
+						 geteuid(),
+						 getegid(),
+						 {streams[0], streams[1], streams[2]},
+						 inner};
+		running->init = (pid_t)syscall(SYS_clone, running->namespaces | SIGCHLD, NULL, NULL,
+					       NULL, NULL);
+		if (running->init == 0)
+			init_main(&setup);
+		if (running->init > 0) {
+			withheld |= spared[i];
+			return 0;
+		}
+		if (errno != ENOSPC && errno != EPERM && errno != EINVAL)
+			break;
+	}
 	fail_errno(err, "create namespaces");
-	return explain(err);
+	return explain(result, err);
 }
 
 static bool readable(int fd)
@@ -101,22 +120,39 @@ static int finish(struct running *running, struct sandbox_result *result, struct
 	while (!readable(running->channel))
 		if (interrupt_check(err) < 0)
 			return -1;
-	struct error report;
+	struct init_report report;
 	if (recv(running->channel, &report, sizeof(report), 0) == sizeof(report)) {
-		*err = report;
-		return explain(err);
+		*err = report.error;
+		result->reached = report.step;
+		return explain(result, err);
 	}
+
 	int status = 0;
 	struct rusage usage = {0};
 	if (wait4(running->init, &status, 0, &usage) < 0)
 		return fail_errno(err, "wait for the box");
 	running->init = 0;
-	*result = (struct sandbox_result){process_status(status), usage.ru_maxrss * 1024};
+	*result = (struct sandbox_result){
+		.status = process_status(status),
+		.peak_memory = usage.ru_maxrss * 1024,
+		.net_namespace = running->namespaces & CLONE_NEWNET,
+		.pid_namespace = running->namespaces & CLONE_NEWPID,
+		.landlock = !running->namespaces && landlock_is_there(),
+		.reached = SANDBOX_PROGRAM,
+	};
 	return 0;
 }
 
-int sandbox_capture(const struct sandbox_plan *plan, sandbox_listener *listen, void *context,
-		    struct sandbox_result *result, struct error *err)
+/* Where a container has covered parts of /proc, no new one may be mounted, and pids need one. */
+static bool gives_up_pids(const struct sandbox_result *result)
+{
+	bool again = result->reached == SANDBOX_PROC && !(withheld & CLONE_NEWPID);
+	withheld |= again ? CLONE_NEWPID : 0;
+	return again;
+}
+
+static int capture(const struct sandbox_plan *plan, sandbox_listener *listen, void *context,
+		   struct sandbox_result *result, struct error *err)
 {
 	int input[2] = {-1, -1}, output[2] = {-1, -1};
 	bool piped = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0;
@@ -127,8 +163,8 @@ int sandbox_capture(const struct sandbox_plan *plan, sandbox_listener *listen, v
 	if (!piped)
 		return fail_errno(err, "cannot make a pipe");
 
-	auto_clear(running) struct running running = {0, -1};
-	if (start(&running, plan, (int[]){nothing, writer, writer}, err) < 0)
+	auto_clear(running) struct running running = {0, -1, 0};
+	if (start(&running, plan, (int[]){nothing, writer, writer}, result, err) < 0)
 		return -1;
 	cleanup_close(&writer);
 	for (;;) {
@@ -141,8 +177,8 @@ int sandbox_capture(const struct sandbox_plan *plan, sandbox_listener *listen, v
 	}
 }
 
-int sandbox_interact(const struct sandbox_plan *plan, struct sandbox_result *result,
-		     struct error *err)
+static int interact(const struct sandbox_plan *plan, struct sandbox_result *result,
+		    struct error *err)
 {
 	int streams[3];
 	bool needs_terminal = false;
@@ -150,8 +186,8 @@ int sandbox_interact(const struct sandbox_plan *plan, struct sandbox_result *res
 		streams[i] = isatty(i) ? -1 : i;
 		needs_terminal |= streams[i] < 0;
 	}
-	auto_clear(running) struct running running = {0, -1};
-	if (start(&running, plan, streams, err) < 0)
+	auto_clear(running) struct running running = {0, -1, 0};
+	if (start(&running, plan, streams, result, err) < 0)
 		return -1;
 	auto_close int master = needs_terminal ? terminal_receive(running.channel) : -1;
 	if (master >= 0 && terminal_relay(master, err) < 0)
@@ -159,9 +195,25 @@ int sandbox_interact(const struct sandbox_plan *plan, struct sandbox_result *res
 	return finish(&running, result, err);
 }
 
-int sandbox_probe(const char *anchor, struct error *err)
+int sandbox_capture(const struct sandbox_plan *plan, sandbox_listener *listen, void *context,
+		    struct sandbox_result *result, struct error *err)
+{
+	result->reached = SANDBOX_NAMESPACES;
+	if (capture(plan, listen, context, result, err) == 0)
+		return 0;
+	return gives_up_pids(result) ? capture(plan, listen, context, result, err) : -1;
+}
+
+int sandbox_interact(const struct sandbox_plan *plan, struct sandbox_result *result,
+		     struct error *err)
+{
+	if (interact(plan, result, err) == 0)
+		return 0;
+	return gives_up_pids(result) ? interact(plan, result, err) : -1;
+}
+
+int sandbox_probe(const char *anchor, struct sandbox_result *result, struct error *err)
 {
 	const struct sandbox_plan empty = {.anchor = (char *)anchor};
-	struct sandbox_result result;
-	return sandbox_capture(&empty, NULL, NULL, &result, err);
+	return sandbox_capture(&empty, NULL, NULL, result, err);
 }

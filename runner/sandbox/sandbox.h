@@ -1,6 +1,7 @@
 /*
  * Runs a program in new user, mount, pid, net, ipc and uts namespaces, under a seccomp filter, in
  * a root made only of the plan's mounts. It uses no call that Linux 3.10 lacks.
+ * Where the host forbids only net or pid namespaces, it does without them.
  * Whatever the program starts ends with it, and all of it ends with the caller.
  */
 #pragma once
@@ -13,7 +14,24 @@
 #define SANDBOX_UID 1000
 #define SANDBOX_HOSTNAME "cudabox"
 
-enum mount_kind { MOUNT_READ_ONLY, MOUNT_WRITABLE, MOUNT_SYMLINK };
+enum mount_kind {
+	MOUNT_READ_ONLY,
+	MOUNT_WRITABLE,
+	MOUNT_SYSTEM, /* Read-only, with the mounts below it. */
+	MOUNT_SYMLINK,
+};
+
+/* In the order that they are taken. */
+enum sandbox_step {
+	SANDBOX_NAMESPACES,
+	SANDBOX_IDS,
+	SANDBOX_LOOPBACK,
+	SANDBOX_ROOT,
+	SANDBOX_PROC,
+	SANDBOX_MOUNTS,
+	SANDBOX_FILTER,
+	SANDBOX_PROGRAM,
+};
 
 struct sandbox_mount {
 	enum mount_kind kind;
@@ -29,6 +47,10 @@ struct sandbox_plan {
 	struct strvec argv; /* The first is a path, or a name on the PATH of env. */
 	struct strvec env;  /* The whole environment. */
 	char *cwd;
+	bool network; /* The host's own. */
+	/* Nothing is mounted: the sources are only what Landlock, if there is one, leaves in reach.
+	 */
+	bool without_namespaces;
 };
 
 #define SANDBOX_PLAN_INIT \
@@ -43,6 +65,9 @@ void sandbox_plan_clear(struct sandbox_plan *plan);
 struct sandbox_result {
 	int status;	  /* As a shell reports it. */
 	long peak_memory; /* Of the largest process, in bytes. */
+	/* What held it in. Without a net namespace, the filter denies sockets for the network. */
+	bool net_namespace, pid_namespace, landlock;
+	enum sandbox_step reached; /* After a failure, the step that failed. */
 };
 
 /* Gets what the program prints; and now and then nothing, so that time can be shown passing. */
@@ -55,4 +80,4 @@ int sandbox_capture(const struct sandbox_plan *plan, sandbox_listener *listen, v
 int sandbox_interact(const struct sandbox_plan *plan, struct sandbox_result *result,
 		     struct error *err);
 /* Makes an empty sandbox, to learn early whether this host allows them. */
-int sandbox_probe(const char *anchor, struct error *err);
+int sandbox_probe(const char *anchor, struct sandbox_result *result, struct error *err);

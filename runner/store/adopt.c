@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "recipe/profile.h"
+#include "store/snapshot.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/tree.h"
@@ -11,8 +12,6 @@ struct adoption {
 	char *dir; /* With links resolved. */
 	struct strvec skip;
 	struct tree copy;
-	struct digest digest;
-	int64_t size;
 };
 
 /* Links become relative to the toolkit. One that leaves it would show a host file, and is dropped.
@@ -33,9 +32,6 @@ static int adopt_link(struct adoption *adoption, const struct tree_entry *entry,
 	for (const char *c = entry->path; *written == '/' && (c = strchr(c, '/')); c++)
 		strbuf_adds(&target, "../");
 	strbuf_adds(&target, *written != '/' ? written : *inside ? inside : ".");
-	digest_add_field(&adoption->digest, entry->path);
-	digest_add_field(&adoption->digest, "link");
-	digest_add_field(&adoption->digest, target.data);
 	return tree_put_symlink(&adoption->copy, entry->path, target.data, err);
 }
 
@@ -46,16 +42,9 @@ static int adopt_entry(const struct tree_entry *entry, void *context, struct err
 		return TREE_SKIP;
 	if (S_ISLNK(entry->st.st_mode))
 		return adopt_link(adoption, entry, err);
-	if (!S_ISREG(entry->st.st_mode))
-		return 0;
-	auto_clear(digest) struct digest contents = DIGEST_INIT;
-	if (tree_put_copy(&adoption->copy, entry->path, entry, TREE_EPOCH, &contents, err) < 0)
-		return -1;
-	digest_add_field(&adoption->digest, entry->path);
-	digest_add_field(&adoption->digest, entry->st.st_mode & S_IXUSR ? "program" : "file");
-	digest_add_field(&adoption->digest, digest_finish(&contents).hex);
-	adoption->size += entry->st.st_size;
-	return 0;
+	return S_ISREG(entry->st.st_mode)
+		       ? tree_put_copy(&adoption->copy, entry->path, entry, TREE_EPOCH, NULL, err)
+		       : 0;
 }
 
 int adopt_toolkit(const struct store *store, const char *dir, const char *version,
@@ -67,16 +56,13 @@ int adopt_toolkit(const struct store *store, const char *dir, const char *versio
 	profile_list(&adoption.skip, profile("layers", "cuda"), "not_adopted");
 	bool failed = !staged || tree_open(&adoption.copy, staged, err) < 0 ||
 		      tree_walk(real_dir, adopt_entry, &adoption, err) < 0;
-	struct sha256 sha256 = digest_finish(&adoption.digest);
 	tree_clear(&adoption.copy);
 	strvec_clear(&adoption.skip);
-	if (failed || store_sync(store, err) < 0 ||
-	    store_publish(store, staged, STORE_TREES, sha256.hex, err) < 0)
+	const struct pin_fields fields = {
+		SOURCE_INSTALLED, "toolkit", "cuda-toolkit", version, "CUDA Toolkit", NULL, 0};
+	if (failed || snapshot_publish(store, staged, fields, pins, err) < 0)
 		return fail_wrap(err, "cannot copy the toolkit in %s", dir);
-	return pins_add(pins,
-			(struct pin_fields){SOURCE_INSTALLED, "toolkit", "cuda-toolkit", version,
-					    "CUDA Toolkit", sha256.hex, adoption.size},
-			err);
+	return 0;
 }
 
 int adopt_restore(const struct store *store, const char *dir, const struct pin *pin,

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "recipe/settings.h"
+#include "recipe/url.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -95,6 +96,20 @@ static void limit_redirects(CURL *handle, bool secure)
 #endif
 }
 
+const char *download_certificates(void)
+{
+	static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt",
+					      "/etc/pki/tls/certs/ca-bundle.crt",
+					      "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+	const char *named = getenv("SSL_CERT_FILE");
+	if (named && *named)
+		return named;
+	for (size_t i = 0; i < COUNT(bundles); i++)
+		if (path_exists(bundles[i]))
+			return bundles[i];
+	return NULL;
+}
+
 static int start(struct transfer *transfer, CURLM *multi, int timeout, struct error *err)
 {
 	const struct download *download = transfer->download;
@@ -127,9 +142,8 @@ static int start(struct transfer *transfer, CURLM *multi, int timeout, struct er
 	curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
 	curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
 	curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->curl_message);
-	const char *certificates = getenv("SSL_CERT_FILE");
-	if (certificates && *certificates)
-		curl_easy_setopt(handle, CURLOPT_CAINFO, certificates);
+	if (download_certificates())
+		curl_easy_setopt(handle, CURLOPT_CAINFO, download_certificates());
 	limit_redirects(handle, text_after(download->url, "https:"));
 	curl_multi_add_handle(multi, handle);
 	return 0;

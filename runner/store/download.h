@@ -40,3 +40,7 @@ void downloads_clear(struct downloads *downloads);
 
 /* Fetches one file that has no pin yet, in a worker of its own. */
 int download_one(const char *url, const char *path, uint64_t limit, int timeout, struct error *err);
+
+/* SSL_CERT_FILE, or the host's bundle of CA certificates, wherever its distribution keeps it; or
+ * NULL. */
+const char *download_certificates(void);

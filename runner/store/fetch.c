@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "recipe/profile.h"
+#include "recipe/url.h"
 #include "store/download.h"
 #include "store/micromamba.h"
 #include "store/unpack.h"
@@ -58,13 +60,23 @@ int fetch_explain(const char *source, struct error *err)
 	return -1;
 }
 
+bool fetch_is_missing(const struct store *store, const struct pin *pin)
+{
+	return !store_has(store, STORE_TREES, pin->sha256.hex) &&
+	       !store_has(store, STORE_ARCHIVES, pin->sha256.hex);
+}
+
 void fetch_list_missing(const struct store *store, const struct pins *pins, struct pins *missing)
 {
 	array_each (pin, pins)
-		if (!same(pin->source, SOURCE_INSTALLED) &&
-		    !store_has(store, STORE_TREES, pin->sha256.hex) &&
-		    !store_has(store, STORE_ARCHIVES, pin->sha256.hex))
+		if (!same(pin->source, SOURCE_INSTALLED) && fetch_is_missing(store, pin))
 			pins_add_copy(missing, pin);
+}
+
+bool fetch_is_barred(const struct store *store)
+{
+	const char *mirror = store->settings->mirror;
+	return store->settings->offline && !(mirror && text_after(mirror, "file:"));
 }
 
 int fetch_refuse_missing(const struct pins *missing, struct error *err)
@@ -123,7 +135,7 @@ static int curl_main(void *argument, struct error *err)
 			     err);
 }
 
-static int check_archive(const char *path, const struct pin *pin, struct error *err)
+int fetch_check_archive(const char *path, const struct pin *pin, struct error *err)
 {
 	struct sha256 got;
 	if (file_hash_at(AT_FDCWD, path, &got, err) < 0)
@@ -132,6 +144,25 @@ static int check_archive(const char *path, const struct pin *pin, struct error *
 		return fail(err, "%s has the sha256 %s, not the pinned %s", pin->path, got.hex,
 			    pin->sha256.hex);
 	return 0;
+}
+
+int fetch_pin_file(const struct store *store, const char *path, struct pin_fields fields,
+		   struct pins *pins, struct error *err)
+{
+	struct sha256 got;
+	struct stat st;
+	if (file_hash_at(AT_FDCWD, path, &got, err) < 0)
+		return -1;
+	if (fields.sha256 && *fields.sha256 && !same(got.hex, fields.sha256))
+		return fail(err, "%s has the sha256 %s, not the expected %s", fields.path, got.hex,
+			    fields.sha256);
+	if (stat(path, &st) < 0)
+		return fail_errno(err, "cannot read %s", path);
+	fields.sha256 = got.hex;
+	fields.size = st.st_size;
+	return store_publish(store, path, STORE_ARCHIVES, got.hex, err) < 0
+		       ? -1
+		       : pins_add(pins, fields, err);
 }
 
 static int micromamba_main(void *argument, struct error *err)
@@ -145,7 +176,7 @@ static int micromamba_main(void *argument, struct error *err)
 		return fetch_explain(SOURCE_CONDA, err);
 	array_each (pin, &fetch->by_micromamba) {
 		auto_free char *path = path_join(folder, path_name(pin->path));
-		if (check_archive(path, pin, err) < 0)
+		if (fetch_check_archive(path, pin, err) < 0)
 			return fetch_explain(SOURCE_CONDA, err);
 		if (accept_archive(fetch->store, path, pin->sha256.hex, err) < 0)
 			return -1;
@@ -160,7 +191,8 @@ static int unpack_main(void *argument, struct error *err)
 	auto_free char *archive = store_path(fetch->store, STORE_ARCHIVES, pin->sha256.hex);
 	auto_free char *folder = path_join(fetch->staging, pin->sha256.hex);
 	auto_clear(strvec) struct strvec skip = STRVEC_INIT;
-	profile_list(&skip, profile("layers", "unpack"), "skip");
+	if (same(pin->source, SOURCE_CONDA))
+		profile_list(&skip, profile("layers", "unpack"), "skip");
 	return unpack_archive(archive, path_name(pin->path), folder, &skip, UNPACK_LIMITS, err);
 }
 
@@ -181,7 +213,7 @@ static void sort_out(struct fetch *fetch, const struct pins *pins)
 	array_each (pin, &fetch->wanted) {
 		struct error ignored = ERROR_INIT;
 		auto_free char *archive = store_path(fetch->store, STORE_ARCHIVES, pin->sha256.hex);
-		if (check_archive(archive, pin, &ignored) == 0)
+		if (fetch_check_archive(archive, pin, &ignored) == 0)
 			pins_add_copy(&fetch->ready, pin);
 		else if (conda_by_curl || !same(pin->source, SOURCE_CONDA))
 			pins_add_copy(&fetch->by_curl, pin);
@@ -197,7 +229,7 @@ static int start_downloads(struct fetch *fetch, struct error *err)
 		pins_add_copy(&missing, pin);
 	array_each (pin, &fetch->by_micromamba)
 		pins_add_copy(&missing, pin);
-	if (missing.count && fetch->store->settings->offline)
+	if (missing.count && fetch_is_barred(fetch->store))
 		return fetch_refuse_missing(&missing, err);
 	uint64_t bytes = pins_size(&missing);
 	if (store_check_room(fetch->store, bytes + UNPACKED_FACTOR * pins_size(&fetch->wanted),

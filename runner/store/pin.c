@@ -22,6 +22,17 @@ static bool is_relative_path(const char *path)
 	       *path != '.';
 }
 
+static bool is_snapshot(const char *source)
+{
+	return same(source, SOURCE_INSTALLED) || same(source, SOURCE_GIT) ||
+	       same(source, SOURCE_PREFETCH);
+}
+
+bool pin_is_snapshot(const struct pin *pin)
+{
+	return is_snapshot(pin->source);
+}
+
 static void push(struct pins *pins, struct pin_fields fields)
 {
 	struct pin *pin = array_push(pins);
@@ -40,7 +51,8 @@ int pins_add(struct pins *pins, struct pin_fields fields, struct error *err)
 {
 	const char *fault = NULL;
 	if (!same(fields.source, SOURCE_NVIDIA) && !same(fields.source, SOURCE_CONDA) &&
-	    !same(fields.source, SOURCE_INSTALLED))
+	    !same(fields.source, SOURCE_PYPI) && !same(fields.source, SOURCE_URL) &&
+	    !is_snapshot(fields.source))
 		fault = "source";
 	else if (!is_word(fields.name))
 		fault = "name";
@@ -50,7 +62,7 @@ int pins_add(struct pins *pins, struct pin_fields fields, struct error *err)
 		fault = "path";
 	else if (!digest_is_valid(fields.sha256))
 		fault = "sha256";
-	else if (fields.size <= 0 || fields.size > SIZE_LIMIT)
+	else if (fields.size < !is_snapshot(fields.source) || fields.size > SIZE_LIMIT)
 		fault = "size";
 	if (fault)
 		return fail(err, "the entry for '%.80s' has no valid %s", fields.name, fault);
@@ -149,5 +161,5 @@ int pins_from_json(struct pins *pins, const json_t *array, struct error *err)
 		if (pins_add(pins, fields, err) < 0)
 			return -1;
 	}
-	return pins->count ? 0 : fail(err, "lists no archive");
+	return 0;
 }

@@ -8,7 +8,12 @@
 
 #define SOURCE_NVIDIA "nvidia"
 #define SOURCE_CONDA "conda-forge"
-#define SOURCE_INSTALLED "installed" /* A copied toolkit: the hash is of its tree. */
+#define SOURCE_PYPI "pypi"
+#define SOURCE_URL "url"
+/* These are snapshots: the hash is of a folder, as snapshot.h has it. */
+#define SOURCE_INSTALLED "installed"
+#define SOURCE_GIT "git"
+#define SOURCE_PREFETCH "prefetch"
 
 struct pin {
 	char *source;
@@ -45,6 +50,7 @@ void pins_sort(struct pins *pins);
 void pins_clear(struct pins *pins);
 uint64_t pins_size(const struct pins *pins);
 
+bool pin_is_snapshot(const struct pin *pin);
 /* The build string of a conda package, from its file's name. */
 char *pin_conda_build(const struct pin *pin);
 

@@ -11,7 +11,7 @@
 #include "util/text.h"
 #include "util/tree.h"
 
-enum { BLOCK = 256 * 1024, WRITE_BEHIND = 1024 * 1024 };
+enum { BLOCK = 256 * 1024, WRITE_BEHIND = 1024 * 1024, SMALL_MEMBER = 1024 * 1024 };
 
 struct unpacking {
 	struct tree tree;
@@ -183,7 +183,7 @@ static int read_archive(struct unpacking *unpacking, const char *path, const cha
 		is_conda || is_deb ? archive_read_new() : new_tar_reader(err);
 	if (!archive)
 		return -1;
-	if (is_conda)
+	if (!is_deb)
 		archive_read_support_format_zip_seekable(archive);
 	if (is_deb)
 		archive_read_support_format_ar(archive);
@@ -210,15 +210,8 @@ int unpack_archive(const char *path, const char *name, const char *folder,
 	return fail_wrap(err, "cannot unpack %s", name);
 }
 
-int unpack_gzip(const char *path, size_t limit, struct strbuf *text, struct error *err)
+static int read_text(struct archive *archive, size_t limit, struct strbuf *text, struct error *err)
 {
-	auto_clear(archive) struct archive *archive = archive_read_new();
-	archive_read_support_filter_gzip(archive);
-	archive_read_support_format_raw(archive);
-	struct archive_entry *entry;
-	if (archive_read_open_filename(archive, path, BLOCK) != ARCHIVE_OK ||
-	    archive_read_next_header(archive, &entry) != ARCHIVE_OK)
-		return refuse_damage(archive, err);
 	auto_free char *block = xmalloc(BLOCK);
 	for (ssize_t got; (got = archive_read_data(archive, block, BLOCK));) {
 		if (got < 0)
@@ -231,13 +224,44 @@ int unpack_gzip(const char *path, size_t limit, struct strbuf *text, struct erro
 	return 0;
 }
 
-int unpack_check(const char *path, struct error *err)
+int unpack_gzip(const char *path, size_t limit, struct strbuf *text, struct error *err)
+{
+	auto_clear(archive) struct archive *archive = archive_read_new();
+	archive_read_support_filter_gzip(archive);
+	archive_read_support_format_raw(archive);
+	struct archive_entry *entry;
+	if (archive_read_open_filename(archive, path, BLOCK) != ARCHIVE_OK ||
+	    archive_read_next_header(archive, &entry) != ARCHIVE_OK)
+		return refuse_damage(archive, err);
+	return read_text(archive, limit, text, err);
+}
+
+static struct archive *open_plain(const char *path, struct error *err)
 {
 	auto_clear(archive) struct archive *archive = new_tar_reader(err);
-	struct archive_entry *entry;
 	if (!archive)
-		return -1;
-	if (archive_read_open_filename(archive, path, BLOCK) != ARCHIVE_OK)
-		return refuse_damage(archive, err);
-	return next_entry(archive, &entry, err) < 0 ? -1 : 0;
+		return NULL;
+	archive_read_support_format_zip_seekable(archive);
+	if (archive_read_open_filename(archive, path, BLOCK) == ARCHIVE_OK)
+		return take_ptr(&archive);
+	refuse_damage(archive, err);
+	return NULL;
+}
+
+int unpack_member(const char *path, const char *member, struct strbuf *text, struct error *err)
+{
+	auto_clear(archive) struct archive *archive = open_plain(path, err);
+	struct archive_entry *entry;
+	int more = archive ? 1 : -1;
+	while (more > 0 && (more = next_entry(archive, &entry, err)) > 0)
+		if (same(archive_entry_pathname(entry), member))
+			return read_text(archive, SMALL_MEMBER, text, err);
+	return more;
+}
+
+int unpack_check(const char *path, struct error *err)
+{
+	auto_clear(archive) struct archive *archive = open_plain(path, err);
+	struct archive_entry *entry;
+	return !archive || next_entry(archive, &entry, err) < 0 ? -1 : 0;
 }

@@ -1,7 +1,7 @@
 /*
- * Unpacks .conda, .deb and compressed tar archives. libarchive only reads; the writing goes through
- * tree.h, so an entry that would land outside the folder is refused by name. So is a device or
- * FIFO.
+ * Unpacks .conda, .deb, zip and compressed tar archives. libarchive only reads; the writing goes
+ * through tree.h, so an entry that would land outside the folder is refused by name. So is a device
+ * or FIFO.
  */
 #pragma once
 
@@ -27,5 +27,7 @@ int unpack_archive(const char *path, const char *name, const char *folder,
 		   const struct strvec *skip, struct unpack_limits limits, struct error *err);
 /* Reads a file, decompressing it if it is gzip. */
 int unpack_gzip(const char *path, size_t limit, struct strbuf *text, struct error *err);
-/* Fails unless the file starts as a compressed tar archive does. */
+/* Appends one small member of a zip or tar archive to text, if it has that member. */
+int unpack_member(const char *path, const char *member, struct strbuf *text, struct error *err);
+/* Fails unless the file starts as a zip or tar archive does. */
 int unpack_check(const char *path, struct error *err);

@@ -126,3 +126,11 @@ void console_divert(void (*send)(bool is_status, const char *text))
 {
 	diverted = send;
 }
+
+void console_labelled(const char *label, const char *text)
+{
+	auto_clear(strbuf) struct strbuf lines = STRBUF_INIT;
+	strbuf_adds(&lines, text);
+	strbuf_replace(&lines, "\n", "\n             ");
+	console_line("  %-10s %s", label, lines.data);
+}

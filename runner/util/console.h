@@ -18,7 +18,9 @@
 
 /* A line that stays. */
 void console_line(const char *format, ...) PRINTF(1, 2);
-/* The same, on stdout: for tables that are a command's result. */
+/* A label, and beside it a text of any number of lines. */
+void console_labelled(const char *label, const char *text);
+/* A line on stdout: for tables that are a command's result. */
 void console_result(const char *format, ...) PRINTF(1, 2);
 /* Lines that the next status replaces; "" removes them. Shown on a terminal only. */
 void console_status(const char *format, ...) PRINTF(1, 2);

@@ -2,6 +2,7 @@
 
 /* The EVP interface would first load OpenSSL's configuration and providers, for milliseconds. */
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <string.h>
 
@@ -53,4 +54,21 @@ struct sha256 digest_of(const void *bytes, size_t length)
 bool digest_is_valid(const char *hex)
 {
 	return strlen(hex) == 64 && text_is_made_of(hex, hex_digits);
+}
+
+char *base64_encode(const void *bytes, size_t length)
+{
+	char *text = xmalloc(length / 3 * 4 + 5);
+	EVP_EncodeBlock((unsigned char *)text, bytes, (int)length);
+	return text;
+}
+
+bool base64_decode(const char *text, struct strbuf *bytes)
+{
+	auto_free unsigned char *decoded = xmalloc(strlen(text) + 1);
+	int length = EVP_DecodeBlock(decoded, (const unsigned char *)text, (int)strlen(text));
+	length -= text_ends_with(text, "=") + text_ends_with(text, "==");
+	if (length >= 0)
+		strbuf_add(bytes, decoded, length);
+	return length >= 0;
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "util/strbuf.h"
+
 struct sha256 {
 	char hex[65];
 };
@@ -27,3 +29,7 @@ void digest_clear(struct digest *digest);
 
 struct sha256 digest_of(const void *bytes, size_t length);
 bool digest_is_valid(const char *hex);
+
+/* For bytes in JSON. Decoding appends, and returns false if the text is not base64. */
+char *base64_encode(const void *bytes, size_t length);
+bool base64_decode(const char *text, struct strbuf *bytes);

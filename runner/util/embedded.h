@@ -1,4 +1,4 @@
-/* The files compiled into the binary: profiles/, runner/box/inside/ and the report's style. */
+/* The files compiled into the binary: profiles, what runs in the box, the report's style. */
 #pragma once
 
 #include <stddef.h>

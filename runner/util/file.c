@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -116,6 +117,30 @@ int file_hash_at(int dir_fd, const char *path, struct sha256 *sha256, struct err
 		return fail_wrap(err, "%s", path);
 	*sha256 = digest_finish(&digest);
 	return 0;
+}
+
+int file_map_at(int dir_fd, const char *path, struct bytes *bytes, struct error *err)
+{
+	struct stat st;
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return fail_errno(err, "cannot read %s", path);
+	if (!S_ISREG(st.st_mode))
+		return fail(err, "%s is not a file", path);
+	/* Writable, since libelf may convert what it reads in place. */
+	void *data = st.st_size ? mmap(NULL, st.st_size, PROT_READ | PROT_WRITE,
+				       MAP_PRIVATE | MAP_NORESERVE, fd, 0)
+				: "";
+	if (data == MAP_FAILED)
+		return fail_errno(err, "cannot read %s", path);
+	*bytes = (struct bytes){data, st.st_size};
+	return 0;
+}
+
+void mapping_clear(struct bytes *bytes)
+{
+	if (bytes->length)
+		munmap((void *)bytes->data, bytes->length);
 }
 
 bool path_exists(const char *path)

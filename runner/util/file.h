@@ -29,6 +29,15 @@ int file_replace(const char *path, const void *bytes, size_t length, struct erro
 int file_pump(int from, int to, struct digest *digest, struct error *err);
 int file_hash_at(int dir_fd, const char *path, struct sha256 *sha256, struct error *err);
 
+struct bytes {
+	const char *data;
+	size_t length;
+};
+
+/* A private mapping of a whole regular file, to be released with mapping_clear(). */
+int file_map_at(int dir_fd, const char *path, struct bytes *bytes, struct error *err);
+void mapping_clear(struct bytes *bytes);
+
 bool path_exists(const char *path);
 bool path_is_dir(const char *path);
 int path_make_dirs(const char *path, struct error *err);

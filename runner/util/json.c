@@ -64,6 +64,29 @@ void json_get_keys(const json_t *object, struct strvec *keys)
 	keys->count = kept;
 }
 
+json_t *json_ensure(json_t *object, const char *key, json_t *(*make)(void))
+{
+	if (!json_object_get(object, key))
+		json_object_set_new(object, key, make());
+	return json_object_get(object, key);
+}
+
+void json_add_new_text(json_t *array, const char *text)
+{
+	auto_json json_t *value = json_text(text);
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (json_equal(json_array_get(array, i), value))
+			return;
+	json_array_append(array, value);
+}
+
+char *json_join(const json_t *array)
+{
+	auto_clear(strvec) struct strvec texts = STRVEC_INIT;
+	json_get_texts(array, &texts);
+	return strvec_join(&texts, ", ");
+}
+
 void json_put(json_t *object, const char *key, json_t *value)
 {
 	auto_json json_t *text = json_text(key);

@@ -19,6 +19,12 @@ const char *json_get_text(const json_t *object, const char *key);
 void json_get_texts(const json_t *array, struct strvec *texts);
 /* Pushes the keys of an object that the list does not have yet, and sorts it. */
 void json_get_keys(const json_t *object, struct strvec *keys);
+/* The member, made with make() if it is not there yet. */
+json_t *json_ensure(json_t *object, const char *key, json_t *(*make)(void));
+/* Appends a string to an array that does not have it yet. */
+void json_add_new_text(json_t *array, const char *text);
+/* The strings of an array, with ", " between. */
+char *json_join(const json_t *array);
 /* Sets a member whose key may be any bytes, taking over the value. */
 void json_put(json_t *object, const char *key, json_t *value);
 

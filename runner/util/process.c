@@ -15,14 +15,18 @@
 static _Noreturn void child_main(const struct process *process, int out, int errors)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	/* Out of the way of Ctrl-C. */
+	if (process->patient)
+		setpgid(0, 0);
 	strvec_each (change, &process->env) {
 		if (strchr(change, '='))
 			putenv((char *)change);
 		else
 			unsetenv(change);
 	}
-	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-	if (dup2(nothing, 0) >= 0 && dup2(out, 1) >= 0 && dup2(errors, 2) >= 0)
+	int input = open(process->input ? process->input : "/dev/null", O_RDONLY | O_CLOEXEC);
+	if ((!process->dir || chdir(process->dir) == 0) && dup2(input, 0) >= 0 &&
+	    dup2(out, 1) >= 0 && dup2(errors, 2) >= 0)
 		execv(process->argv.items[0], process->argv.items);
 	dprintf(errors, "cannot run %s: %s\n", process->argv.items[0], strerror(errno));
 	_exit(127);
@@ -33,7 +37,7 @@ static int collect(struct process *process, int out, int errors, struct error *e
 	struct pollfd polls[] = {{.fd = out, .events = POLLIN}, {.fd = errors, .events = POLLIN}};
 	while (polls[0].fd >= 0 || polls[1].fd >= 0) {
 		poll(polls, COUNT(polls), INTERRUPT_POLL_MS);
-		if (interrupt_check(err) < 0)
+		if (!process->patient && interrupt_check(err) < 0)
 			return -1;
 		for (size_t i = 0; i < COUNT(polls); i++) {
 			if (!polls[i].revents)

@@ -1,4 +1,4 @@
-/* Runs a program of the host (git, micromamba) and collects what it prints. */
+/* Runs a program of the host (git, micromamba, pip) and collects what it prints. */
 #pragma once
 
 #include "util/error.h"
@@ -8,6 +8,8 @@
 struct process {
 	struct strvec argv;	     /* The first is the program's path. */
 	struct strvec env;	     /* Changes to our environment: NAME=VALUE, or NAME to unset. */
+	const char *dir, *input;     /* Where it starts, and a file for it to read. May be NULL. */
+	bool patient;		     /* It runs to its end even if we are interrupted. */
 	void (*tick)(void *context); /* Called now and then while it runs; may be NULL. */
 	void *context;
 

@@ -253,16 +253,33 @@ int tree_settle(const char *root, struct error *err)
 	return settle_entry(&top, NULL, err) < 0 ? -1 : tree_walk(root, settle_entry, NULL, err);
 }
 
-static int copy_entry(const struct tree_entry *entry, void *to, struct error *err)
+struct copying {
+	struct tree *to;
+	const char *below;
+	bool keep_times;
+};
+
+static int copy_entry(const struct tree_entry *entry, void *context, struct error *err)
 {
+	const struct copying *copying = context;
+	auto_free char *path = path_join(copying->below, entry->path);
 	if (S_ISDIR(entry->st.st_mode))
-		return tree_put_dir(to, entry->path, err);
+		return tree_put_dir(copying->to, path, err);
 	if (S_ISREG(entry->st.st_mode))
-		return tree_put_copy(to, entry->path, entry, entry->st.st_mtime, NULL, err);
+		return tree_put_copy(copying->to, path, entry,
+				     copying->keep_times ? entry->st.st_mtime : TREE_EPOCH, NULL,
+				     err);
 	auto_free char *target = path_read_link_at(entry->dir_fd, entry->name);
 	if (!target)
 		return fail_errno(err, "cannot copy %s", entry->path);
-	return tree_put_symlink(to, entry->path, target, err);
+	return tree_put_symlink(copying->to, path, target, err);
+}
+
+int tree_put_all(struct tree *tree, const char *path, const char *from, struct error *err)
+{
+	if (!same(path, ".") && tree_put_dir(tree, path, err) < 0)
+		return -1;
+	return tree_walk(from, copy_entry, &(struct copying){tree, path, false}, err);
 }
 
 int tree_move(const char *from, const char *to, struct error *err)
@@ -272,7 +289,8 @@ int tree_move(const char *from, const char *to, struct error *err)
 	if (errno != EXDEV)
 		return fail_errno(err, "cannot move %s to %s", from, to);
 	auto_clear(tree) struct tree copy = TREE_INIT;
-	if (tree_create(&copy, to, err) < 0 || tree_walk(from, copy_entry, &copy, err) < 0)
+	if (tree_create(&copy, to, err) < 0 ||
+	    tree_walk(from, copy_entry, &(struct copying){&copy, ".", true}, err) < 0)
 		return fail_wrap(err, "%s", to);
 	return tree_remove(from, err);
 }

@@ -71,6 +71,8 @@ int tree_walk(const char *root, tree_visitor *visit, void *context, struct error
 
 /* Gives every folder and link the mtime TREE_EPOCH. */
 int tree_settle(const char *root, struct error *err);
+/* Copies all that `from` holds to below `path`, with every file's mtime TREE_EPOCH. */
+int tree_put_all(struct tree *tree, const char *path, const char *from, struct error *err);
 /* Renames a folder, or copies it when `to` is on another file system. */
 int tree_move(const char *from, const char *to, struct error *err);
 /* Removes a file or folder of any depth and mode. One that is not there is no error. */

@@ -49,7 +49,7 @@ def test_all_takes_what_there_is_and_says_what_there_is_not(project, site):
     write_files(site.dir, {"redist/nccl/v2.27.3/nccl_2.27.3-1+cuda12.9_x86_64.txz":
                            tar({"nccl_2.27.3/include/nccl.h": ""})})
     app = project(cuda={"version": "12.6", "libraries": "all"}, nvidia=site)
-    assert "no npp for CUDA 12.6; 'all' goes without it" in app.cudabox("lock").stderr
+    assert "no npp for CUDA 12.6; going without it" in app.cudabox("lock").stderr
     assert app.shell("ls $CUDNN_HOME/include").split() == \
         ["cuda_runtime.h", "cudnn.h", "cufft.h", "nccl.h", "nv"]
 

@@ -18,13 +18,14 @@ TEST(the_first_real_error_is_found)
 		{"", ""},
 	};
 	for (size_t i = 0; i < COUNT(cases); i++) {
-		auto_free char *line = log_first_error(cases[i][0], strlen(cases[i][0]));
-		EXPECT_TEXT(line, cases[i][1]);
+		auto_clear(log_error) struct log_error first =
+			log_first_error(cases[i][0], strlen(cases[i][0]));
+		EXPECT_TEXT(first.line, cases[i][1]);
 	}
 }
 
 TEST(plain_files_differ_from_a_byte)
 {
-	auto_free char *where = compare_bytes("abcd", 4, "abXd", 4);
+	auto_free char *where = compare_bytes((struct bytes){"abcd", 4}, (struct bytes){"abXd", 4});
 	EXPECT_TEXT(where, "from byte 2");
 }

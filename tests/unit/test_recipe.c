@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "recipe/keys.h"
 #include "recipe/matrix.h"
 #include "util/strbuf.h"
 
@@ -55,7 +56,13 @@ TEST(values_have_one_spelling)
 		{"[cuda]\nversion=12.6\narch = 9.0+PTX; sm_80 70,\n", "cuda", "arch",
 		 "70, 80, 90+ptx"},
 		{"[cuda]\nversion=12.6\narch = 90a, 80, 80+ptx\n", "cuda", "arch", "80+ptx, 90a"},
-		{"[cuda]\nversion=13.0\n", "cuda", "arch", "75+ptx"},
+		{"[host]\npip = b[x,y]>=1,<2, a # note\n  c; os_name in 'x,y'\n", "host", "pip",
+		 "a\nb[x,y]>=1,<2\nc; os_name in 'x,y'"},
+		{"[wheel]\nlocal_version = +CU126-Torch2.6\n", "wheel", "local_version",
+		 "cu126.torch2.6"},
+		{"[wheel]\n", "host", "python", "3.12"},
+		{"[fetch Fmt]\nsource = https://me:secret@host/fmt\n", "fetch Fmt", "source",
+		 "https://host/fmt"},
 		{"[cuda]\nversion=12.6\narch = None\n", "cuda", "arch", "none"},
 		{"[cuda]\nversion=12.6\nlibraries = cuDNN 9,\n cuBLAS\n", "cuda", "libraries",
 		 "cublas, cudnn 9"},
@@ -98,6 +105,18 @@ TEST(mistakes_are_named_with_their_line)
 		{BUILD "[env cuda9*]\nA = 1\n", "r.ini:4: 'cuda9*' fits no cell"},
 		{BUILD "[matrix]\nexclude = *\n", "every cell is excluded"},
 		{BUILD "[matrix]\nx = ../up\n", "cannot be part of a cell's name"},
+		{BUILD "[host]\npip = numpy scipy\n",
+		 "r.ini:4: 'numpy scipy' is not a requirement"},
+		{BUILD "[host]\npip = --index-url x\n", "name another index in 'pip_index'"},
+		{BUILD "[wheel]\nbundle = cuda\n", "the driver cannot be bundled"},
+		{BUILD "[wheel]\ndir = ../x\n", "must be within the source"},
+		{BUILD "[fetch]\n", "r.ini:3: [fetch] needs a name"},
+		{BUILD "[fetch a]\nrev = 1\n", "[fetch a]: it needs a 'source'"},
+		{BUILD "[fetch a]\nsource = x.git\npath = ../../etc\n", "within /build"},
+		{BUILD "[fetch a]\nsource = x.zip\nrev = v1\n", "'rev' is for a git repository"},
+		{BUILD "[project]\nsource = x.git\nrev = --upload-pack=x\n", "is not a tag"},
+		{BUILD "[project]\npatches = none.patch\n", "r.ini:4: cannot read none.patch"},
+		{BUILD "[test]\ngpu = yes\n", "r.ini:4: [test] has no 'run'"},
 		{BUILD "cache = maybe\n", "r.ini:3: 'maybe' is neither yes nor no"},
 		{BUILD "[project]\nsource = absent\n",
 		 "r.ini:4: the source absent is not a folder"},

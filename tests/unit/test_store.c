@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "recipe/settings.h"
+#include "recipe/url.h"
 #include "store/prefix.h"
 
 TEST(a_binary_string_keeps_its_length_and_its_rest)
@@ -39,6 +39,9 @@ TEST(a_shown_url_has_no_secret)
 	static const char *const cases[][2] = {
 		{"https://me:p@ss@host/a?token=1", "https://host/a"},
 		{"https://host/t/secret/conda-forge", "https://host/t/.../conda-forge"},
+		{"https://host/a.zip?private_token=1&sha=v2&X-Amz-Signature=3",
+		 "https://host/a.zip?sha=v2"},
+		{"ssh://git@host/a.git", "ssh://git@host/a.git"},
 		{"file:///a@b/c", "file:///a@b/c"},
 	};
 	for (size_t i = 0; i < COUNT(cases); i++) {

@@ -54,7 +54,8 @@ make_libraries() {
 	ar rcD /out/lib/libiostream.a /tmp/iostream.o
 	# What is taken from the archive would bring megabytes of its debug information along.
 	objcopy -D --strip-debug "$(gcc -print-file-name=libstdc++.a)" /out/lib/libstdc++.a
-	make_locale
+	# Without namespaces there is no localedef, and no use for one: the locales are the host's.
+	if command -v localedef >/dev/null; then make_locale; fi
 }
 
 make_libraries &

@@ -16,7 +16,7 @@
 
 bool cache_is_on(void)
 {
-	return access(CACHE_DIR, W_OK) == 0;
+	return !*setting("bare") && access(CACHE_DIR, W_OK) == 0;
 }
 
 /* Lists of words and the bundle are both sequences of a length and that many bytes. */

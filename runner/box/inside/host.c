@@ -4,9 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COMPILER "/opt/cudabox/compiler"
-#define NATIVE_MARK "/tmp/.cudabox-march-native"
-
 enum { NESTING_MAX = 16 };
 
 static const char takes_value[] =
@@ -40,7 +37,9 @@ static bool replace_native(struct words *flat)
 		replaced = true;
 	}
 	if (replaced)
-		write_file(NATIVE_MARK, "", 0);
+		write_file(format("%s/.cudabox-march-native",
+				  *setting("bare") && getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp"),
+			   "", 0);
 	return replaced;
 }
 
@@ -67,8 +66,10 @@ int host_main(const char *name, char **argv)
 			(listed(name, "cc c++") && listed(setting("compiler"), "clang"));
 	const char *driver = strstr(name, "fortran") ? "fortran" : strstr(name, "++") ? "++" : "cc";
 	struct command command = {
-		.program = is_clang ? format(COMPILER "/bin/clang%s", *driver == '+' ? "++" : "")
-				    : format(COMPILER "/bin/x86_64-conda-linux-gnu-g%s", driver),
+		.program = is_clang ? format("%s/bin/clang%s", setting("toolchain"),
+					     *driver == '+' ? "++" : "")
+				    : format("%s/bin/x86_64-conda-linux-gnu-g%s",
+					     setting("toolchain"), driver),
 		.takes_value = takes_value,
 	};
 	flatten(&command.flat, argv + 1, 0);
@@ -77,7 +78,8 @@ int host_main(const char *name, char **argv)
 	words_add(&command.argv, command.program);
 	/* -cc1 is clang calling itself, and must come first. */
 	if (is_clang && !(argv[1] && listed(argv[1], "-cc1*")))
-		words_split(&command.argv, "--config " COMPILER "/etc/clang.cfg");
+		words_split(&command.argv,
+			    format("--config %s/etc/clang.cfg", setting("toolchain")));
 	const char *seed = is_clang ? NULL : random_seed(&command.flat);
 	if (seed)
 		words_add(&command.argv, seed);

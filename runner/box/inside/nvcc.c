@@ -12,7 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define NVCC "/usr/local/cuda/bin/nvcc"
 #define ARCH "-arch --gpu-architecture"
 #define OPTIONS_FILE "-optf --options-file"
 #define THREADS "-t --threads"
@@ -135,7 +134,7 @@ static bool add_archs(struct words *added, struct words *flat)
 				  format("-gencode=arch=compute_%s,code=compute_%s", arch, arch));
 	}
 	if (lto && compiles && links)
-		words_add(added, "-Xnvlink=-dlto,-nvvmpath=/usr/local/cuda/nvvm");
+		words_add(added, format("-Xnvlink=-dlto,-nvvmpath=%s/nvvm", setting("cuda")));
 	return (lto && compiles && remove_option(flat, "-dlto --dlink-time-opt", NULL)) ||
 	       rewritten;
 }
@@ -180,8 +179,9 @@ int nvcc_main(char **argv)
 	words_split(&given, getenv("NVCC_PREPEND_FLAGS"));
 	words_extend(&given, argv + 1);
 	words_split(&given, getenv("NVCC_APPEND_FLAGS"));
-	struct command command = {
-		.program = NVCC ".real", .takes_value = takes_value, .is_nvcc = true};
+	struct command command = {.program = format("%s/bin/nvcc.real", setting("cuda")),
+				  .takes_value = takes_value,
+				  .is_nvcc = true};
 	flatten(&command.flat, given.items, 0);
 
 	bool rewritten = add_archs(&added, &command.flat);
@@ -192,9 +192,13 @@ int nvcc_main(char **argv)
 		unsetenv("NVCC_PREPEND_FLAGS");
 		unsetenv("NVCC_APPEND_FLAGS");
 	}
-	words_add(&command.argv, NVCC);
+	words_add(&command.argv, format("%s/bin/nvcc", setting("cuda")));
 	words_extend(&command.argv, added.items);
 	words_extend(&command.argv, rewritten ? command.flat.items : argv + 1);
+
+	/* Without namespaces, fixed temporary names would clash with other builds'. */
+	if (*setting("bare"))
+		become(command.program, command.argv.items);
 
 	unsigned long seed = derive_seed(&command.flat);
 	const char *folder = claim_folder(seed), *preload = getenv("LD_PRELOAD");

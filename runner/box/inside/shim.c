@@ -10,7 +10,7 @@ static int gzip_main(char **argv)
 	words_add(&words, "gzip");
 	words_add(&words, "--no-name");
 	words_extend(&words, argv + 1);
-	become("/opt/cudabox/base/bin/gzip", words.items);
+	become(format("%s/bin/gzip", setting("base")), words.items);
 }
 
 int main(int argc, char **argv)

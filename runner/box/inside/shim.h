@@ -36,7 +36,7 @@ _Noreturn void die(const char *what);
 /* NULL unless it is a readable regular file. The result has a NUL after it; length may be NULL. */
 char *read_file(const char *path, size_t *length);
 bool write_file(const char *path, const char *bytes, size_t length);
-/* A value of /etc/cudabox/shim.conf, or "". */
+/* A value of the root layer's etc/cudabox/shim.conf, or "". */
 const char *setting(const char *name);
 /* Returns a wait() status. With `log`, both output streams go to that file. */
 int run(const char *program, char *const *argv, const char *log);

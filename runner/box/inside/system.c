@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -61,6 +62,10 @@ bool write_file(const char *path, const char *bytes, size_t length)
 const char *setting(const char *name)
 {
 	static const char *text;
+	/* Without namespaces the root is wherever our own usr/bin is. */
+	char *self = text ? NULL : realpath("/proc/self/exe", NULL);
+	if (self)
+		text = read_file(format("%s/../../etc/cudabox/shim.conf", dirname(self)), NULL);
 	if (!text && !(text = read_file("/etc/cudabox/shim.conf", NULL)))
 		die("/etc/cudabox/shim.conf");
 	char *start = format("\n%s=", name);

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.20)
+project(saxpy CXX CUDA)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+python_add_library(_native MODULE WITH_SOABI native.cu)
+target_compile_features(_native PRIVATE cuda_std_17)
+install(TARGETS _native DESTINATION saxpy)

@@ -1,0 +1,150 @@
+#include "box/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "box/gpu.h"
+#include "box/paths.h"
+#include "box/variables.h"
+#include "store/download.h"
+#include "util/file.h"
+
+static const char *const writable[][2] = {
+	{"build", "/build"}, {"tmp", "/tmp"}, {"home", "/home/builder"}, {"deps", "/deps"}};
+
+static void add_part(struct sandbox_plan *plan, const char *dir, const char *part,
+		     const char *target)
+{
+	auto_free char *source = path_join(dir, part);
+	sandbox_add(plan, MOUNT_READ_ONLY, source, target);
+}
+
+static void plan_layers(const struct box *box, const char *other_root, struct sandbox_plan *plan)
+{
+	auto_free char *root = other_root ? xstrdup(other_root) : box_layer_dir(box, LAYER_ROOT);
+	add_part(plan, root, "usr", "/usr");
+	add_part(plan, root, "etc", "/etc");
+	add_part(plan, root, "var", "/var");
+	static const char *const links[][2] = {{"usr/bin", "/bin"},
+					       {"usr/bin", "/sbin"},
+					       {"usr/lib", "/lib"},
+					       {"usr/lib64", "/lib64"}};
+	for (size_t i = 0; i < COUNT(links); i++)
+		sandbox_add(plan, MOUNT_SYMLINK, links[i][0], links[i][1]);
+
+	for (enum layer layer = 0; layer < LAYER_ROOT; layer++) {
+		if (!box_shows(box, layer))
+			continue;
+		auto_free char *dir = box_layer_dir(box, layer);
+		auto_free char *prefix = box_layer_prefix(box, layer);
+		sandbox_add(plan, MOUNT_READ_ONLY, dir, prefix);
+		if (layer == LAYER_BASE && !box->clean)
+			add_part(plan, dir, BOX_SYSROOT "/usr/include", "/usr/include");
+		/* Not a link: build systems find the toolkit from nvcc's real path. */
+		if (layer == LAYER_SUPPORT && box_has(box, LAYER_CUDA))
+			add_part(plan, dir, "bin/shim", BOX_CUDA "/bin/nvcc");
+	}
+}
+
+/* The same text, or without namespaces one that names the folders where they really are. */
+static char *translated(const struct box *box, const struct box_visit *visit, const char *text)
+{
+	auto_clear(strvec) struct strvec places = STRVEC_INIT;
+	if (!box_is_bare(box))
+		return xstrdup(text);
+	if (visit->source)
+		strvec_set(&places, BOX_SOURCE, visit->source);
+	if (visit->root)
+		strvec_pushf(&places, "/usr/bin=%s/usr/bin", visit->root);
+	strvec_set(&places, "/out", visit->out);
+	for (size_t i = 0; i < COUNT(writable); i++)
+		strvec_pushf(&places, "%s=%s/%s", writable[i][1], visit->work, writable[i][0]);
+	return paths_translate(box, &places, text);
+}
+
+void box_plan_variable(const struct box *box, const struct box_visit *visit, const char *name,
+		       const char *value, struct sandbox_plan *plan)
+{
+	auto_free char *real = translated(box, visit, value);
+	strvec_set(&plan->env, name, real);
+}
+
+void box_plan_script(const struct box *box, const struct box_visit *visit, const char *script,
+		     const char *name, struct sandbox_plan *plan)
+{
+	strvec_push_owned(&plan->argv, translated(box, visit, "/usr/bin/bash"));
+	strvec_pushl(&plan->argv, "-e", "-c", "--", NULL);
+	strvec_push_owned(&plan->argv, translated(box, visit, script));
+	strvec_push(&plan->argv, name);
+}
+
+static void plan_network(struct sandbox_plan *plan)
+{
+	static const char *const files[] = {"/etc/resolv.conf", "/etc/hosts"};
+	static const char *const proxies[] = {"http_proxy", "https_proxy", "all_proxy", "no_proxy",
+					      "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"};
+	static const char *const trusting[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
+					       "REQUESTS_CA_BUNDLE", "PIP_CERT"};
+	plan->network = true;
+	for (size_t i = 0; i < COUNT(files); i++)
+		if (path_exists(files[i]))
+			sandbox_add(plan, MOUNT_READ_ONLY, files[i], files[i]);
+	for (size_t i = 0; i < COUNT(proxies); i++)
+		if (getenv(proxies[i]) && !strvec_get(&plan->env, proxies[i]))
+			strvec_set(&plan->env, proxies[i], getenv(proxies[i]));
+
+	auto_free char *bundle =
+		download_certificates() ? path_absolute(download_certificates()) : NULL;
+	if (!bundle || !path_exists(bundle))
+		return;
+	sandbox_add(plan, MOUNT_READ_ONLY, bundle, "/etc/ssl/cert.pem");
+	for (size_t i = 0; i < COUNT(trusting); i++)
+		if (!strvec_get(&plan->env, trusting[i]))
+			strvec_set(&plan->env, trusting[i],
+				   plan->without_namespaces ? bundle : "/etc/ssl/cert.pem");
+}
+
+static int plan_folders(const struct box *box, const struct box_visit *visit,
+			struct sandbox_plan *plan, struct error *err)
+{
+	for (size_t i = 0; i < COUNT(writable) - !box->cell->scripts[STEP_PREFETCH]; i++) {
+		auto_free char *dir = path_join(visit->work, writable[i][0]);
+		if (path_make_dirs(dir, err) < 0)
+			return -1;
+		sandbox_add(plan, MOUNT_WRITABLE, dir, writable[i][1]);
+	}
+	if (visit->source)
+		sandbox_add(plan, MOUNT_WRITABLE, visit->source, BOX_SOURCE);
+	sandbox_add(plan, visit->out_read_only ? MOUNT_READ_ONLY : MOUNT_WRITABLE, visit->out,
+		    "/out");
+	if (visit->cache)
+		sandbox_add(plan, MOUNT_WRITABLE, visit->cache, "/var/cache/cudabox");
+	plan->cwd = translated(box, visit, BOX_SOURCE);
+	plan->anchor = path_join(visit->work, "root");
+	if (path_make_dirs(plan->anchor, err) < 0 || path_make_dirs(visit->out, err) < 0)
+		return -1;
+	return visit->cache ? path_make_dirs(visit->cache, err) : 0;
+}
+
+int box_plan(const struct box *box, const struct box_visit *visit, struct sandbox_plan *plan,
+	     struct error *err)
+{
+	plan->without_namespaces = box_is_bare(box);
+	plan_layers(box, visit->root, plan);
+	if (plan_folders(box, visit, plan, err) < 0)
+		return -1;
+
+	auto_free char *jobs = xasprintf("%d", visit->jobs);
+	auto_clear(strvec) struct strvec env = STRVEC_INIT;
+	variables_of(box, jobs, &env, NULL);
+	strvec_each (variable, &env)
+		strvec_push_owned(&plan->env, translated(box, visit, variable));
+	if (visit->network)
+		plan_network(plan);
+	if (visit->gpu && !gpu_is_there())
+		return fail(err, "there is no GPU to use: %s",
+			    json_get_text(gpu_probe(), "absent"));
+	if (visit->gpu)
+		gpu_show(plan);
+	return 0;
+}

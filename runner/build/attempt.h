@@ -1,0 +1,31 @@
+/* One try at one cell: where its source is, where it works, and where its records go. */
+#pragma once
+
+#include "box/box.h"
+#include "build/source.h"
+
+struct attempt {
+	const struct box *box;
+	const struct store *store;
+	const struct source *source; /* Frozen. */
+	char *work;		     /* An empty folder, which holds the build tree afterwards. */
+	char *folder; /* Gets out/, manifest.json, source.json, run.json and build.log. */
+	char *cache;  /* NULL for none. */
+	int jobs;
+	bool takes_source; /* Nothing else needs the frozen copy, so it is moved, not copied. */
+	bool rebuilding;   /* For verify: files are made in reverse, and nothing is checked. */
+	bool verbose;	   /* Show the log as it comes. */
+	bool quiet;	   /* Do not even show the steps. */
+};
+
+/* Removes the work folder. */
+void attempt_clear(struct attempt *attempt);
+
+/* The folder of a project's compile cache, or NULL if the cell has none. */
+char *attempt_cache_dir(const struct cell *cell, const struct settings *settings);
+/* A folder in the work folder that lasts from run to run, for this cell of this project. */
+char *attempt_lasting_dir(const struct cell *cell, const struct settings *settings,
+			  const char *purpose);
+/* Keeps the tree of a build that failed, for `shell --failed`; or forgets it after one that passed.
+ */
+void attempt_keep_tree(const struct attempt *attempt, bool failed);

@@ -1,0 +1,17 @@
+/* Steps that run in a cell's box before its build, to learn or fetch what the lock must pin. */
+#pragma once
+
+#include "build/attempt.h"
+
+/* For both, the box's layers and origins must be in the store. */
+
+/* Runs the prefetch step, and pins what it leaves in /deps. */
+int errand_prefetch(const struct box *box, const struct store *store, struct pins *pins,
+		    struct error *err);
+/* Gets that into the store again: from the mirror, or by running the step, which must leave the
+ * same. */
+int errand_restore_prefetched(const struct box *box, const struct store *store, struct error *err);
+
+/* Asks the project's build backend what its wheel will require. Appends a requirement a line. */
+int errand_dependencies(const struct box *box, const struct store *store, struct strbuf *lines,
+			struct error *err);

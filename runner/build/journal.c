@@ -1,0 +1,146 @@
+#include "build/journal.h"
+
+#include <errno.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "box/gpu.h"
+#include "inspect/diagnose.h"
+#include "inspect/log.h"
+#include "record/manifest.h"
+#include "util/console.h"
+#include "util/file.h"
+#include "util/interrupt.h"
+
+#define RUN_FORMAT 1
+
+static json_t *start_record(const struct attempt *attempt)
+{
+	char started[32];
+	struct utsname host;
+	strftime(started, sizeof(started), "%FT%TZ", gmtime(&(time_t){time(NULL)}));
+	uname(&host);
+	json_t *run = json_document("run", RUN_FORMAT);
+	json_object_update_new(
+		run,
+		json_pack("{s:s, s:s, s:s, s:s, s:i, s:o, s:[], s:s}", "version", VERSION, "cell",
+			  attempt->box->cell->name, "started", started, "kernel", host.release,
+			  "jobs", attempt->jobs, "source", json_text(attempt->source->dir), "steps",
+			  "test", attempt->box->cell->scripts[STEP_TEST] ? "not run" : "none"));
+	return run;
+}
+
+int journal_open(struct journal *journal, const struct attempt *attempt, struct error *err)
+{
+	auto_free char *log = path_join(attempt->folder, LOG_FILE);
+	journal->attempt = attempt;
+	journal->opened = clock_now();
+	journal->run = record_read(attempt->folder, RUN_FILE);
+	journal->run = journal->run ? journal->run : start_record(attempt);
+	return buildlog_open(&journal->log, log, attempt->verbose, err);
+}
+
+int journal_close(struct journal *journal, int outcome, struct error *err)
+{
+	if (outcome < 0 && err->status != EXIT_FAILED)
+		return -1;
+	json_t *run = journal->run;
+	double before = json_number_value(json_object_get(run, "seconds"));
+	json_object_set_new(run, "seconds", json_real(before + clock_now() - journal->opened));
+	json_set_text(run, "result", outcome < 0 ? "failed" : "passed");
+	json_set_text(run, "error", outcome < 0 ? err->message : NULL);
+	return record_write(journal->attempt->folder, RUN_FILE, run, err) < 0 ? -1 : outcome;
+}
+
+void journal_clear(struct journal *journal)
+{
+	buildlog_clear(&journal->log);
+	json_decref(take_ptr(&journal->run));
+}
+
+void journal_note(struct journal *journal, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	auto_free char *note = xvasprintf(format, args);
+	va_end(args);
+	json_add_new_text(json_ensure(journal->run, "notes", json_array), note);
+	console_labelled("note", note);
+}
+
+static int explain_failure(struct journal *journal, const struct step_call *call,
+			   const struct sandbox_result *result, struct error *err)
+{
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	if (buildlog_read_step(&journal->log, &text, err) < 0)
+		return -1;
+	auto_clear(log_error) struct log_error first = log_first_error(text.data, text.len);
+	if (*first.line)
+		fail_check(err, "%s: %s", step_names[call->step], first.line);
+	else
+		fail_check(err, "%s: ended with status %d, and printed nothing",
+			   step_names[call->step], result->status);
+
+	const struct circumstances circumstances = {
+		.cell = call->box->cell,
+		.step = call->step,
+		.work = call->visit.work,
+		.jobs = call->visit.jobs,
+		.peak_memory = result->peak_memory,
+		.has_network = call->visit.network,
+		.gpu = call->visit.gpu ? gpu_probe() : NULL,
+	};
+	auto_clear(diagnosis) struct diagnosis diagnosis = diagnose(first.context, &circumstances);
+	if (diagnosis.advice)
+		fail_hint(err, "%s", diagnosis.advice);
+	if (diagnosis.disk_is_full) {
+		err->status = EXIT_HOST;
+		err->errnum = ENOSPC;
+	}
+	return -1;
+}
+
+static void record_step(struct journal *journal, const struct step_call *call,
+			const struct sandbox_result *result)
+{
+	double seconds = clock_now() - journal->log.started;
+	json_array_append_new(json_ensure(journal->run, "steps", json_array),
+			      json_pack("{s:s, s:f, s:i, s:I}", "name", step_names[call->step],
+					"seconds", seconds, "status", result->status, "peak_memory",
+					(json_int_t)result->peak_memory));
+	if (!call->visit.network)
+		json_object_set_new(
+			journal->run, "isolation",
+			json_pack("{s:s, s:s, s:s}", "network",
+				  result->net_namespace ? "namespace" : "seccomp", "processes",
+				  result->pid_namespace ? "namespace" : "shared", "files",
+				  !box_is_bare(call->box) ? "namespace"
+				  : result->landlock	  ? "landlock"
+							  : "shared"));
+	if (call->visit.gpu)
+		json_object_set_new(journal->run, "gpu", json_deep_copy(gpu_probe()));
+	if (!journal->attempt->quiet)
+		console_line("  %-10s %s%s", step_names[call->step], text_duration(seconds).text,
+			     result->status ? RED "  failed" PLAIN : "");
+}
+
+int journal_step(struct journal *journal, const struct step_call *call, struct error *err)
+{
+	const char *name = step_names[call->step];
+	auto_clear(sandbox_plan) struct sandbox_plan plan = SANDBOX_PLAN_INIT;
+	if (box_plan(call->box, &call->visit, &plan, err) < 0)
+		return -1;
+	box_plan_script(call->box, &call->visit, call->script, name, &plan);
+	if (call->variable)
+		strvec_set(&plan.env, call->variable, call->value);
+	if (call->driver_stub)
+		gpu_show_library(&plan, call->driver_stub, "libcuda.so.1");
+
+	struct sandbox_result result;
+	if (buildlog_start_step(&journal->log, name, call->script, err) < 0 ||
+	    sandbox_capture(&plan, buildlog_listen, &journal->log, &result, err) < 0 ||
+	    buildlog_end_step(&journal->log, result.status, err) < 0)
+		return -1;
+	record_step(journal, call, &result);
+	return result.status ? explain_failure(journal, call, &result, err) : 0;
+}

@@ -1,0 +1,105 @@
+#include "build/order.h"
+
+#include <errno.h>
+
+#include "build/recorded.h"
+#include "build/steps.h"
+#include "build/trial.h"
+#include "record/manifest.h"
+#include "util/file.h"
+#include "util/machine.h"
+#include "util/tree.h"
+
+const char *const phase_names[PHASES] = {"build", "test"};
+
+int order_write(const struct attempt *attempt, const char *dir, size_t number, struct error *err)
+{
+	const struct source *source = attempt->source;
+	auto_free char *folder = path_absolute(attempt->folder);
+	auto_json json_t *order = json_pack(
+		"{s:o, s:o, s:o, s:o, s:O, s:o, s:o, s:o, s:i}", "manifest",
+		manifest_start(attempt->box), "source", json_text(source->dir), "frozen",
+		json_text(source->frozen), "history", json_text(source->history), "files",
+		source->files, "work", json_text(attempt->work), "folder", json_text(folder),
+		"cache", json_text(attempt->cache), "jobs", attempt->jobs);
+	auto_free char *name = xasprintf("order-%zu.json", number);
+	return record_write(dir, name, order, err);
+}
+
+static char *text_or_null(const json_t *order, const char *key)
+{
+	return (char *)json_string_value(json_object_get(order, key));
+}
+
+static int work(struct store *store, const json_t *order, const char *path, enum phase phase,
+		struct error *err)
+{
+	auto_clear(recorded) struct recorded recorded = {0};
+	auto_clear(source) struct source source = {
+		.dir = xstrdup(text_or_null(order, "source")),
+		.files = json_incref(json_object_get(order, "files")),
+		.history = xstrdup(text_or_null(order, "history")),
+	};
+	if (recorded_read(&recorded, json_object_get(order, "manifest"), path, store->settings,
+			  err) < 0 ||
+	    source_adopt(&source, json_get_text(order, "frozen"), err) < 0 ||
+	    store_begin(store, err) < 0)
+		return -1;
+	int jobs = (int)json_integer_value(json_object_get(order, "jobs"));
+	const struct attempt attempt = {
+		.box = &recorded.box,
+		.store = store,
+		.source = &source,
+		.work = text_or_null(order, "work"),
+		.folder = text_or_null(order, "folder"),
+		.cache = text_or_null(order, "cache"),
+		.jobs = jobs ? jobs : machine_jobs(machine_measure()),
+	};
+	if (phase == PHASE_TEST)
+		return trial_test(&attempt, err);
+
+	/* A job that is requeued starts over. */
+	static const char *const made[] = {OUTPUTS_DIR, RUN_FILE, LOG_FILE, MANIFEST_FILE};
+	for (size_t i = 0; i < COUNT(made); i++) {
+		auto_free char *old = path_join(attempt.folder, made[i]);
+		if (tree_remove(old, err) < 0)
+			return -1;
+	}
+	return tree_remove(attempt.work, err) < 0 ? -1 : steps_build(&attempt, err);
+}
+
+static char *answer_name(size_t number, enum phase phase)
+{
+	return xasprintf("%s-%zu.json", phase_names[phase], number);
+}
+
+int order_carry_out(struct store *store, const char *dir, size_t number, enum phase phase,
+		    struct error *err)
+{
+	auto_free char *path = xasprintf("%s/order-%zu.json", dir, number);
+	auto_json json_t *order = json_read(path, err);
+	if (!order)
+		return fail_hint(
+			err, "The work folder must be shared with the nodes; set CUDABOX_WORK.");
+	struct error failure = ERROR_INIT;
+	int outcome = work(store, order, path, phase, &failure);
+	auto_free char *name = answer_name(number, phase);
+	auto_json json_t *answer =
+		json_pack("{s:i, s:o}", "status", outcome < 0 ? failure.status : 0, "message",
+			  json_text(failure.message));
+	/* If it was told to stop, Slurm knows why, and may yet start it again. */
+	if (failure.errnum != EINTR && record_write(dir, name, answer, err) < 0)
+		return -1;
+	*err = failure;
+	return outcome;
+}
+
+bool order_read_answer(const char *dir, size_t number, enum phase phase, struct error *outcome)
+{
+	auto_free char *name = answer_name(number, phase);
+	auto_json json_t *answer = record_read(dir, name);
+	if (answer)
+		error_set(outcome, json_integer_value(json_object_get(answer, "status")), 0, "%s",
+			  json_get_text(answer, "message"));
+	return answer;
+}

@@ -1,0 +1,45 @@
+#!/bin/bash
+# Finishes what cudabox has laid out in the folder of this script: repositories, then patches.
+set -eu
+shopt -s nullglob
+here=$(dirname "$0")
+
+# make_repository EXPORT GIT_DIR: git names each object anew by its contents.
+make_repository() {
+	git init -q --bare --template= "$2"
+	git --git-dir="$2" index-pack --stdin <"$1/objects.pack" >/dev/null
+	rm "$1/objects.pack"
+	mv "$1"/* "$2"
+}
+
+if [ -d "$here/history" ]; then
+	make_repository "$here/history" .git
+	git config core.bare false
+	git read-tree HEAD
+	git update-index -q --refresh || true
+fi
+
+# Whichever branch or tag is asked of it by the recipe's name, the pinned commit answers.
+for export in "$here"/exports/*; do
+	repository=$here/repositories/${export##*/}
+	rev=$(cat "$export/rev")
+	make_repository "$export" "$repository"
+	for ref in heads/main heads/master; do git --git-dir="$repository" update-ref refs/$ref HEAD; done
+	if ! [[ $rev =~ ^(HEAD|main|master|refs/.*|[0-9a-f]{7,})$ ]]; then
+		git --git-dir="$repository" update-ref "refs/heads/$rev" HEAD
+		git --git-dir="$repository" update-ref "refs/tags/$rev" HEAD
+	fi
+	git --git-dir="$repository" symbolic-ref HEAD refs/heads/main
+done
+
+for patch in "$here"/patches/*/*; do
+	echo "applying ${patch##*/}"
+	options=(--batch --forward --no-backup-if-mismatch --input="$patch")
+	# Most are git's, with a/ and b/; some are plain, and some are of files with Windows line ends.
+	for way in -p1 -p0 '-p1 --binary' -p1; do
+		# shellcheck disable=SC2086 # The way may be two options.
+		patch --dry-run $way "${options[@]}" >/dev/null 2>&1 && break
+	done
+	# shellcheck disable=SC2086
+	patch $way "${options[@]}" || { echo "error: ${patch##*/} does not apply" && exit 1; }
+done

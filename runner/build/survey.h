@@ -1,0 +1,11 @@
+/* What a Python project asks for: this fills in a cell's wheel.requires and wheel.dependencies. */
+#pragma once
+
+#include "lock/lock.h"
+#include "store/store.h"
+
+/* From pyproject.toml, once STAGE_EARLY is locked. Returns 1 if only the backend can tell the rest.
+ */
+int survey_read(struct cell *cell, const struct lock *lock, struct store *store, struct error *err);
+/* From the backend, in the box, once STAGE_MAIN is locked. */
+int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, struct error *err);

@@ -1,0 +1,15 @@
+/* [wheel]: building a wheel, making it manylinux, and what it then needs from other wheels. */
+#pragma once
+
+#include "build/journal.h"
+
+#define WHEEL_SCRIPTS BOX_LAYERS "/repair/share/cudabox"
+
+/* `call` is set up for a step of the build. It leaves the wheel in /out. */
+int wheel_build(struct journal *journal, struct step_call call, struct error *err);
+/* Its name among a manifest's outputs, or NULL. */
+const char *wheel_name(const json_t *manifest);
+void wheel_check_tag(const struct cell *cell, const json_t *manifest, struct strvec *faults);
+/* Pushes the wheels whose libraries it needs, and that installing it would not bring. */
+int wheel_list_undeclared(const struct attempt *attempt, const json_t *manifest,
+			  struct strvec *names, struct error *err);

@@ -1,0 +1,156 @@
+#include <string.h>
+
+#include "cli/command.h"
+#include "inspect/audit.h"
+#include "inspect/fatbin.h"
+#include "inspect/policy.h"
+#include "inspect/reach.h"
+#include "recipe/value.h"
+#include "util/console.h"
+
+static void print_row(const char *label, const char *text)
+{
+	if (*text)
+		console_result("  %-10s %s", label, text);
+}
+
+static void print_list(const char *label, const json_t *list)
+{
+	auto_free char *text = json_join(list);
+	print_row(label, text);
+}
+
+static void print_device(const json_t *facts, const json_t *reach)
+{
+	auto_free char *sizes = fatbin_sizes_text(facts);
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	strbuf_addf(&text, "%s%s", sizes, *sizes && !reach_has_code(facts) ? "; no kernels" : "");
+	print_row("code", text.data);
+
+	static const char *const lists[][2] = {{"gpus", "GPUs"}, {"gpus_partly", "in part"}};
+	for (size_t i = 0; i < COUNT(lists); i++) {
+		auto_free char *gpus = reach_gpus_text(json_object_get(reach, lists[i][0]));
+		print_row(lists[i][1], json_object_get(reach, lists[i][0]) ? gpus : "");
+	}
+	strbuf_truncate(&text, 0);
+	strbuf_adds(&text, json_get_text(reach, "driver"));
+	if (json_object_get(reach, "ptx_driver"))
+		strbuf_addf(&text, "; %s for GPUs that need its PTX",
+			    json_get_text(reach, "ptx_driver"));
+	print_row("driver", text.data);
+}
+
+static void print_facts(const char *path, const json_t *facts)
+{
+	static const char *const families[] = {"GLIBC", "GLIBCXX", "CXXABI", "GCC"};
+	const json_t *reach = json_object_get(facts, "runs_on");
+	console_result(BOLD "%s" PLAIN "  %s", path, json_get_text(facts, "kind"));
+	for (size_t i = 0; i < COUNT(families); i++) {
+		const json_t *need =
+			json_object_get(json_object_get(facts, "versions"), families[i]);
+		auto_free char *symbols = json_join(json_object_get(need, "symbols"));
+		auto_free char *text = xasprintf("%s%s%s", json_get_text(need, "version"),
+						 *symbols ? ", for " : "", symbols);
+		print_row(families[i], text);
+	}
+	const json_t *systems = json_object_get(reach, "systems");
+	auto_free char *oldest = json_join(systems);
+	auto_free char *text = xasprintf("%s and newer", oldest);
+	print_row("systems", *oldest ? text : systems ? "none that cudabox knows" : "");
+	print_list("needs", json_object_get(facts, "needs"));
+	print_list("RPATH", json_object_get(facts, "rpath"));
+	print_device(facts, reach);
+}
+
+static int read_demands(struct demands *demands, struct strvec *archs,
+			const struct invocation *invocation, struct error *err)
+{
+	*demands = (struct demands){
+		.glibc = given_value(invocation, OPTION_GLIBC, NULL),
+		.archs = archs,
+		.driver = given_value(invocation, OPTION_DRIVER, NULL),
+		.strict = true,
+	};
+	if (demands->glibc && !version_is_valid(demands->glibc, 2, 3))
+		return fail_usage(err, "--glibc takes a version such as 2.17, not '%s'",
+				  demands->glibc);
+	if (demands->driver && !version_is_valid(demands->driver, 1, 3))
+		return fail_usage(err,
+				  "--driver takes a version such as 535 or 535.54.03, not '%s'",
+				  demands->driver);
+	auto_free char *list = strvec_join(&invocation->values[OPTION_ARCH], ",");
+	return value_archs(archs, list, err) < 0 ? fail_wrap(err, "--arch") : 0;
+}
+
+static int read_files(json_t *audit, const struct strvec *operands, struct error *err)
+{
+	strvec_each (path, operands) {
+		auto_json json_t *found = json_object();
+		auto_free char *name = path_normalize(path);
+		if (audit_path(found, name, path, err) < 0) {
+			err->status = EXIT_USAGE;
+			return -1;
+		}
+		if (!json_object_size(found))
+			console_line("%s holds no ELF file, static library or device code", path);
+		json_object_update(audit, found);
+	}
+	return json_object_size(audit) ? 0 : fail_usage(err, "there is nothing to audit");
+}
+
+static void print_audit(const json_t *audit, const json_t *total, const struct judgement *judgement)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	json_get_keys(audit, &paths);
+	strvec_each (path, &paths)
+		print_facts(path, json_object_get(audit, path));
+	if (paths.count > 1)
+		print_facts("all together", total);
+	strvec_each (remark, &judgement->remarks)
+		console_line(YELLOW "note:" PLAIN " %s", remark);
+	strvec_each (fault, &judgement->faults)
+		console_line(RED "fault:" PLAIN " %s", fault);
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+	struct demands demands;
+	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
+	auto_json json_t *audit = json_object();
+	if (read_demands(&demands, &archs, invocation, err) < 0 ||
+	    read_files(audit, &invocation->operands, err) < 0)
+		return -1;
+
+	auto_json json_t *total = audit_total(audit);
+	auto_clear(judgement) struct judgement judgement = {0};
+	policy_judge(&judgement, audit, &demands);
+	if (archs.count && !reach_has_code(total))
+		strvec_push(&judgement.faults, "there is no device code at all");
+
+	const char *path;
+	json_t *facts;
+	json_object_foreach (audit, path, facts)
+		json_object_set_new(facts, "runs_on", reach_describe(facts));
+	json_object_set_new(total, "runs_on", reach_describe(total));
+	auto_json json_t *json =
+		json_pack("{s:O, s:O, s:o, s:o}", "files", audit, "total", total, "faults",
+			  json_texts(&judgement.faults), "notes", json_texts(&judgement.remarks));
+	if (given(invocation, OPTION_JSON))
+		json_print(json);
+	else
+		print_audit(audit, total, &judgement);
+	return judgement.faults.count ? EXIT_FAILED : EXIT_DONE;
+}
+
+const struct command command_audit = {
+	.name = "audit",
+	.operands = "FILE...",
+	.summary = "Show what programs, libraries, wheels or folders need in order to run",
+	.details =
+		"Exits with 1 if a file misses what --glibc, --arch or --driver asks, is damaged,\n"
+		"has an RPATH into the driver's stubs, or is a copy of a driver library.",
+	.options = TAKES(GLIBC) | TAKES(ARCH) | TAKES(DRIVER) | TAKES(JSON),
+	.least = 1,
+	.most = SIZE_MAX,
+	.run = run,
+};

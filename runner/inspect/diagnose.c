@@ -1,0 +1,153 @@
+#include "inspect/diagnose.h"
+
+#include <fnmatch.h>
+#include <regex.h>
+#include <string.h>
+
+#include "inspect/advice.h"
+#include "util/strbuf.h"
+
+enum { MATCHES_MAX = 50 };
+
+/* Pushes the first group of each match of each pattern; "" where it has none. */
+static void find_all(struct strvec *found, const struct ini_section *section, const char *text)
+{
+	auto_clear(strvec) struct strvec patterns = STRVEC_INIT;
+	strvec_split(&patterns, profile_value(section, "patterns"), "\n");
+	strvec_each (pattern, &patterns) {
+		regex_t regex;
+		regmatch_t match[2];
+		if (regcomp(&regex, pattern, REG_EXTENDED | REG_NEWLINE) != 0)
+			bug("a pattern of [%s] does not compile", section->name);
+		for (const char *rest = text;
+		     found->count < MATCHES_MAX &&
+		     regexec(&regex, rest, 2, match, rest == text ? 0 : REG_NOTBOL) == 0;
+		     rest += match[0].rm_eo)
+			strvec_push_owned(found,
+					  xstrndup(rest + (match[1].rm_so < 0 ? 0 : match[1].rm_so),
+						   match[1].rm_eo - match[1].rm_so));
+		regfree(&regex);
+	}
+}
+
+/* What the text says is missing, each in the form that its [missing] section gives it. */
+static void list_missing(struct strvec *names, const char *text)
+{
+	array_each (section, profile_file("failures")) {
+		auto_clear(strvec) struct strvec found = STRVEC_INIT;
+		if (text_after(section->name, "missing "))
+			find_all(&found, section, text);
+		strvec_each (name, &found) {
+			auto_clear(strbuf) struct strbuf form = STRBUF_INIT;
+			strbuf_adds(&form, profile_value(section, "form"));
+			strbuf_replace(&form, "{1}", name);
+			strvec_push_new(names, form.data);
+		}
+	}
+}
+
+static bool is_named(const char *globs, const char *name)
+{
+	auto_clear(strvec) struct strvec list = STRVEC_INIT;
+	strvec_split(&list, globs, ",\n");
+	strvec_each (glob, &list)
+		if (fnmatch(glob, name, FNM_CASEFOLD) == 0)
+			return true;
+	return false;
+}
+
+static bool holds(const char *condition, const struct circumstances *circumstances)
+{
+	const struct cell *cell = circumstances->cell;
+	if (text_after(condition, "no "))
+		return !holds(text_after(condition, "no "), circumstances);
+	if (text_after(condition, "cuda from "))
+		return cell->cuda && version_compare(cell->toolkit.minor.text,
+						     text_after(condition, "cuda from ")) >= 0;
+	const struct {
+		const char *name;
+		bool value;
+	} facts[] = {{"cuda", cell->cuda},
+		     {"archs", cell->archs.count},
+		     {"python", cell->python},
+		     {"fortran", cell->fortran},
+		     {"git", cell->git},
+		     {"network", circumstances->has_network},
+		     {"gpu", circumstances->gpu},
+		     {"clean", circumstances->step == STEP_IMPORT ||
+				       (circumstances->step == STEP_TEST && cell->clean)},
+		     {"test", circumstances->step == STEP_TEST},
+		     {"import", circumstances->step == STEP_IMPORT},
+		     {"old glibc", same(cell->glibc, "2.17")}};
+	for (size_t i = 0; i < COUNT(facts); i++)
+		if (same(condition, facts[i].name))
+			return facts[i].value;
+	bug("profiles/failures.ini has the unknown condition '%s'", condition);
+}
+
+static bool applies(const struct ini_section *rule, const struct circumstances *circumstances)
+{
+	auto_clear(strvec) struct strvec conditions = STRVEC_INIT;
+	profile_list(&conditions, rule, "when");
+	strvec_each (condition, &conditions)
+		if (!holds(condition, circumstances))
+			return false;
+	return true;
+}
+
+/* In [add LIST], each key is an item for that list of the recipe, and its value is what that
+ * brings. */
+static char *advise_adding(const struct ini_section *table, const struct strvec *missing,
+			   const struct cell *cell)
+{
+	strvec_each (name, missing) {
+		array_each (item, table) {
+			auto_free char *line =
+				!same(item->key, "when") && is_named(item->value, name)
+					? advice_add(text_after(table->name, "add "), item->key,
+						     cell)
+					: NULL;
+			if (line)
+				return xasprintf("The box lacks %s. Add %s to the recipe:\n%s",
+						 name, item->key, line);
+		}
+	}
+	return NULL;
+}
+
+static char *advise(const struct ini_section *rule, const char *text, const struct strvec *missing,
+		    const struct circumstances *circumstances)
+{
+	if (text_after(rule->name, "missing ") || !applies(rule, circumstances))
+		return NULL;
+	if (text_after(rule->name, "add "))
+		return advise_adding(rule, missing, circumstances->cell);
+	auto_clear(strvec) struct strvec found = STRVEC_INIT;
+	find_all(&found, rule, text);
+	strvec_each (name, missing)
+		if (is_named(profile_value(rule, "missing"), name))
+			strvec_push(&found, name);
+	strvec_each (item, &found) {
+		char *advice = advice_fill(profile_value(rule, "say"), item, circumstances);
+		if (advice)
+			return advice;
+	}
+	return NULL;
+}
+
+struct diagnosis diagnose(const char *text, const struct circumstances *circumstances)
+{
+	auto_clear(strvec) struct strvec missing = STRVEC_INIT;
+	list_missing(&missing, text);
+	array_each (rule, profile_file("failures")) {
+		char *advice = advise(rule, text, &missing, circumstances);
+		if (advice)
+			return (struct diagnosis){advice, same(rule->name, "full disk")};
+	}
+	return (struct diagnosis){NULL, false};
+}
+
+void diagnosis_clear(struct diagnosis *diagnosis)
+{
+	cleanup_free(&diagnosis->advice);
+}

@@ -1,0 +1,23 @@
+/* From a failed step's log to its cause and cure, by the rules of profiles/failures.ini. */
+#pragma once
+
+#include "recipe/cell.h"
+
+struct circumstances {
+	const struct cell *cell;
+	enum step step;
+	const char *work; /* The folder that holds the build tree. */
+	int jobs;
+	long peak_memory;
+	bool has_network;
+	const json_t *gpu; /* As box/gpu.h describes it; NULL if the step had none. */
+};
+
+struct diagnosis {
+	char *advice; /* NULL if no rule fits. */
+	bool disk_is_full;
+};
+
+/* `text` is the context of log.h's first error. */
+struct diagnosis diagnose(const char *text, const struct circumstances *circumstances);
+void diagnosis_clear(struct diagnosis *diagnosis);

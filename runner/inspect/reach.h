@@ -1,0 +1,33 @@
+/* Where a binary can run: from the facts of audit.h to systems, GPUs and drivers. */
+#pragma once
+
+#include "util/json.h"
+#include "util/text.h"
+
+/* Worst first. */
+enum fit {
+	FIT_NONE,
+	FIT_PARTLY, /* Only some of its fat binaries have code for that GPU. */
+	FIT_SHARE,  /* Likewise; but no GPU has all of them, so it must choose when it runs. */
+	FIT_PTX,    /* Some of it must first be compiled by the driver. */
+	FIT_NATIVE,
+};
+
+#define GPU_OF_THE_FUTURE 9990
+
+/* Whether an image such as sm_80, compute_90a or sm_100f serves a GPU of an arch such as 86. */
+bool reach_image_fits(const char *image, int gpu);
+bool reach_has_code(const json_t *facts);
+enum fit reach_fit(const json_t *facts, int gpu);
+/* The oldest CUDA version whose driver can compile its PTX, or "". */
+struct short_text reach_cuda_for_ptx(const json_t *facts);
+/* The oldest driver for its machine code, or for its PTX too. "" if it needs none. */
+struct short_text reach_driver(const json_t *facts, bool with_ptx);
+
+/* The version of a family such as GLIBC that it needs, or "". */
+const char *reach_version(const json_t *facts, const char *family);
+
+/* {"systems", "gpus", "gpus_partly", "driver", "ptx_driver"}, with those that apply. */
+json_t *reach_describe(const json_t *facts);
+/* "sm_70 (V100) to sm_89 (L40)", from "gpus" or "gpus_partly". */
+char *reach_gpus_text(const json_t *gpus);

@@ -1,0 +1,193 @@
+#include "lock/pypi.h"
+
+#include <curl/curl.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "recipe/torch.h"
+#include "store/fetch.h"
+#include "store/pip.h"
+#include "store/unpack.h"
+#include "util/console.h"
+#include "util/file.h"
+
+static void prefer(struct strvec *constraints, const struct pinset *set, const char *only)
+{
+	for (size_t i = 0; set && i < set->pins.count; i++) {
+		const struct pin *pin = &set->pins.items[i];
+		if ((!only || same(pin->name, only)) && !requirements_name(constraints, pin->name))
+			strvec_pushf(constraints, "%s==%s", pin->name, pin->version);
+	}
+}
+
+/* Old pins stay if they can, and tests get the build's own versions: torch's at the least. */
+static json_t *solve(const struct pip *pip, const struct strvec *requirements,
+		     const struct pinset *previous, const struct pinset *built_with,
+		     struct error *err)
+{
+	auto_clear(strvec) struct strvec constraints = STRVEC_INIT;
+	prefer(&constraints, built_with, NULL);
+	prefer(&constraints, previous, NULL);
+	for (;;) {
+		json_t *chosen = pip_resolve(pip, requirements, &constraints, err);
+		if (chosen || err->errnum != ENOENT)
+			return chosen;
+		/* Give up the pins that pip blames, or failing that all of them. */
+		size_t before = constraints.count;
+		for (size_t i = constraints.count; i-- > 0;)
+			if (strstr(err->message, constraints.items[i]) &&
+			    !(built_with && text_after(constraints.items[i], "torch==")))
+				strvec_remove(&constraints, i);
+		if (constraints.count == before) {
+			strvec_clear(&constraints);
+			prefer(&constraints, built_with, "torch");
+		}
+		if (constraints.count == before)
+			return NULL;
+	}
+}
+
+struct choice {
+	char *name, *file;
+	const char *version, *license, *sha256;
+};
+
+static void choice_clear(struct choice *choice)
+{
+	cleanup_free(&choice->name);
+	cleanup_free(&choice->file);
+}
+
+static struct choice read_choice(const json_t *item)
+{
+	const json_t *about = json_object_get(item, "metadata"),
+		     *download = json_object_get(item, "download_info");
+	const char *last = path_name(json_get_text(download, "url"));
+	char *file = curl_unescape(last, (int)strcspn(last, "?#"));
+	const char *license = json_get_text(about, "license_expression");
+	license = *license ? license : json_get_text(about, "license");
+	struct choice choice = {
+		.name = requirement_name(json_get_text(about, "name")),
+		.file = xstrdup(file ? file : ""),
+		.version = json_get_text(about, "version"),
+		/* Some put their licence's whole text there. */
+		.license = strlen(license) < 100 && !strchr(license, '\n') ? license : "",
+		.sha256 = json_get_text(
+			json_object_get(json_object_get(download, "archive_info"), "hashes"),
+			"sha256"),
+	};
+	curl_free(file);
+	return choice;
+}
+
+static int pin_file(const struct store *store, const struct choice *choice, const char *path,
+		    struct pins *pins, struct error *err)
+{
+	auto_free char *stored = store_path(store, STORE_ARCHIVES, choice->sha256);
+	const struct pin_fields fields = {SOURCE_PYPI,
+					  choice->file,
+					  choice->name,
+					  choice->version,
+					  choice->license,
+					  choice->sha256,
+					  0};
+	return fetch_pin_file(store, path ? path : stored, fields, pins, err);
+}
+
+/* No index tells a wheel's size, and not every one its hash, so what is not in the store is
+ * fetched. */
+static int pin_choices(const struct pip *pip, const json_t *chosen, bool torch, struct pins *pins,
+		       struct error *err)
+{
+	auto_clear(strvec) struct strvec missing = STRVEC_INIT;
+	auto_json json_t *awaited = json_array();
+	for (size_t i = 0; i < json_array_size(chosen); i++) {
+		auto_clear(choice) struct choice choice = read_choice(json_array_get(chosen, i));
+		if (same(choice.name, "torch") != torch)
+			continue;
+		if (!digest_is_valid(choice.sha256) ||
+		    !store_has(pip->store, STORE_ARCHIVES, choice.sha256)) {
+			strvec_pushf(&missing, "%s==%s", choice.name, choice.version);
+			json_array_append(awaited, json_array_get(chosen, i));
+		} else if (pin_file(pip->store, &choice, NULL, pins, err) < 0) {
+			return -1;
+		}
+	}
+	auto_free char *dir = missing.count ? pip_download(pip, &missing, err) : NULL;
+	for (size_t i = 0; i < missing.count; i++) {
+		auto_clear(choice) struct choice choice = read_choice(json_array_get(awaited, i));
+		auto_free char *path = dir ? path_join(dir, choice.file) : NULL;
+		if (!path || pin_file(pip->store, &choice, path, pins, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* From the line cuda = '12.6', which may have a type; "" for a torch without CUDA. */
+static struct short_text torch_cuda(const char *version_py)
+{
+	const char *line = strstr(version_py, "\ncuda");
+	const char *value = line ? line + 1 + strcspn(line + 1, "'\"\n") : "";
+	return version_cut(*value && *value != '\n' ? value + 1 : "", 2);
+}
+
+static int check_torch(const struct request *request, struct pinset *set, struct error *err)
+{
+	const struct cell *cell = request->cell;
+	const struct pin *torch = pins_find(&set->pins, "torch");
+	if (!torch)
+		return 0;
+	auto_free char *path =
+		store_path(request->resolver->store, STORE_ARCHIVES, torch->sha256.hex);
+	auto_clear(strbuf) struct strbuf version = STRBUF_INIT;
+	auto_clear(strbuf) struct strbuf config = STRBUF_INIT;
+	if (unpack_member(path, "torch/version.py", &version, err) < 0 ||
+	    unpack_member(path, "torch/share/cmake/Torch/TorchConfig.cmake", &config, err) < 0)
+		return fail_wrap(err, "%s", torch->path);
+	set->old_abi = strstr(config.data, "-D_GLIBCXX_USE_CXX11_ABI=0");
+
+	struct short_text cuda = torch_cuda(version.data);
+	if (!cell->cuda || same(cuda.text, cell->toolkit.minor.text))
+		return 0;
+	if (!*cuda.text)
+		return fail_usage(
+			err,
+			"torch %s is built without CUDA; name an index that has its CUDA "
+			"builds in 'pip_index', or take the CPU index out of pip's settings",
+			torch->version);
+	if (!version_in(cell->cuda, version_cut(cuda.text, 1).text))
+		return fail_usage(
+			err,
+			"torch %s is built with CUDA %s, and refuses extensions from CUDA %s; "
+			"use 'version = %s', another torch, or a 'pip_index' that has it for CUDA "
+			"%s",
+			torch->version, cuda.text, cell->cuda, cuda.text, cell->cuda);
+	console_line("  note       torch %s is built with CUDA %s; 'version = %s' is safer than %s",
+		     torch->version, cuda.text, cuda.text, cell->cuda);
+	return 0;
+}
+
+int pypi_resolve(const struct request *request, enum layer layer, struct pinset *set,
+		 struct error *err)
+{
+	struct cell_pins locked;
+	lock_pins_of(request->lock, request->cell, &locked);
+	const struct pip pip = {request->resolver->store, request->cell,
+				&locked.of[LAYER_PACKAGES]->pins};
+	auto_clear(strvec) struct strvec requirements = STRVEC_INIT;
+	lock_requirements(&requirements, request->cell, layer);
+	auto_json json_t *chosen =
+		solve(&pip, &requirements, request->previous,
+		      layer == LAYER_TEST_PIP ? locked.of[LAYER_PIP] : NULL, err);
+	if (!chosen && err->errnum == ENOENT)
+		return fail_hint(err,
+				 "Only wheels for Python %s and glibc %s count. conda-forge may "
+				 "have it, for 'packages'.",
+				 request->cell->python, request->cell->glibc);
+	/* torch comes first, so that a wrong one is refused before the gigabytes that it needs. */
+	if (!chosen || pin_choices(&pip, chosen, true, &set->pins, err) < 0 ||
+	    (layer == LAYER_PIP && check_torch(request, set, err) < 0))
+		return -1;
+	return pin_choices(&pip, chosen, false, &set->pins, err);
+}

@@ -1,0 +1,121 @@
+#include "lock/sources.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "recipe/url.h"
+#include "store/clone.h"
+#include "store/download.h"
+#include "store/fetch.h"
+#include "store/unpack.h"
+#include "util/console.h"
+#include "util/file.h"
+
+#define ARCHIVE_LIMIT (20 * 1000000000ULL)
+
+/* The last part of its address, as far as a pin can hold it. */
+static char *name_of(const struct origin *origin)
+{
+	auto_free char *path = xstrndup(origin->shown, strcspn(origin->shown, "?#"));
+	auto_free char *normal = path_normalize(path);
+	const char *name = path_name(normal);
+	name += strcspn(name, LETTERS DIGITS);
+	size_t length = strspn(name, LETTERS DIGITS "._+-");
+	return length ? xstrndup(name, length - (origin->is_git && text_ends_with(name, ".git") &&
+								 !name[length]
+							 ? 4
+							 : 0))
+		      : xstrdup("source");
+}
+
+static int fetch_archive(const struct store *store, const struct origin *origin, const char *sha256,
+			 struct pins *pins, struct error *err)
+{
+	auto_free char *dir = scratch_make_dir(&store->scratch, "source", err);
+	if (!dir)
+		return -1;
+	auto_free char *name = name_of(origin);
+	auto_free char *file = path_join(dir, name);
+	auto_free char *url = url_is_remote(origin->address) ? xstrdup(origin->address)
+							     : url_of_path(origin->address);
+	if (download_one(url, file, ARCHIVE_LIMIT, store->settings->timeout, err) < 0) {
+		err->status = err->errnum == ENOENT ? EXIT_USAGE : err->status;
+		return -1;
+	}
+	/* So that a proxy's page is not pinned in its place. */
+	if (unpack_check(file, err) < 0)
+		return fail_wrap(err, "%s", origin->shown);
+	const struct pin_fields fields = {SOURCE_URL, name, name, "0", "", sha256, 0};
+	if (fetch_pin_file(store, file, fields, pins, err) == 0)
+		return 0;
+	return err->errnum ? -1
+			   : fail_hint(err,
+				       "Nothing of it was used. If the source really changed, "
+				       "%srun 'cudabox lock --upgrade'.",
+				       origin->sha256 ? "correct its 'sha256' and " : "");
+}
+
+static int fetch_commit(const struct store *store, const struct cell *cell,
+			const struct origin *origin, const char *rev,
+			const struct strvec *pinned_tags, struct pinset *set, struct error *err)
+{
+	auto_free char *name = name_of(origin);
+	const struct clone clone = {origin->address, rev, name, lock_clone_depth(cell, origin),
+				    pinned_tags};
+	return clone_snapshot(store, &clone, &set->pins, &set->tags, err) < 0
+		       ? fail_wrap(err, "cannot fetch %s", origin->shown)
+		       : 0;
+}
+
+int sources_resolve(const struct request *request, const struct origin *origin, struct pinset *set,
+		    struct error *err)
+{
+	const struct store *store = request->resolver->store;
+	if (!origin->is_git)
+		return fetch_archive(store, origin, origin->sha256, &set->pins, err);
+	const char *rev =
+		request->previous ? request->previous->pins.items[0].version : origin->rev;
+	return fetch_commit(store, request->cell, origin, rev, NULL, set, err);
+}
+
+int sources_restore(const struct store *store, const struct cell *cell, const struct origin *origin,
+		    const struct pinset *set, struct error *err)
+{
+	const struct pin *pin = set->pins.items;
+	auto_clear(pinset) struct pinset now = {0};
+	if (fetch_is_missing(store, pin) && !store->settings->mirror) {
+		if (store->settings->offline && url_is_remote(origin->address))
+			return fetch_refuse_missing(&set->pins, err);
+		console_line("  fetch      %s", origin->shown);
+		if ((origin->is_git
+			     ? fetch_commit(store, cell, origin, pin->version, &set->tags, &now,
+					    err)
+			     : fetch_archive(store, origin, pin->sha256.hex, &now.pins, err)) < 0)
+			return -1;
+		if (!same(now.pins.items[0].sha256.hex, pin->sha256.hex))
+			return fail(err,
+				    "commit %s of %s does not hold the pinned files; is git set to "
+				    "filter them?",
+				    pin->version, origin->shown);
+	}
+	return fetch_trees(store, &set->pins, err);
+}
+
+char *sources_dir(const struct store *store, const struct pinset *set)
+{
+	auto_free char *tree = store_path(store, STORE_TREES, set->pins.items[0].sha256.hex);
+	if (same(set->pins.items[0].source, SOURCE_GIT))
+		return path_join(tree, CLONE_FILES);
+
+	struct error ignored = ERROR_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	path_list_at(AT_FDCWD, tree, &names, &ignored);
+	for (size_t i = names.count; i-- > 0;)
+		if (same(names.items[i], "__MACOSX") || text_after(names.items[i], "._"))
+			strvec_remove(&names, i);
+	auto_free char *top = names.count == 1 ? path_join(tree, names.items[0]) : NULL;
+	struct stat st;
+	return top && lstat(top, &st) == 0 && S_ISDIR(st.st_mode) ? take_ptr(&top)
+								  : take_ptr(&tree);
+}

@@ -1,0 +1,14 @@
+/* A cell's origins: archives and git repositories. */
+#pragma once
+
+#include "lock/resolver.h"
+
+/* Fetches one into the store, and pins what came. */
+int sources_resolve(const struct request *request, const struct origin *origin, struct pinset *set,
+		    struct error *err);
+/* Gets a pinned one into STORE_TREES, from where the recipe says. */
+int sources_restore(const struct store *store, const struct cell *cell, const struct origin *origin,
+		    const struct pinset *set, struct error *err);
+/* The folder in the store that holds its files: for an archive, the one at its top, if there is
+ * one. */
+char *sources_dir(const struct store *store, const struct pinset *set);

@@ -1,0 +1,98 @@
+"""Asks a Python project what it needs, and builds its wheel with its own backend (PEP 517).
+
+    backend.py static DIR              prints what pyproject.toml says; runs none of the project
+    backend.py dependencies DIR FILE   writes what the wheel will require
+    backend.py check DIR               fails if the backend asks for what is not installed
+    backend.py build DIR FOLDER        builds the wheel
+"""
+from __future__ import annotations
+
+import email
+import importlib
+import importlib.metadata
+import itertools
+import json
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+LEGACY = {"requires": ["setuptools>=40.8.0"], "build-backend": "setuptools.build_meta:__legacy__"}
+
+
+def read_project() -> dict[str, Any]:
+    if not os.path.exists("pyproject.toml"):
+        return {}
+    toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli")
+    try:
+        return dict(toml.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig")))
+    except ValueError as error:
+        sys.exit(f"pyproject.toml: {error}")
+
+
+def build_system() -> dict[str, Any]:
+    return {**LEGACY, **read_project().get("build-system", {})}
+
+
+def static() -> None:
+    project = read_project().get("project")
+    known = project is not None and "dependencies" not in project.get("dynamic", [])
+    system = build_system()
+    json.dump({"requires": system["requires"], "backend": re.split("[.:]", system["build-backend"])[0],
+               "dependencies": project.get("dependencies", []) if project and known else None}, sys.stdout)
+
+
+def load_backend() -> Any:
+    # Backends build in temporary folders, whose random names would end up in the binaries.
+    setattr(tempfile, "_name_sequence", (f"{sys.argv[1]}{n}" for n in itertools.count()))
+    system = build_system()
+    sys.path[:1] = [os.path.abspath(folder) for folder in system.get("backend-path", [])]
+    module, _, attributes = system["build-backend"].partition(":")
+    backend = importlib.import_module(module)
+    for name in filter(None, attributes.split(".")):
+        backend = getattr(backend, name)
+    return backend
+
+
+def dependencies(file: str) -> None:
+    backend, folder = load_backend(), tempfile.mkdtemp()
+    metadata = Path(folder, backend.prepare_metadata_for_build_wheel(folder), "METADATA")
+    lines = email.message_from_string(metadata.read_text(encoding="utf-8")).get_all("Requires-Dist", [])
+    Path(file).write_text("".join(f"{line}\n" for line in lines if not re.search(r"\bextra *==", line)))
+
+
+def is_met(line: str) -> bool:
+    requirement = importlib.import_module("pip._vendor.packaging.requirements").Requirement(line)
+    if requirement.marker and not requirement.marker.evaluate():
+        return True
+    try:
+        return bool(requirement.specifier.contains(importlib.metadata.version(requirement.name), prereleases=True))
+    except importlib.metadata.PackageNotFoundError:
+        return False
+
+
+def check() -> None:
+    asked = getattr(load_backend(), "get_requires_for_build_wheel", list)()
+    missing = [line for line in [*build_system()["requires"], *asked] if not is_met(line)]
+    if missing:
+        sys.exit(f"error: the build backend also needs: {', '.join(missing)}")
+
+
+def build(folder: str) -> None:
+    os.makedirs(folder, exist_ok=True)
+    load_backend().build_wheel(folder)
+
+
+def main() -> None:
+    command, folder, *arguments = sys.argv[1:]
+    os.chdir(folder)
+    if not os.path.exists("pyproject.toml") and not os.path.exists("setup.py"):
+        sys.exit("it has no pyproject.toml or setup.py; name the folder that does in 'dir'")
+    commands: dict[str, Any] = {"static": static, "dependencies": dependencies, "check": check, "build": build}
+    commands[command](*arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+#include "recipe/origin.h"
+
+#include <string.h>
+
+#include "recipe/inifile.h"
+#include "recipe/url.h"
+#include "recipe/value.h"
+#include "util/file.h"
+#include "util/text.h"
+
+struct origin *origins_get(struct origins *origins, const char *name)
+{
+	array_each (origin, origins)
+		if (same(origin->name, name))
+			return origin;
+	struct origin *origin = array_push(origins);
+	origin->name = xstrdup(name);
+	return origin;
+}
+
+void origins_clear(struct origins *origins)
+{
+	array_each (origin, origins) {
+		char **texts[] = {&origin->name, &origin->address, &origin->shown,
+				  &origin->rev,	 &origin->sha256,  &origin->path};
+		for (size_t i = 0; i < COUNT(texts); i++)
+			cleanup_free(texts[i]);
+		strvec_clear(&origin->replaces);
+	}
+	cleanup_free(&origins->items);
+	origins->count = 0;
+}
+
+void origin_set_source(struct origin *origin, const char *written, const char *dir)
+{
+	origin->address = url_is_remote(written) ? xstrdup(written) : value_path(written, dir);
+	origin->shown = url_shown(written);
+}
+
+int origin_set_rev(struct origin *origin, const char *written, struct error *err)
+{
+	origin->rev = xstrdup(written);
+	if (*written == '-' || strpbrk(written, " \t\n~^:?*[\\"))
+		return fail_usage(err, "'%s' is not a tag, branch or commit", written);
+	return 0;
+}
+
+int origin_set_sha256(struct origin *origin, const char *written, struct error *err)
+{
+	origin->sha256 =
+		text_lowered(text_after(written, "sha256:") ? strchr(written, ':') + 1 : written);
+	return digest_is_valid(origin->sha256)
+		       ? 0
+		       : fail_usage(err, "a sha256 has 64 hexadecimal digits");
+}
+
+void origin_set_replaces(struct origin *origin, const char *value)
+{
+	auto_clear(strvec) struct strvec urls = STRVEC_INIT;
+	ini_list(&urls, value, ", \t\n");
+	strvec_each (url, &urls)
+		strvec_push_owned(&origin->replaces, url_shown(url));
+}
+
+bool origin_names_archive(const char *address)
+{
+	static const char *const endings[] = {".tar",	 ".tar.gz", ".tgz",	".tar.bz2", ".tbz2",
+					      ".tar.xz", ".txz",    ".tar.zst", ".zip"};
+	auto_free char *path = xstrndup(address, strcspn(address, "?#"));
+	for (size_t i = 0; i < COUNT(endings); i++)
+		if (text_ends_with(path, endings[i]))
+			return true;
+	return false;
+}
+
+char *origin_place(const struct origin *origin)
+{
+	if (!origin->name || !origin->path)
+		return xstrdup(origin->name ? origin->name : "src");
+	const char *absolute = path_below(origin->path, "/build");
+	auto_free char *path = absolute ? xstrdup(absolute) : path_join("src", origin->path);
+	return path_normalize(path);
+}
+
+int origin_finish(struct origin *origin, struct error *err)
+{
+	if (!origin->address)
+		return fail_usage(err, origin->name
+					       ? "it needs a 'source'"
+					       : "'rev' and 'sha256' need a 'source' to fetch");
+	origin->is_git = !origin->sha256 && !origin_names_archive(origin->address);
+	if (!origin->is_git && origin->rev)
+		return fail_usage(err,
+				  "'rev' is for a git repository, and 'sha256' for an archive");
+	if (!origin->is_git && origin->replaces.count)
+		return fail_usage(err, "'replaces' answers git's requests, so its source must be a "
+				       "git repository");
+
+	if (origin->is_git && !origin->rev)
+		origin->rev = xstrdup("HEAD");
+
+	auto_free char *place = origin_place(origin);
+	if (origin->name && (*place == '/' || *place == '.' || !*place || same(place, "src")))
+		return fail_usage(err,
+				  "its path must be a folder of its own within /build, such as "
+				  "../NAME or third_party/NAME");
+	return 0;
+}

@@ -1,0 +1,18 @@
+/* Init's watch over the processes of a sandbox. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "util/error.h"
+
+#define REAPER_PROCESS_LIMIT 4096
+
+/* Before the program starts: orphans come to us, and SIGTERM, or our caller's death, ends them all.
+ */
+int reaper_start(struct error *err);
+/*
+ * Waits for the program, ends all that it left, and returns its status as a shell reports it.
+ * `own_pids` says that we are process 1 of a namespace.
+ */
+int reaper_wait(pid_t program, bool own_pids);

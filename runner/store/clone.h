@@ -1,0 +1,25 @@
+/* A commit of a git repository, with its submodules, as a snapshot in the store. */
+#pragma once
+
+#include "store/pin.h"
+#include "store/store.h"
+
+/* The snapshot's files are in this folder. Beside it is what git_export() writes, if that is asked.
+ */
+#define CLONE_FILES "files"
+
+enum clone_depth { CLONE_NO_REPOSITORY, CLONE_TIP, CLONE_HISTORY };
+
+struct clone {
+	const char *address;
+	const char *rev;
+	const char *name; /* For the pin, whose version is the commit. */
+	enum clone_depth depth;
+	/* With history: the tags as they were when it was pinned, so that later ones do not count.
+	 */
+	const struct strvec *pinned_tags;
+};
+
+/* `tags` gets those that the snapshot has. */
+int clone_snapshot(const struct store *store, const struct clone *clone, struct pins *pins,
+		   struct strvec *tags, struct error *err);

@@ -1,0 +1,29 @@
+/* The host's git, which knows the user's keys, helpers and proxies. It runs no hook. */
+#pragma once
+
+#include "util/digest.h"
+#include "util/process.h"
+
+/* Runs git in dir with the arguments up to a NULL. Its own failure is an error too. */
+int git_run(struct process *git, struct error *err, const char *dir, ...) __attribute__((sentinel));
+
+/* What `git describe`, `rev-parse` and `status` go by. */
+struct git_state {
+	char *commit;
+	char *head;	       /* The commit, or "ref: BRANCH". */
+	char *tree;	       /* Of the folder that was asked about. */
+	struct strvec refs;    /* "ID NAME" */
+	struct strvec commits; /* The history, newest first. */
+	struct strvec shallow; /* Those whose parents are not there. */
+};
+
+/* Of HEAD in dir, with its nearest tags; without `history`, as if it had no parents or tags. */
+int git_read_state(struct git_state *state, const char *dir, bool history, struct error *err);
+struct sha256 git_state_digest(const struct git_state *state);
+void git_state_clear(struct git_state *state);
+
+/*
+ * Writes HEAD, packed-refs, shallow and SNAPSHOT_PACK into a folder, from which the box makes a
+ * repository. The pack has the commits and tags, and the files of the last commit alone.
+ */
+int git_export(const struct git_state *state, const char *dir, const char *to, struct error *err);

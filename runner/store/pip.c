@@ -1,0 +1,185 @@
+#include "store/pip.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "recipe/url.h"
+#include "store/download.h"
+#include "store/fetch.h"
+#include "util/console.h"
+#include "util/file.h"
+
+static void add_if_there(struct strvec *dirs, const char *tree, const char *below)
+{
+	auto_free char *dir = path_join(tree, below);
+	if (path_is_dir(dir))
+		strvec_push(dirs, dir);
+}
+
+static void set_paths(struct process *process, const char *name, const struct strvec *dirs)
+{
+	auto_free char *list = strvec_join(dirs, ":");
+	strvec_set(&process->env, name, list);
+}
+
+int pip_prepare_python(struct process *process, const struct pip *pip, struct error *err)
+{
+	const struct pin *python = pins_find(pip->python, "python");
+	if (!python)
+		return fail_usage(err, "the lock pins no Python");
+	if (fetch_trees(pip->store, pip->python, err) < 0)
+		return -1;
+
+	struct short_text minor = version_cut(python->version, 2);
+	auto_free char *site = xasprintf("lib/python%s/site-packages", minor.text);
+	auto_clear(strvec) struct strvec libraries = STRVEC_INIT;
+	auto_clear(strvec) struct strvec modules = STRVEC_INIT;
+	array_each (pin, pip->python) {
+		auto_free char *tree = store_path(pip->store, STORE_TREES, pin->sha256.hex);
+		add_if_there(&libraries, tree, "lib");
+		add_if_there(&modules, tree, site);
+		add_if_there(&modules, tree, "site-packages");
+	}
+	set_paths(process, "LD_LIBRARY_PATH", &libraries);
+	set_paths(process, "PYTHONPATH", &modules);
+
+	/* -B, since nothing in the store may change. */
+	auto_free char *home = store_path(pip->store, STORE_TREES, python->sha256.hex);
+	strvec_pushf(&process->argv, "%s/bin/python%s", home, minor.text);
+	strvec_pushl(&process->argv, "-B", "-s", "-X", "utf8", NULL);
+	strvec_set(&process->env, "PYTHONHOME", home);
+	/* Python would take modules from the current folder, which may be the project's. */
+	process->dir = pip->store->scratch.path;
+	strvec_set(&process->env, "TMPDIR", pip->store->scratch.path);
+	if (download_certificates())
+		strvec_set(&process->env, "SSL_CERT_FILE", download_certificates());
+	return 0;
+}
+
+static void add_platforms(struct strvec *argv, const char *glibc)
+{
+	for (long minor = strtol(strchr(glibc, '.') + 1, NULL, 10); minor >= 5; minor--) {
+		strvec_pushf(argv, "--platform=manylinux_2_%ld_x86_64", minor);
+		/* pip adds the two before it. */
+		if (minor == 17)
+			strvec_push(argv, "--platform=manylinux2014_x86_64");
+	}
+	strvec_push(argv, "--platform=linux_x86_64");
+}
+
+static int add_list(struct process *process, const char *option, const char *dir,
+		    const struct strvec *lines, struct error *err)
+{
+	auto_free char *path = xasprintf("%s/%s.txt", dir, option);
+	auto_free char *text = strvec_join(lines, "\n");
+	strvec_pushf(&process->argv, "--%s=%s", option, path);
+	return file_replace(path, text, strlen(text), err);
+}
+
+static int prepare(struct process *process, const struct pip *pip, const char *command,
+		   const char *dir, const struct strvec *requirements, struct error *err)
+{
+	if (!dir || pip_prepare_python(process, pip, err) < 0)
+		return -1;
+	strvec_pushl(&process->argv, "-m", "pip", command, "--only-binary=:all:", "--no-input",
+		     "--disable-pip-version-check", "--progress-bar=off", NULL);
+	add_platforms(&process->argv, pip->cell->glibc);
+	/* What resolving had to download is not downloaded twice; after this run the store has it.
+	 */
+	strvec_pushf(&process->argv, "--cache-dir=%s/pip", pip->store->scratch.path);
+	strvec_pushl(&process->env, "PIP_REQUIRE_VIRTUALENV=false", "PIP_USER=false",
+		     "PIP_BREAK_SYSTEM_PACKAGES=true", "NO_COLOR=1", NULL);
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	if (pip->cell->pip_index)
+		strvec_pushf(&lines, "--extra-index-url %s", pip->cell->pip_index);
+	strvec_extend(&lines, requirements);
+	return add_list(process, "requirement", dir, &lines, err);
+}
+
+static void show_progress(void *context)
+{
+	const struct strbuf *out = context;
+	const char *line = out->len > 1 ? memrchr(out->data, '\n', out->len - 1) : NULL;
+	auto_free char *text = text_trimmed(line ? line : "", line ? strlen(line) : 0);
+	auto_free char *scrubbed = url_scrubbed(text);
+	console_status("  pip        " DIM "%s" PLAIN, scrubbed);
+}
+
+static int run(struct process *process, struct error *err)
+{
+	process->tick = show_progress;
+	process->context = &process->out;
+	if (process_run(process, err) < 0)
+		return -1;
+	if (!process->status)
+		return 0;
+
+	const char *errors = process->errors.data, *first = strstr(errors, "ERROR: Could not");
+	const char *conflict = strstr(process->out.data, "The conflict is caused by:");
+	const char *end = conflict ? strstr(conflict, "\n\n") : NULL;
+	auto_free char *text =
+		end ? xstrndup(conflict, end - conflict) : xstrdup(first ? first : errors);
+	auto_free char *trimmed = text_trimmed(text, strlen(text));
+	auto_free char *scrubbed = url_scrubbed(trimmed);
+	bool unreachable = strstr(errors, "Retrying (") || strstr(errors, "Could not fetch URL");
+	bool lacking = !unreachable && (conflict || strstr(errors, "No matching distribution") ||
+					strstr(errors, "Invalid requirement"));
+	fail(err, "pip: %s", scrubbed);
+	err->status = lacking ? EXIT_USAGE : EXIT_HOST;
+	err->errnum = lacking ? ENOENT : strstr(errors, strerror(ENOSPC)) ? ENOSPC : 0;
+	return unreachable ? fail_hint(err, "pip's index could not be reached; check the network "
+					    "and 'pip config list'.")
+			   : -1;
+}
+
+json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
+		    const struct strvec *constraints, struct error *err)
+{
+	auto_free char *dir = scratch_make_dir(&pip->store->scratch, "pip", err);
+	auto_clear(process) struct process process = PROCESS_INIT;
+	if (prepare(&process, pip, "install", dir, requirements, err) < 0 ||
+	    add_list(&process, "constraint", dir, constraints, err) < 0)
+		return NULL;
+	/* What the recipe takes from conda-forge need not come from PyPI as well. */
+	auto_free char *path = path_join(dir, "report.json");
+	strvec_pushl(&process.argv, "--dry-run", "--report", path,
+		     pip->cell->packages.count ? NULL : "--ignore-installed", NULL);
+	auto_json json_t *report = run(&process, err) < 0 ? NULL : json_read(path, err);
+	return report ? json_incref(json_ensure(report, "install", json_array)) : NULL;
+}
+
+char *pip_download(const struct pip *pip, const struct strvec *requirements, struct error *err)
+{
+	auto_free char *dir = scratch_make_dir(&pip->store->scratch, "wheels", err);
+	auto_clear(process) struct process process = PROCESS_INIT;
+	if (prepare(&process, pip, "download", dir, requirements, err) < 0)
+		return NULL;
+	strvec_pushl(&process.argv, "--no-deps", "--dest", dir, NULL);
+	if (run(&process, err) == 0)
+		return take_ptr(&dir);
+	err->status = EXIT_HOST;
+	return NULL;
+}
+
+int pip_restore(const struct pip *pip, const struct pins *wheels, struct error *err)
+{
+	console_line("  download   %zu wheel%s, %s", wheels->count, text_plural(wheels->count),
+		     text_size(pins_size(wheels)).text);
+	auto_clear(strvec) struct strvec requirements = STRVEC_INIT;
+	array_each (pin, wheels)
+		strvec_pushf(&requirements, "%s==%s --hash=sha256:%s", pin->name, pin->version,
+			     pin->sha256.hex);
+	auto_free char *dir = store_check_room(pip->store, 2 * pins_size(wheels), err) < 0
+				      ? NULL
+				      : pip_download(pip, &requirements, err);
+	if (!dir)
+		return -1;
+	array_each (pin, wheels) {
+		auto_free char *path = path_join(dir, pin->path);
+		if (fetch_check_archive(path, pin, err) < 0 ||
+		    store_publish(pip->store, path, STORE_ARCHIVES, pin->sha256.hex, err) < 0)
+			return -1;
+	}
+	return 0;
+}

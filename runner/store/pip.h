@@ -1,0 +1,28 @@
+/*
+ * pip, which resolves and downloads wheels under the user's own index settings. It runs on the
+ * host, in the cell's pinned Python straight from the store's trees, so the host needs no Python
+ * and requirements' markers mean what they will in the box.
+ */
+#pragma once
+
+#include "recipe/cell.h"
+#include "store/pin.h"
+#include "store/store.h"
+#include "util/process.h"
+
+struct pip {
+	const struct store *store;
+	const struct cell *cell;
+	const struct pins *python; /* The cell's conda-forge packages. */
+};
+
+/* Fills in the program and environment for that Python. The caller adds its arguments. */
+int pip_prepare_python(struct process *process, const struct pip *pip, struct error *err);
+
+/* Returns the "install" list of pip's report. If no solution exists, errnum is ENOENT. */
+json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
+		    const struct strvec *constraints, struct error *err);
+/* Downloads wheels, given as "NAME==VERSION", perhaps with a --hash; returns their folder. */
+char *pip_download(const struct pip *pip, const struct strvec *requirements, struct error *err);
+/* Gets these pinned wheels into STORE_ARCHIVES. */
+int pip_restore(const struct pip *pip, const struct pins *wheels, struct error *err);

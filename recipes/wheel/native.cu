@@ -39,7 +39,9 @@ static PyObject *nvcc_version(PyObject *, PyObject *)
 	return PyUnicode_FromString(text.str().c_str());
 }
 
-static PyMethodDef functions[] = {{"saxpy", saxpy, METH_VARARGS, nullptr}, {"nvcc_version", nvcc_version, METH_NOARGS, nullptr}, {}};
+static PyMethodDef functions[] = {{"saxpy", saxpy, METH_VARARGS, nullptr},
+				  {"nvcc_version", nvcc_version, METH_NOARGS, nullptr},
+				  {}};
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_native", nullptr, 0, functions};
 
 PyMODINIT_FUNC PyInit__native()

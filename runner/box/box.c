@@ -190,7 +190,7 @@ char *box_layer_name(const struct box *box, enum layer layer)
 char *box_layer_dir(const struct box *box, enum layer layer)
 {
 	auto_free char *name = box_layer_name(box, layer);
-	return xasprintf("%s/" STORE_LAYERS "/%s", box->settings->store, name);
+	return store_locate(box->settings, STORE_LAYERS, name);
 }
 
 char *box_layer_prefix(const struct box *box, enum layer layer)

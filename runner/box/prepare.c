@@ -8,7 +8,9 @@
 #include "box/toolchain.h"
 #include "box/wheels.h"
 #include "store/adopt.h"
+#include "store/claim.h"
 #include "store/fetch.h"
+#include "store/integrity.h"
 #include "store/pip.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -19,8 +21,25 @@ static bool is_missing(const struct box *box, const struct store *store, enum la
 	return box_has(box, layer) && !store_has(store, STORE_LAYERS, name);
 }
 
+/* A layer is worth keeping only with what it was made from, by which it is checked. */
+static void claim(const struct box *box, const struct store *store)
+{
+	auto_clear(strvec) struct strvec entries = STRVEC_INIT;
+	for (int slot = 0; slot < SLOTS; slot++) {
+		auto_free char *name =
+			slot < LAYERS_ALL && box_has(box, slot) ? box_layer_name(box, slot) : NULL;
+		const struct pinset *set = box->pins.of[slot];
+		if (name)
+			strvec_pushf(&entries, STORE_LAYERS "/%s %s", name, set ? set->key : "");
+		if (set && (name || slot >= LAYERS_ALL))
+			claim_list_pins(&entries, &set->pins);
+	}
+	claim_entries(store, &entries);
+}
+
 bool prepare_is_needed(const struct box *box, const struct store *store)
 {
+	claim(box, store);
 	for (enum layer layer = 0; layer < LAYERS_ALL; layer++)
 		if (is_missing(box, store, layer))
 			return true;
@@ -72,7 +91,8 @@ static int make_layers(const struct box *box, const struct store *store, enum la
 		console_status("  assemble   %s", layer_names[layer]);
 		strvec_push_owned(&names, box_layer_name(box, layer));
 		auto_free char *dir = path_join(staging, names.items[names.count - 1]);
-		if (prepare_layer(box, store, layer, dir, err) < 0)
+		if (prepare_layer(box, store, layer, dir, err) < 0 ||
+		    integrity_record(store, dir, path_name(dir), err) < 0)
 			return -1;
 	}
 	if (names.count && store_sync(store, err) < 0)
@@ -119,6 +139,7 @@ int prepare_restore(const struct box *box, const struct store *store, const stru
 int prepare_box(const struct box *box, const struct store *store, struct error *err)
 {
 	auto_clear(pins) struct pins wanted = PINS_INIT;
+	claim(box, store);
 	list_wanted(box, store, &wanted);
 	if (is_missing(box, store, LAYER_CUDA))
 		mention_licence(store);

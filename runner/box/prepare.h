@@ -3,6 +3,7 @@
 
 #include "box/box.h"
 
+/* This and prepare_box() also claim all that the box needs, against `store gc`. */
 bool prepare_is_needed(const struct box *box, const struct store *store);
 /* Adds the archives that prepare_box() would download. */
 void prepare_list_missing(const struct box *box, const struct store *store, struct pins *missing);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "record/manifest.h"
+#include "store/claim.h"
 #include "util/file.h"
 #include "util/tree.h"
 
@@ -23,12 +24,14 @@ static struct sha256 project_id(const struct cell *cell)
 	return digest_of(where, strlen(where));
 }
 
-char *attempt_cache_dir(const struct cell *cell, const struct settings *settings)
+char *attempt_cache_dir(const struct cell *cell, const struct store *store)
 {
+	if (!cell->cache)
+		return NULL;
 	/* A build can write its cache, so no two projects may share one. */
-	return cell->cache ? xasprintf("%s/" STORE_CACHES "/ccache-%.32s", settings->store,
-				       project_id(cell).hex)
-			   : NULL;
+	auto_free char *name = xasprintf("ccache-%.32s", project_id(cell).hex);
+	claim_one(store, STORE_CACHES, name);
+	return store_path(store, STORE_CACHES, name);
 }
 
 char *attempt_lasting_dir(const struct cell *cell, const struct settings *settings,

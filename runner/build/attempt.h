@@ -21,8 +21,8 @@ struct attempt {
 /* Removes the work folder. */
 void attempt_clear(struct attempt *attempt);
 
-/* The folder of a project's compile cache, or NULL if the cell has none. */
-char *attempt_cache_dir(const struct cell *cell, const struct settings *settings);
+/* Claims the folder of a project's compile cache. NULL if the cell has none. */
+char *attempt_cache_dir(const struct cell *cell, const struct store *store);
 /* A folder in the work folder that lasts from run to run, for this cell of this project. */
 char *attempt_lasting_dir(const struct cell *cell, const struct settings *settings,
 			  const char *purpose);

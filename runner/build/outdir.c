@@ -48,16 +48,24 @@ static int wait_for_others(struct outdir *outdir, struct error *err)
 	return 0;
 }
 
+int outdir_mark(const char *path, struct error *err)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (path_list_at(AT_FDCWD, path, &names, err) < 0)
+		return -1;
+	/* A kill may have come between the two files, or within the first. */
+	if (names.count > 1 || (names.count && !same(names.items[0], MARK)))
+		return 0;
+	return put_file(path, MARK, MARK_TEXT, err) < 0 ? -1
+							: put_file(path, ".gitignore", "*\n", err);
+}
+
 int outdir_open(struct outdir *outdir, const char *path, struct error *err)
 {
 	outdir->path = xstrdup(path);
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	if (path_make_own_dir(path, err) < 0 || path_list_at(AT_FDCWD, path, &names, err) < 0)
+	if (path_make_own_dir(path, err) < 0 || outdir_mark(path, err) < 0)
 		return err->errnum == ENOSPC ? -1
 					     : fail_hint(err, "Choose another folder with --out.");
-	if (!names.count && (put_file(path, MARK, MARK_TEXT, err) < 0 ||
-			     put_file(path, ".gitignore", "*\n", err) < 0))
-		return -1;
 	return wait_for_others(outdir, err) < 0 ? -1
 						: scratch_open(&outdir->scratch, path, NULL, err);
 }

@@ -24,6 +24,9 @@ struct outdir {
 /* Whether cudabox made this folder: an output folder, or a cell's. */
 bool outdir_is_ours(const char *path);
 
+/* If the folder is empty, marks it as ours, which keeps it out of git and out of any source. */
+int outdir_mark(const char *path, struct error *err);
+
 /* Makes the folder if need be, and waits for any other run that is using it. */
 int outdir_open(struct outdir *outdir, const char *path, struct error *err);
 void outdir_clear(struct outdir *outdir);

@@ -19,10 +19,10 @@ static const struct pin *unready_pin(const struct box *box, const struct store *
 
 bool ready_is_needed(const struct box *box, const struct store *store)
 {
+	bool needed = prepare_is_needed(box, store);
 	for (int slot = SLOT_PREFETCH; slot < SLOTS; slot++)
-		if (unready_pin(box, store, slot))
-			return true;
-	return prepare_is_needed(box, store);
+		needed = needed || unready_pin(box, store, slot);
+	return needed;
 }
 
 void ready_list_missing(const struct box *box, const struct store *store, struct pins *missing)

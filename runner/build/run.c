@@ -169,7 +169,7 @@ static int start_attempt(struct run *run, struct task *task, struct error *err)
 		.work = scratch_make_dir(&run->work, "cell", err),
 		.folder = run->tests_only ? path_join(run->outdir.path, cell->name)
 					  : outdir_stage(&run->outdir, err),
-		.cache = attempt_cache_dir(cell, run->store->settings),
+		.cache = attempt_cache_dir(cell, run->store),
 		.jobs = run->options->jobs,
 		.takes_source = run->schedule.count == 1 && !cell->clean && !run->options->on_slurm,
 		.verbose = run->options->verbose,

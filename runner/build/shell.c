@@ -9,6 +9,7 @@
 #include "box/paths.h"
 #include "build/place.h"
 #include "build/ready.h"
+#include "store/claim.h"
 #include "util/console.h"
 #include "util/file.h"
 
@@ -122,7 +123,9 @@ int shell_enter(const struct box *box, struct store *store, const struct shell_o
 	auto_free char *out = options->failed ? path_join(kept, "out") : xstrdup(kept);
 	auto_free char *source =
 		cell->source && !options->failed ? path_absolute(cell->source) : NULL;
-	auto_free char *cache = attempt_cache_dir(cell, box->settings);
+	auto_free char *cache = attempt_cache_dir(cell, store);
+	if (options->failed)
+		claim_one(store, "failed", path_name(kept));
 	const struct box_visit visit = {.work = options->failed ? kept : work.path,
 					.source = source,
 					.out = out,

@@ -10,6 +10,7 @@
 #include "util/console.h"
 #include "util/embedded.h"
 #include "util/file.h"
+#include "util/tree.h"
 
 static bool needs_any(const json_t *manifest, const char *layer)
 {
@@ -46,6 +47,18 @@ static char *install_command(const json_t *manifest, const char *modules)
 	return xasprintf("(cd / && python -c \"$CUDABOX_INSTALL\" /out/%s %s)", wheel, modules);
 }
 
+/* A link to the outputs from the work folder, whose path is absolute and fit for commands. */
+static char *link_outputs(const struct attempt *attempt, struct error *err)
+{
+	auto_free char *out = path_join(attempt->folder, OUTPUTS_DIR);
+	auto_free char *absolute = path_absolute(out);
+	auto_clear(tree) struct tree work = TREE_INIT;
+	if (tree_open(&work, attempt->work, err) < 0 ||
+	    tree_put_symlink(&work, "outputs", absolute, err) < 0)
+		return NULL;
+	return path_join(attempt->work, "outputs");
+}
+
 static struct step_call start_call(const struct attempt *attempt, enum step step, const char *out)
 {
 	return (struct step_call){
@@ -78,7 +91,7 @@ int trial_import(struct journal *journal, const json_t *manifest, struct error *
 	/* The toolkit's libraries stand in only where no wheel would bring them. */
 	const struct box clean = box_made_clean(
 		attempt->box, false, undeclared.count > strvec_has(&undeclared, "torch"));
-	auto_free char *out = path_join(attempt->folder, OUTPUTS_DIR);
+	auto_free char *out = link_outputs(attempt, err);
 	auto_free char *modules = strvec_join(&attempt->box->cell->wheel.imports, " ");
 	auto_free char *script = install_command(manifest, modules);
 	auto_free char *cuda = box_layer_dir(attempt->box, LAYER_CUDA);
@@ -90,7 +103,7 @@ int trial_import(struct journal *journal, const json_t *manifest, struct error *
 		path_exists(stub) && audit_needs(json_object_get(manifest, "audit"), "libcuda.so*")
 			? stub
 			: NULL;
-	auto_free char *work = enter_clean(attempt, &call, err);
+	auto_free char *work = out ? enter_clean(attempt, &call, err) : NULL;
 	return work ? journal_step(journal, &call, err) : -1;
 }
 
@@ -130,7 +143,9 @@ static int run_test(struct journal *journal, const json_t *manifest, struct erro
 	if (wanted <= 0)
 		return wanted;
 
-	auto_free char *out = path_join(attempt->folder, OUTPUTS_DIR);
+	auto_free char *out = link_outputs(attempt, err);
+	if (!out)
+		return -1;
 	auto_free char *install = cell->wheel.dir ? install_command(manifest, "none") : NULL;
 	auto_free char *script = xasprintf("%s%s%s", install ? install : "", install ? "\n" : "",
 					   cell->scripts[STEP_TEST]);

@@ -10,9 +10,9 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&command_run,	&command_shell,	   &command_test, &command_plan,
-	&command_lock,	&command_verify,   &command_diff, &command_sbom,
-	&command_audit, &command_toolkits, &command_task,
+	&command_init,	&command_run,	   &command_shell,  &command_test,  &command_plan,
+	&command_lock,	&command_mirror,   &command_verify, &command_diff,  &command_sbom,
+	&command_audit, &command_toolkits, &command_doctor, &command_store, &command_task,
 };
 
 static void print_overview(FILE *stream)

@@ -97,20 +97,23 @@ static bool applies(const struct ini_section *rule, const struct circumstances *
 
 /* In [add LIST], each key is an item for that list of the recipe, and its value is what that
  * brings. */
-static char *advise_adding(const struct ini_section *table, const struct strvec *missing,
-			   const struct cell *cell)
+const char *diagnose_provider(const char *list, const char *name)
+{
+	auto_free char *section = xasprintf("add %s", list);
+	array_each (item, profile("failures", section))
+		if (is_named(item->value, name))
+			return item->key;
+	return NULL;
+}
+
+static char *advise_adding(const char *list, const struct strvec *missing, const struct cell *cell)
 {
 	strvec_each (name, missing) {
-		array_each (item, table) {
-			auto_free char *line =
-				!same(item->key, "when") && is_named(item->value, name)
-					? advice_add(text_after(table->name, "add "), item->key,
-						     cell)
-					: NULL;
-			if (line)
-				return xasprintf("The box lacks %s. Add %s to the recipe:\n%s",
-						 name, item->key, line);
-		}
+		const char *item = diagnose_provider(list, name);
+		auto_free char *line = item ? advice_add(list, item, cell) : NULL;
+		if (line)
+			return xasprintf("The box lacks %s. Add %s to the recipe:\n%s", name, item,
+					 line);
 	}
 	return NULL;
 }
@@ -121,7 +124,7 @@ static char *advise(const struct ini_section *rule, const char *text, const stru
 	if (text_after(rule->name, "missing ") || !applies(rule, circumstances))
 		return NULL;
 	if (text_after(rule->name, "add "))
-		return advise_adding(rule, missing, circumstances->cell);
+		return advise_adding(text_after(rule->name, "add "), missing, circumstances->cell);
 	auto_clear(strvec) struct strvec found = STRVEC_INIT;
 	find_all(&found, rule, text);
 	strvec_each (name, missing)

@@ -20,4 +20,6 @@ struct diagnosis {
 
 /* `text` is the context of log.h's first error. */
 struct diagnosis diagnose(const char *text, const struct circumstances *circumstances);
+/* The item of a list such as "libraries" that brings a thing such as <cublas.h>, or NULL. */
+const char *diagnose_provider(const char *list, const char *name);
 void diagnosis_clear(struct diagnosis *diagnosis);

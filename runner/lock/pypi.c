@@ -129,7 +129,9 @@ static struct short_text torch_cuda(const char *version_py)
 {
 	const char *line = strstr(version_py, "\ncuda");
 	const char *value = line ? line + 1 + strcspn(line + 1, "'\"\n") : "";
-	return version_cut(*value && *value != '\n' ? value + 1 : "", 2);
+	value += *value && *value != '\n';
+	auto_free char *number = xstrndup(value, strspn(value, DIGITS "."));
+	return version_cut(number, 2);
 }
 
 static int check_torch(const struct request *request, struct pinset *set, struct error *err)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "recipe/url.h"
+#include "store/claim.h"
 #include "store/clone.h"
 #include "store/download.h"
 #include "store/fetch.h"
@@ -84,6 +85,8 @@ int sources_restore(const struct store *store, const struct cell *cell, const st
 {
 	const struct pin *pin = set->pins.items;
 	auto_clear(pinset) struct pinset now = {0};
+	claim_one(store, STORE_ARCHIVES, pin->sha256.hex);
+	claim_one(store, STORE_TREES, pin->sha256.hex);
 	if (fetch_is_missing(store, pin) && !store->settings->mirror) {
 		if (store->settings->offline && url_is_remote(origin->address))
 			return fetch_refuse_missing(&set->pins, err);

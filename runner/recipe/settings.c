@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "recipe/profile.h"
 #include "recipe/url.h"
@@ -155,6 +156,11 @@ int settings_load(struct settings *settings, struct error *err)
 	if (read_file(settings, SITE_FILE, err) < 0 || read_file(settings, own_file, err) < 0 ||
 	    read_variables(settings, err) < 0)
 		return -1;
+	auto_free char *layers = settings->store ? path_join(settings->store, "layers") : NULL;
+	if (layers && cache && path_is_dir(layers) && access(settings->store, W_OK) < 0) {
+		settings->shared = take_ptr(&settings->store);
+		settings->store = path_absolute(cache);
+	}
 	if (!settings->store)
 		return fail_usage(err,
 				  "HOME is not set; name a folder for the store in CUDABOX_STORE");
@@ -166,6 +172,7 @@ int settings_load(struct settings *settings, struct error *err)
 void settings_clear(struct settings *settings)
 {
 	cleanup_free(&settings->store);
+	cleanup_free(&settings->shared);
 	cleanup_free(&settings->work);
 	cleanup_free(&settings->nvidia_url);
 	cleanup_free(&settings->conda_forge_url);

@@ -8,7 +8,9 @@
 #include "util/strvec.h"
 
 struct settings {
-	char *store; /* Absolute. */
+	char *store;  /* Absolute. */
+	char *shared; /* The store that was named, if it may only be read; `store` is then the
+			 user's own. */
 	char *work;
 	struct strvec cuda_from;
 	char *nvidia_url;      /* A URL with no last slash; a folder has become file://. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "util/file.h"
+#include "util/text.h"
 
 /* Below, the current folder is the new root, so a target is used without its first slash. */
 

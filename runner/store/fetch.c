@@ -8,8 +8,10 @@
 
 #include "recipe/profile.h"
 #include "recipe/url.h"
+#include "store/claim.h"
 #include "store/download.h"
 #include "store/micromamba.h"
+#include "store/mirror.h"
 #include "store/unpack.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -24,6 +26,8 @@ struct fetch {
 	const struct store *store;
 	struct pins wanted; /* Those with no tree yet, largest first. */
 	struct pins by_curl, by_micromamba;
+	struct pins snapshots;
+	bool archives_only;
 	struct pins ready; /* Their archives are in the store and wait to be unpacked. */
 	char *staging;
 	struct workers workers;
@@ -103,6 +107,14 @@ static int on_downloaded(const struct download *download, void *context, struct 
 	return accept_archive(fetch->store, download->path, download->sha256, err);
 }
 
+static int explain_mirror(struct error *err)
+{
+	if (err->errnum && err->errnum != ENOENT)
+		return -1;
+	return fail_hint(err, "CUDABOX_MIRROR is the only source. Run 'cudabox mirror' on this "
+			      "recipe again, where there is a network.");
+}
+
 static int curl_main(void *argument, struct error *err)
 {
 	struct fetch *fetch = argument;
@@ -115,7 +127,8 @@ static int curl_main(void *argument, struct error *err)
 			same(pin->source, SOURCE_NVIDIA) ? nvidia_url : fetch_conda_url(store);
 		struct download *download = array_push(&downloads);
 		*download = (struct download){
-			.url = xasprintf("%s/%s", base, path),
+			.url = store->settings->mirror ? mirror_path(store->settings->mirror, pin)
+						       : xasprintf("%s/%s", base, path),
 			.path = xasprintf("%s/%s" STORE_PARTIAL_SUFFIX, store->scratch.path,
 					  pin->sha256.hex),
 			.size = pin->size,
@@ -130,6 +143,8 @@ static int curl_main(void *argument, struct error *err)
 						 fetch};
 	if (download_all(&downloads, &options, err) == 0)
 		return 0;
+	if (store->settings->mirror)
+		return explain_mirror(err);
 	auto_free char *nvidia_shown = url_shown(nvidia_url);
 	return fetch_explain(strstr(err->message, nvidia_shown) ? SOURCE_NVIDIA : SOURCE_CONDA,
 			     err);
@@ -158,6 +173,7 @@ int fetch_pin_file(const struct store *store, const char *path, struct pin_field
 			    fields.sha256);
 	if (stat(path, &st) < 0)
 		return fail_errno(err, "cannot read %s", path);
+	claim_one(store, STORE_ARCHIVES, got.hex);
 	fields.sha256 = got.hex;
 	fields.size = st.st_size;
 	return store_publish(store, path, STORE_ARCHIVES, got.hex, err) < 0
@@ -190,10 +206,7 @@ static int unpack_main(void *argument, struct error *err)
 	const struct pin *pin = fetch->next;
 	auto_free char *archive = store_path(fetch->store, STORE_ARCHIVES, pin->sha256.hex);
 	auto_free char *folder = path_join(fetch->staging, pin->sha256.hex);
-	auto_clear(strvec) struct strvec skip = STRVEC_INIT;
-	if (same(pin->source, SOURCE_CONDA))
-		profile_list(&skip, profile("layers", "unpack"), "skip");
-	return unpack_archive(archive, path_name(pin->path), folder, &skip, UNPACK_LIMITS, err);
+	return unpack_archive(archive, path_name(pin->path), folder, UNPACK_LIMITS, err);
 }
 
 static int compare_sizes(const void *a, const void *b)
@@ -205,11 +218,13 @@ static int compare_sizes(const void *a, const void *b)
 static void sort_out(struct fetch *fetch, const struct pins *pins)
 {
 	array_each (pin, pins)
-		if (!store_has(fetch->store, STORE_TREES, pin->sha256.hex))
-			pins_add_copy(&fetch->wanted, pin);
+		if ((fetch->archives_only && !pin_is_snapshot(pin)) ||
+		    !store_has(fetch->store, STORE_TREES, pin->sha256.hex))
+			pins_add_copy(pin_is_snapshot(pin) ? &fetch->snapshots : &fetch->wanted,
+				      pin);
 	if (fetch->wanted.count)
 		qsort(fetch->wanted.items, fetch->wanted.count, sizeof(struct pin), compare_sizes);
-	bool conda_by_curl = fetch_conda_url(fetch->store);
+	bool conda_by_curl = fetch->store->settings->mirror || fetch_conda_url(fetch->store);
 	array_each (pin, &fetch->wanted) {
 		struct error ignored = ERROR_INIT;
 		auto_free char *archive = store_path(fetch->store, STORE_ARCHIVES, pin->sha256.hex);
@@ -229,10 +244,24 @@ static int start_downloads(struct fetch *fetch, struct error *err)
 		pins_add_copy(&missing, pin);
 	array_each (pin, &fetch->by_micromamba)
 		pins_add_copy(&missing, pin);
+	array_each (pin, &fetch->snapshots)
+		pins_add_copy(&missing, pin);
 	if (missing.count && fetch_is_barred(fetch->store))
 		return fetch_refuse_missing(&missing, err);
+	array_each (pin, &missing)
+		if (!fetch->store->settings->mirror && !same(pin->source, SOURCE_NVIDIA) &&
+		    !same(pin->source, SOURCE_CONDA))
+			return fail(err,
+				    "the store's copy of %s is damaged or gone; run 'cudabox store "
+				    "check'",
+				    pin->path);
+	array_each (pin, &fetch->snapshots)
+		if (mirror_get_snapshot(fetch->store, pin, err) < 0)
+			return explain_mirror(err);
 	uint64_t bytes = pins_size(&missing);
-	if (store_check_room(fetch->store, bytes + UNPACKED_FACTOR * pins_size(&fetch->wanted),
+	if (store_check_room(fetch->store,
+			     bytes + !fetch->archives_only * UNPACKED_FACTOR *
+					     pins_size(&fetch->wanted),
 			     err) < 0)
 		return -1;
 	if (missing.count)
@@ -249,6 +278,8 @@ static int unpack_as_they_come(struct fetch *fetch, struct error *err)
 {
 	size_t cores = machine_measure().cores, unpacked = 0;
 	while (fetch->ready.count || fetch->workers.count) {
+		if (fetch->archives_only)
+			pins_clear(&fetch->ready);
 		for (; fetch->ready.count && fetch->unpacking < cores; fetch->unpacking++) {
 			fetch->next = &fetch->ready.items[0];
 			if (workers_start(&fetch->workers, unpack_main, fetch, fetch, err) < 0)
@@ -285,22 +316,38 @@ static int run_fetch(struct fetch *fetch, struct error *err)
 		return -1;
 	array_each (pin, &fetch->wanted) {
 		auto_free char *folder = path_join(fetch->staging, pin->sha256.hex);
-		if (store_publish(fetch->store, folder, STORE_TREES, pin->sha256.hex, err) < 0)
+		if (!fetch->archives_only &&
+		    store_publish(fetch->store, folder, STORE_TREES, pin->sha256.hex, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-int fetch_trees(const struct store *store, const struct pins *pins, struct error *err)
+static int fetch_all(const struct store *store, const struct pins *pins, bool archives_only,
+		     struct error *err)
 {
-	struct fetch fetch = {.store = store};
+	auto_clear(strvec) struct strvec entries = STRVEC_INIT;
+	claim_list_pins(&entries, pins);
+	claim_entries(store, &entries);
+	struct fetch fetch = {.store = store, .archives_only = archives_only};
 	sort_out(&fetch, pins);
-	int result = fetch.wanted.count ? run_fetch(&fetch, err) : 0;
+	int result = fetch.wanted.count || fetch.snapshots.count ? run_fetch(&fetch, err) : 0;
 	workers_clear(&fetch.workers);
 	console_status("%s", "");
-	struct pins *lists[] = {&fetch.wanted, &fetch.by_curl, &fetch.by_micromamba, &fetch.ready};
+	struct pins *lists[] = {&fetch.wanted, &fetch.by_curl, &fetch.by_micromamba, &fetch.ready,
+				&fetch.snapshots};
 	for (size_t i = 0; i < COUNT(lists); i++)
 		pins_clear(lists[i]);
 	cleanup_free(&fetch.staging);
 	return result;
+}
+
+int fetch_trees(const struct store *store, const struct pins *pins, struct error *err)
+{
+	return fetch_all(store, pins, false, err);
+}
+
+int fetch_archives(const struct store *store, const struct pins *pins, struct error *err)
+{
+	return fetch_all(store, pins, true, err);
 }

@@ -18,6 +18,9 @@ int fetch_refuse_missing(const struct pins *missing, struct error *err);
  */
 int fetch_trees(const struct store *store, const struct pins *pins, struct error *err);
 
+/* Likewise, but each has only its archive in STORE_ARCHIVES; a snapshot, its tree. */
+int fetch_archives(const struct store *store, const struct pins *pins, struct error *err);
+
 int fetch_check_archive(const char *path, const struct pin *pin, struct error *err);
 /* Moves a file into the store, and pins it. `fields` lacks the size, and may lack the hash. */
 int fetch_pin_file(const struct store *store, const char *path, struct pin_fields fields,

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "recipe/url.h"
 #include "store/snapshot.h"
@@ -10,12 +11,13 @@
 #include "util/text.h"
 #include "util/tree.h"
 
+#define SYSTEM_GIT "/usr/bin/git" /* A batch job may have no PATH. */
 enum { TAGS_KEPT = 50 };
 
 int git_run(struct process *git, struct error *err, const char *dir, ...)
 {
 	auto_free char *program = path_find_program("git");
-	if (!program)
+	if (!program && access(SYSTEM_GIT, X_OK) < 0)
 		return fail(err, "git is not on PATH; install it");
 	process_clear(git);
 	git->dir = dir;
@@ -31,7 +33,7 @@ int git_run(struct process *git, struct error *err, const char *dir, ...)
 					       "core.attributesFile=/dev/null",
 					       "gc.auto=0",
 					       "maintenance.auto=false"};
-	strvec_push(&git->argv, program);
+	strvec_push(&git->argv, program ? program : SYSTEM_GIT);
 	for (size_t i = 0; i < COUNT(settings); i++)
 		strvec_pushl(&git->argv, "-c", settings[i], NULL);
 	va_list args;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/claim.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/tree.h"
@@ -45,6 +46,7 @@ static int prepare_environment(struct process *process, const struct store *stor
 {
 	auto_free char *home = path_join(dir, "home");
 	auto_free char *cache = store_path(store, STORE_CACHES, "conda");
+	claim_one(store, STORE_CACHES, "conda");
 	strvec_pushf(&process->env, "HOME=%s", home);
 	strvec_pushf(&process->env, "XDG_CACHE_HOME=%s/cache", dir);
 	strvec_pushf(&process->env, "CONDA_PKGS_DIRS=%s", cache);

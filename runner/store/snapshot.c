@@ -1,5 +1,9 @@
 #include "store/snapshot.h"
 
+#include <fcntl.h>
+
+#include "store/claim.h"
+#include "store/clone.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/tree.h"
@@ -41,12 +45,30 @@ int snapshot_digest(const char *dir, struct sha256 *sha256, uint64_t *size, stru
 	return result;
 }
 
+int snapshot_check_pack(const char *dir, struct error *err)
+{
+	auto_free char *head = path_join(dir, "HEAD");
+	auto_free char *path = path_join(dir, SNAPSHOT_PACK);
+	auto_free char *files = path_join(dir, CLONE_FILES);
+	auto_clear(mapping) struct bytes pack = {0};
+	if (!path_exists(head) || !path_is_dir(files))
+		return 0;
+	if (file_map_at(AT_FDCWD, path, &pack, err) < 0)
+		return -1;
+	return digest_ends_in_own_sha1(pack.data, pack.length)
+		       ? 0
+		       : fail_check(err, "its git objects have changed");
+}
+
 int snapshot_publish(const struct store *store, const char *staged, struct pin_fields fields,
 		     struct pins *pins, struct error *err)
 {
 	struct sha256 sha256;
 	uint64_t size;
-	if (snapshot_digest(staged, &sha256, &size, err) < 0 || store_sync(store, err) < 0 ||
+	if (snapshot_digest(staged, &sha256, &size, err) < 0)
+		return -1;
+	claim_one(store, STORE_TREES, sha256.hex);
+	if (store_sync(store, err) < 0 ||
 	    store_publish(store, staged, STORE_TREES, sha256.hex, err) < 0)
 		return -1;
 	fields.sha256 = sha256.hex;

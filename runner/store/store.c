@@ -8,6 +8,7 @@
 
 #include "util/file.h"
 #include "util/text.h"
+#include "util/tree.h"
 
 /* Unfinished downloads outlive their run, however it ended. */
 static void rescue_downloads(const char *scratch)
@@ -28,7 +29,8 @@ static void rescue_downloads(const char *scratch)
 static int make_areas(struct store *store, struct error *err)
 {
 	static const char *const areas[] = {STORE_ARCHIVES, STORE_PARTIAL, STORE_TREES,
-					    STORE_LAYERS, STORE_CACHES};
+					    STORE_LAYERS,   STORE_CACHES,  STORE_RECORDS,
+					    STORE_USED};
 	if (path_make_own_dir(store->settings->store, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT(areas); i++) {
@@ -50,14 +52,38 @@ int store_begin(struct store *store, struct error *err)
 	return fail_hint(err, "Set CUDABOX_STORE to a folder that you may write.");
 }
 
+int store_begin_removing(struct store *store, struct error *err)
+{
+	/* What is least missed makes the room that the rest of the work needs. */
+	static const char *const spare[] = {STORE_PARTIAL, STORE_CACHES "/conda", STORE_USED};
+	for (size_t i = 0; store_begin(store, err) < 0; i++) {
+		auto_free char *path =
+			i < COUNT(spare) ? path_join(store->settings->store, spare[i]) : NULL;
+		if (!path || (err->errnum != ENOSPC && err->errnum != EDQUOT) ||
+		    tree_remove(path, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 void store_clear(struct store *store)
 {
 	scratch_clear(&store->scratch);
 }
 
+char *store_locate(const struct settings *settings, const char *area, const char *name)
+{
+	bool is_fixed = !same(area, STORE_CACHES) && !same(area, STORE_PARTIAL);
+	auto_free char *shared = settings->shared && is_fixed
+					 ? xasprintf("%s/%s/%s", settings->shared, area, name)
+					 : NULL;
+	return shared && path_exists(shared) ? take_ptr(&shared)
+					     : xasprintf("%s/%s/%s", settings->store, area, name);
+}
+
 char *store_path(const struct store *store, const char *area, const char *name)
 {
-	return xasprintf("%s/%s/%s", store->settings->store, area, name);
+	return store_locate(store->settings, area, name);
 }
 
 bool store_has(const struct store *store, const char *area, const char *name)

@@ -13,7 +13,9 @@
 #define STORE_PARTIAL "partial"	  /* Downloads to resume, by the sha256 that they should have. */
 #define STORE_TREES "trees"	  /* Archives unpacked, by the same sha256. */
 #define STORE_LAYERS "layers"
-#define STORE_CACHES "caches" /* The solver's and the compilers'. These do change. */
+#define STORE_CACHES "caches"	/* The solver's and the compilers'. These do change. */
+#define STORE_RECORDS "records" /* For each layer, what integrity.h checks it by. */
+#define STORE_USED "used"	/* When runs last used what; see claim.h. */
 #define STORE_PARTIAL_SUFFIX ".partial"
 
 struct store {
@@ -29,8 +31,12 @@ struct store {
 
 /* Makes the store and this run's scratch folder. Call it before any worker needs them. */
 int store_begin(struct store *store, struct error *err);
+/* The same, on a disk that may be too full even for that. */
+int store_begin_removing(struct store *store, struct error *err);
 void store_clear(struct store *store);
 
+/* In the shared store if that has it, else in our own. */
+char *store_locate(const struct settings *settings, const char *area, const char *name);
 char *store_path(const struct store *store, const char *area, const char *name);
 bool store_has(const struct store *store, const char *area, const char *name);
 /* Flushes what was staged to disk. It comes before publishing a folder. */

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "recipe/profile.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -16,9 +17,9 @@ enum { BLOCK = 256 * 1024, WRITE_BEHIND = 1024 * 1024, SMALL_MEMBER = 1024 * 102
 struct unpacking {
 	struct tree tree;
 	struct tree link_targets; /* The same folder, so that two paths can be open at once. */
-	const struct strvec *skip;
 	struct unpack_limits limits, used;
 	char *block;
+	struct strvec skip;
 };
 
 static void archive_clear(struct archive **archive)
@@ -93,7 +94,7 @@ static int write_entry(struct unpacking *unpacking, struct archive *archive,
 	const char *path = archive_entry_pathname(entry), *target = archive_entry_hardlink(entry);
 	if (count_entry(unpacking, entry, err) < 0)
 		return -1;
-	if (strvec_matches(unpacking->skip, path))
+	if (strvec_matches(&unpacking->skip, path))
 		return 0;
 	if (target)
 		return write_hard_link(unpacking, path, target, err);
@@ -175,34 +176,57 @@ static int write_members(struct unpacking *unpacking, struct archive *outer, str
 	return more == 0 && !found ? fail(err, "it holds no files") : more;
 }
 
-static int read_archive(struct unpacking *unpacking, const char *path, const char *name,
-			struct error *err)
+static struct archive *open_any(const char *path, struct error *err)
 {
-	bool is_conda = text_ends_with(name, ".conda"), is_deb = text_ends_with(name, ".deb");
-	auto_clear(archive) struct archive *archive =
-		is_conda || is_deb ? archive_read_new() : new_tar_reader(err);
+	auto_clear(archive) struct archive *archive = new_tar_reader(err);
 	if (!archive)
-		return -1;
-	if (!is_deb)
-		archive_read_support_format_zip_seekable(archive);
-	if (is_deb)
-		archive_read_support_format_ar(archive);
-	if (archive_read_open_filename(archive, path, BLOCK) != ARCHIVE_OK)
-		return refuse_damage(archive, err);
-	return is_conda || is_deb ? write_members(unpacking, archive, err)
-				  : write_tar(unpacking, archive, err);
+		return NULL;
+	archive_read_support_format_zip_seekable(archive);
+	archive_read_support_format_ar(archive);
+	if (archive_read_open_filename(archive, path, BLOCK) == ARCHIVE_OK)
+		return take_ptr(&archive);
+	refuse_damage(archive, err);
+	return NULL;
+}
+
+/* Whether it is a .conda or a .deb, which hold the real archives. Each starts with one of these. */
+static int is_wrapper(struct unpacking *unpacking, const char *path, struct error *err)
+{
+	auto_clear(archive) struct archive *archive = open_any(path, err);
+	struct archive_entry *entry;
+	int more = archive ? next_entry(archive, &entry, err) : -1;
+	if (more <= 0 || (archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR)
+		return more < 0 ? -1 : 0;
+	if (same(archive_entry_pathname(entry), "metadata.json"))
+		more = next_entry(archive, &entry, err);
+	const char *name = more > 0 ? archive_entry_pathname(entry) : "";
+	bool is_conda = (text_after(name, "pkg-") || text_after(name, "info-")) &&
+			text_ends_with(name, ".tar.zst");
+	if (is_conda)
+		profile_list(&unpacking->skip, profile("layers", "unpack"), "skip");
+	return more < 0 ? -1 : is_conda || same(name, "debian-binary");
+}
+
+static int read_archive(struct unpacking *unpacking, const char *path, struct error *err)
+{
+	int wrapper = is_wrapper(unpacking, path, err);
+	auto_clear(archive) struct archive *archive = wrapper < 0 ? NULL : open_any(path, err);
+	return !archive	 ? -1
+	       : wrapper ? write_members(unpacking, archive, err)
+			 : write_tar(unpacking, archive, err);
 }
 
 int unpack_archive(const char *path, const char *name, const char *folder,
-		   const struct strvec *skip, struct unpack_limits limits, struct error *err)
+		   struct unpack_limits limits, struct error *err)
 {
 	auto_free char *block = xmalloc(BLOCK);
-	struct unpacking unpacking = {TREE_INIT, TREE_INIT, skip, limits, {0, 0}, block};
+	struct unpacking unpacking = {TREE_INIT, TREE_INIT, limits, {0, 0}, block, STRVEC_INIT};
 	bool failed = tree_create(&unpacking.tree, folder, err) < 0 ||
 		      tree_open(&unpacking.link_targets, folder, err) < 0 ||
-		      read_archive(&unpacking, path, name, err) < 0;
+		      read_archive(&unpacking, path, err) < 0;
 	tree_clear(&unpacking.tree);
 	tree_clear(&unpacking.link_targets);
+	strvec_clear(&unpacking.skip);
 	if (!failed)
 		return 0;
 	struct error ignored = ERROR_INIT;
@@ -236,21 +260,9 @@ int unpack_gzip(const char *path, size_t limit, struct strbuf *text, struct erro
 	return read_text(archive, limit, text, err);
 }
 
-static struct archive *open_plain(const char *path, struct error *err)
-{
-	auto_clear(archive) struct archive *archive = new_tar_reader(err);
-	if (!archive)
-		return NULL;
-	archive_read_support_format_zip_seekable(archive);
-	if (archive_read_open_filename(archive, path, BLOCK) == ARCHIVE_OK)
-		return take_ptr(&archive);
-	refuse_damage(archive, err);
-	return NULL;
-}
-
 int unpack_member(const char *path, const char *member, struct strbuf *text, struct error *err)
 {
-	auto_clear(archive) struct archive *archive = open_plain(path, err);
+	auto_clear(archive) struct archive *archive = open_any(path, err);
 	struct archive_entry *entry;
 	int more = archive ? 1 : -1;
 	while (more > 0 && (more = next_entry(archive, &entry, err)) > 0)
@@ -261,7 +273,7 @@ int unpack_member(const char *path, const char *member, struct strbuf *text, str
 
 int unpack_check(const char *path, struct error *err)
 {
-	auto_clear(archive) struct archive *archive = open_plain(path, err);
+	auto_clear(archive) struct archive *archive = open_any(path, err);
 	struct archive_entry *entry;
 	return !archive || next_entry(archive, &entry, err) < 0 ? -1 : 0;
 }

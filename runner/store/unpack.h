@@ -20,11 +20,11 @@ struct unpack_limits {
 #define UNPACK_LIMITS ((struct unpack_limits){20 * 1000000000ULL, 500000})
 
 /*
- * `name` gives the format by its ending. Entries that a glob of `skip` fits are left out. The
- * folder is made, and after a failure it is gone again.
+ * The format goes by the contents; `name` is for messages. The folder is made, and after a failure
+ * it is gone again.
  */
 int unpack_archive(const char *path, const char *name, const char *folder,
-		   const struct strvec *skip, struct unpack_limits limits, struct error *err);
+		   struct unpack_limits limits, struct error *err);
 /* Reads a file, decompressing it if it is gzip. */
 int unpack_gzip(const char *path, size_t limit, struct strbuf *text, struct error *err);
 /* Appends one small member of a zip or tar archive to text, if it has that member. */

@@ -51,6 +51,18 @@ struct sha256 digest_of(const void *bytes, size_t length)
 	return digest_finish(&digest);
 }
 
+bool digest_ends_in_own_sha1(const void *bytes, size_t length)
+{
+	unsigned char sum[SHA_DIGEST_LENGTH];
+	SHA_CTX context;
+	if (length < sizeof(sum))
+		return false;
+	SHA1_Init(&context);
+	SHA1_Update(&context, bytes, length - sizeof(sum));
+	SHA1_Final(sum, &context);
+	return memcmp(sum, (const char *)bytes + length - sizeof(sum), sizeof(sum)) == 0;
+}
+
 bool digest_is_valid(const char *hex)
 {
 	return strlen(hex) == 64 && text_is_made_of(hex, hex_digits);

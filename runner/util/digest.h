@@ -28,6 +28,8 @@ struct sha256 digest_finish(struct digest *digest);
 void digest_clear(struct digest *digest);
 
 struct sha256 digest_of(const void *bytes, size_t length);
+/* As git's packs do. */
+bool digest_ends_in_own_sha1(const void *bytes, size_t length);
 bool digest_is_valid(const char *hex);
 
 /* For bytes in JSON. Decoding appends, and returns false if the text is not base64. */

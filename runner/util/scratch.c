@@ -35,10 +35,16 @@ static bool is_abandoned(const char *path, bool from_this_host)
 	auto_close int fd = open(lock, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return age > SETUP_SECONDS;
-	bool unlocked = flock(fd, LOCK_EX | LOCK_NB) == 0;
+	bool unlocked = flock(fd, LOCK_SH | LOCK_NB) == 0;
 	if (!unlocked && errno == EWOULDBLOCK)
 		return false;
 	return (unlocked && from_this_host) || age > FOREIGN_SECONDS;
+}
+
+bool scratch_is_abandoned(const char *path)
+{
+	auto_free char *prefix = own_prefix();
+	return is_abandoned(path, text_after(path_name(path), prefix));
 }
 
 static void discard(const char *path, scratch_rescue *rescue)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "util/error.h"
 
 /* Called with a scratch folder just before it is removed, to save what is worth keeping. */
@@ -25,5 +27,7 @@ int scratch_open(struct scratch *scratch, const char *parent, scratch_rescue *re
 		 struct error *err);
 /* Removes the folder. */
 void scratch_clear(struct scratch *scratch);
+/* Whether another run's folder is known to have lost its owner. */
+bool scratch_is_abandoned(const char *path);
 /* A new, empty folder inside it. */
 char *scratch_make_dir(const struct scratch *scratch, const char *label, struct error *err);

@@ -61,6 +61,7 @@ make_libraries() {
 make_libraries &
 compile -s -o /out/bin/shim shim.c words.c system.c hash.c host.c nvcc.c fingerprint.c cache.c
 cp /out/bin/shim /out/bin/cached
+install collect.sh /out/bin/cudabox-collect
 echo 'int cached;' >/out/share/cached.c
 wait $!
 find /out -type f -exec touch --date=2000-01-01T00:00:00Z {} +

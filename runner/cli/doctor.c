@@ -1,0 +1,233 @@
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "box/gpu.h"
+#include "cli/command.h"
+#include "recipe/url.h"
+#include "sandbox/cure.h"
+#include "sandbox/landlock.h"
+#include "store/download.h"
+#include "store/fetch.h"
+#include "util/console.h"
+#include "util/file.h"
+#include "util/machine.h"
+#include "util/text.h"
+
+#define ROOM_FOR_A_BOX (3 * 1000000000ULL)
+
+enum state { FINE, LIMITED, BROKEN };
+static const char *const state_names[] = {"ok", "note", "FAILS"};
+
+static void report(json_t *checks, const char *name, enum state state, const char *format, ...)
+	PRINTF(4, 5);
+static void report(json_t *checks, const char *name, enum state state, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	json_array_append_new(checks, json_pack("{s:s, s:s, s:o}", "check", name, "state",
+						state_names[state], "text", json_text(text)));
+}
+
+static void check_host(json_t *checks)
+{
+	struct utsname host;
+	uname(&host);
+	struct machine machine = machine_measure();
+	report(checks, "host", same(host.machine, "x86_64") ? FINE : BROKEN,
+	       "Linux %s on %s, glibc %s; %d cores and %s, so %d jobs", host.release, host.machine,
+	       gnu_get_libc_version(), machine.cores, text_size(machine.memory).text,
+	       machine_jobs(machine));
+}
+
+static void check_box(json_t *checks, const struct settings *settings)
+{
+	static const char *const steps[] = {"namespaces", "user ids", "loopback", "root",
+					    "/proc",	  "mounts",   "seccomp"};
+	struct sandbox_result result = {0};
+	struct error err = ERROR_INIT;
+	bool works = sandbox_probe("/tmp", &result, &err) == 0;
+	for (enum sandbox_step step = 0; step <= result.reached && step < COUNT(steps); step++) {
+		if (step == result.reached)
+			report(checks, steps[step], settings->no_namespaces ? LIMITED : BROKEN,
+			       "%s", err.message);
+		else if (works && step == SANDBOX_LOOPBACK && !result.net_namespace)
+			report(checks, steps[step], LIMITED,
+			       "no net namespace, so seccomp shuts the network, loopback "
+			       "included.\n"
+			       "To allow one: sudo sysctl -w user.max_net_namespaces=15000");
+		else if (works && step == SANDBOX_PROC && !result.pid_namespace)
+			report(checks, steps[step], LIMITED,
+			       "no pid namespace, so a build can see and signal your other "
+			       "processes.\n"
+			       "To allow one: sudo sysctl -w user.max_pid_namespaces=15000; in "
+			       "Docker, --security-opt systempaths=unconfined");
+		else
+			report(checks, steps[step], FINE, "%s", "");
+	}
+	if (!works || settings->no_namespaces)
+		report(checks, "landlock", landlock_is_there() ? FINE : LIMITED,
+		       landlock_is_there()
+			       ? "--isolation paths can hide the host's toolkits and headers"
+			       : "--isolation paths cannot hide any of the host's files here");
+}
+
+static const char *file_system_of(const char *dir)
+{
+	static const struct {
+		unsigned long magic;
+		const char *name;
+	} known[] = {{0xef53, "ext4"},	  {0x58465342, "XFS"},	  {0x9123683e, "Btrfs"},
+		     {0x2fc12fc1, "ZFS"}, {0x01021994, "tmpfs"},  {0x794c7630, "overlayfs"},
+		     {0x6969, "NFS"},	  {0x0bd00bd0, "Lustre"}, {0x47504653, "GPFS"},
+		     {0x65735546, "FUSE"}};
+	struct statfs fs;
+	for (size_t i = 0; statfs(dir, &fs) == 0 && i < COUNT(known); i++)
+		if ((uint32_t)fs.f_type == known[i].magic)
+			return known[i].name;
+	return "its file system";
+}
+
+static void check_folder(json_t *checks, const char *name, const char *dir, const char *variable)
+{
+	struct error err = ERROR_INIT;
+	auto_clear(scratch) struct scratch scratch = SCRATCH_INIT;
+	struct statvfs fs;
+	if (scratch_open(&scratch, dir, NULL, &err) < 0 ||
+	    (statvfs(dir, &fs) < 0 && fail_errno(&err, "%s", dir))) {
+		report(checks, name, BROKEN, "%s\nSet %s to a folder that you may write.",
+		       err.message, variable);
+		return;
+	}
+	auto_free char *file = path_join(scratch.path, "file");
+	auto_free char *second = path_join(scratch.path, "link");
+	auto_close int fd = open(file, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	uint64_t room = (uint64_t)fs.f_bavail * fs.f_frsize;
+	auto_clear(strbuf) struct strbuf remarks = STRBUF_INIT;
+	if (fs.f_flag & ST_NOEXEC)
+		strbuf_addf(&remarks,
+			    "\nIt is mounted noexec, so nothing can run from it. Set %s to another "
+			    "folder.",
+			    variable);
+	if (room < ROOM_FOR_A_BOX || (fs.f_files && fs.f_favail < 100000))
+		strbuf_addf(&remarks,
+			    "\nA box takes about 2 GB and 30,000 files. Run 'cudabox store gc', or "
+			    "set %s.",
+			    variable);
+	if (link(file, second) < 0)
+		strbuf_adds(&remarks,
+			    "\nIt has no hard links, so layers are copies and take more room.");
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+		strbuf_adds(&remarks, "\nIt has no locks, so what a killed run leaves is swept "
+				      "only after two weeks.");
+	report(checks, name,
+	       fs.f_flag & ST_NOEXEC ? BROKEN
+	       : remarks.len	     ? LIMITED
+				     : FINE,
+	       "%s, with %s free on %s%s", dir, text_size(room).text, file_system_of(dir),
+	       remarks.data);
+}
+
+static void check_gpu(json_t *checks)
+{
+	const json_t *gpu = gpu_probe(), *cards = json_object_get(gpu, "cards");
+	if (!gpu_is_there())
+		report(checks, "GPU", LIMITED, "%s; builds need none",
+		       json_get_text(gpu, "absent"));
+	for (size_t i = 0; i < json_array_size(cards); i++)
+		report(checks, "GPU", FINE, "%s (sm_%d), driver %s for CUDA %s",
+		       json_get_text(json_array_get(cards, i), "name"),
+		       (int)json_integer_value(json_object_get(json_array_get(cards, i), "arch")),
+		       json_get_text(gpu, "driver"), json_get_text(gpu, "cuda"));
+}
+
+/* As configured: none of them is contacted. */
+static void check_sources(json_t *checks, const struct store *store)
+{
+	const struct settings *settings = store->settings;
+	auto_free char *mirror = url_shown(settings->mirror ? settings->mirror : "");
+	auto_free char *nvidia = url_shown(settings->nvidia_url);
+	auto_free char *conda = fetch_conda_url(store) ? url_shown(fetch_conda_url(store))
+						       : path_find_program("micromamba");
+	auto_free char *order = strvec_join(&settings->cuda_from, ", then ");
+	auto_free char *git = path_find_program("git");
+	if (settings->shared)
+		report(checks, "shared", FINE, "%s, read-only", settings->shared);
+	if (settings->mirror) {
+		report(checks, "mirror", FINE, "%s, and nothing else", mirror);
+	} else {
+		report(checks, "CUDA from", FINE, "%s", order);
+		report(checks, "nvidia", FINE, "%s", nvidia);
+		report(checks, "conda-forge", FINE, "%s%s",
+		       fetch_conda_url(store) ? "" : "as configured for ", conda);
+	}
+	report(checks, "certificates", download_certificates() ? FINE : LIMITED, "%s",
+	       download_certificates() ? download_certificates()
+				       : "none found; name a bundle in SSL_CERT_FILE");
+	report(checks, "git", git ? FINE : LIMITED, "%s",
+	       git ? git : "not on PATH; checkouts and git sources need it");
+}
+
+static void print_check(const json_t *check)
+{
+	const char *state = json_get_text(check, "state");
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	strbuf_adds(&text, json_get_text(check, "text"));
+	strbuf_replace(&text, "\n", "\n                    ");
+	console_result("%s%-5s" PLAIN " %-*s%s",
+		       same(state, "ok")     ? GREEN
+		       : same(state, "note") ? YELLOW
+					     : RED,
+		       state, text.len ? 14 : 0, json_get_text(check, "check"), text.data);
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+	(void)err;
+	if (given(invocation, OPTION_APPARMOR)) {
+		auto_free char *self = path_absolute("/proc/self/exe");
+		auto_free char *profile = cure_apparmor_profile(self);
+		fputs(profile, stdout);
+		return EXIT_DONE;
+	}
+	const struct settings *settings = invocation->store->settings;
+	auto_json json_t *checks = json_array();
+	check_host(checks);
+	check_box(checks, settings);
+	struct error ignored = ERROR_INIT;
+	store_begin(invocation->store, &ignored);
+	check_folder(checks, "store", settings->store, "CUDABOX_STORE");
+	if (!path_below(settings->work, settings->store))
+		check_folder(checks, "work", settings->work, "CUDABOX_WORK");
+	check_gpu(checks);
+	check_sources(checks, invocation->store);
+
+	bool broken = false;
+	for (size_t i = 0; i < json_array_size(checks); i++) {
+		broken |= same(json_get_text(json_array_get(checks, i), "state"),
+			       state_names[BROKEN]);
+		if (!given(invocation, OPTION_JSON))
+			print_check(json_array_get(checks, i));
+	}
+	if (given(invocation, OPTION_JSON))
+		json_print(checks);
+	return broken ? EXIT_HOST : EXIT_DONE;
+}
+
+const struct command command_doctor = {
+	.name = "doctor",
+	.operands = "",
+	.summary = "Show what this host can do, and the cure for what it cannot",
+	.details = "Tries each step of making a box, and looks at the store, the GPU and the "
+		   "configured\n"
+		   "sources. It contacts no server. Exits with 3 if cudabox cannot build here.",
+	.options = TAKES(APPARMOR) | TAKES(ISOLATION) | TAKES(JSON),
+	.run = run,
+};

@@ -1,0 +1,198 @@
+#include <stdlib.h>
+#include <strings.h>
+
+#include "cli/command.h"
+#include "cli/table.h"
+#include "recipe/value.h"
+#include "store/integrity.h"
+#include "store/inventory.h"
+#include "util/console.h"
+#include "util/file.h"
+#include "util/text.h"
+
+enum { LARGEST_SHOWN = 10, DEFAULT_DAYS = 30, DAY = 24 * 3600 };
+
+static json_t *holdings_to_json(const struct inventory *inventory)
+{
+	json_t *list = json_array();
+	array_each (holding, inventory)
+		json_array_append_new(
+			list, json_pack("{s:o, s:o, s:I, s:f}", "entry", json_text(holding->entry),
+					"label", json_text(holding->label), "bytes",
+					(json_int_t)holding->bytes, "used", holding->used));
+	return list;
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+	const struct holding *first = a, *second = b;
+	return (first->bytes < second->bytes) - (first->bytes > second->bytes);
+}
+
+static void print_largest(struct inventory *inventory, size_t most)
+{
+	auto_clear(table) struct table table = {.columns = 3};
+	if (inventory->count)
+		qsort(inventory->items, inventory->count, sizeof(struct holding), compare_sizes);
+	for (size_t i = 0; i < inventory->count && i < most; i++) {
+		const struct holding *holding = &inventory->items[i];
+		auto_free char *entry = xasprintf(
+			"%.*s", *holding->label ? (int)strcspn(holding->entry, "/") + 17 : 200,
+			holding->entry);
+		table_row(&table, text_size(holding->bytes).text, entry, holding->label);
+	}
+	table_print(&table, "  ", console_result);
+}
+
+static void print_areas(const struct inventory *inventory)
+{
+	static const char *const areas[][2] = {
+		{STORE_ARCHIVES, "downloads"},
+		{STORE_TREES, "the same, unpacked"},
+		{STORE_LAYERS, "parts of boxes, which share the trees' files"},
+		{STORE_CACHES, "the solver's and the compilers'"},
+		{STORE_PARTIAL, "downloads to resume"},
+		{"failed", "trees of failed builds"},
+		{"shell", "what shells left in /out; gc spares these"}};
+	auto_clear(table) struct table table = {.columns = 4};
+	for (size_t i = 0; i < COUNT(areas); i++) {
+		uint64_t bytes = 0;
+		size_t count = 0;
+		array_each (holding, inventory)
+			if (path_below(holding->entry, areas[i][0]))
+				bytes += holding->bytes, count++;
+		auto_free char *number = xasprintf("%zu", count);
+		if (count)
+			table_row(&table, text_size(bytes).text, number, areas[i][0], areas[i][1]);
+	}
+	table_print(&table, "  ", console_result);
+}
+
+static int info(const struct invocation *invocation)
+{
+	const struct settings *settings = invocation->store->settings;
+	auto_clear(inventory) struct inventory inventory = {0};
+	inventory_take(&inventory, settings);
+	auto_json json_t *json = json_pack(
+		"{s:o, s:o, s:I, s:o}", "store", json_text(settings->store), "shared",
+		json_text(settings->shared), "bytes", (json_int_t)inventory_bytes(&inventory),
+		"entries", holdings_to_json(&inventory));
+	if (given(invocation, OPTION_JSON)) {
+		json_print(json);
+		return EXIT_DONE;
+	}
+	console_result(BOLD "%s" PLAIN ": %s", settings->store,
+		       text_size(inventory_bytes(&inventory)).text);
+	print_areas(&inventory);
+	if (inventory.count)
+		console_result("The largest:");
+	print_largest(&inventory, LARGEST_SHOWN);
+	if (settings->shared)
+		console_result("It also reads the shared store %s.", settings->shared);
+	return EXIT_DONE;
+}
+
+static int check(const struct invocation *invocation, struct error *err)
+{
+	auto_clear(strvec) struct strvec findings = STRVEC_INIT;
+	size_t checked = 0;
+	if (store_begin(invocation->store, err) < 0 ||
+	    integrity_check(invocation->store, &findings, &checked, err) < 0)
+		return -1;
+	strvec_each (finding, &findings)
+		console_line(RED "damaged:" PLAIN " %s", finding);
+	if (findings.count)
+		console_line("%zu of %zu entries were damaged, and are removed; the next run gets "
+			     "them anew",
+			     findings.count, checked);
+	else
+		console_line("all %zu entries are sound", checked);
+	auto_json json_t *json = json_pack("{s:I, s:o}", "checked", (json_int_t)checked, "damaged",
+					   json_texts(&findings));
+	if (given(invocation, OPTION_JSON))
+		json_print(json);
+	return findings.count ? EXIT_FAILED : EXIT_DONE;
+}
+
+/* A number, perhaps with a fraction, and then the rest. */
+static const char *read_number(const char *text, double *number)
+{
+	size_t length = strspn(text, DIGITS ".");
+	auto_free char *digits = xstrndup(text, length);
+	*number = strtod(digits, NULL);
+	return version_is_valid(digits, 1, 2) ? text + length + strspn(text + length, " ") : NULL;
+}
+
+static int read_size(const char *text, uint64_t *bytes, struct error *err)
+{
+	double number;
+	const char *unit = read_number(text, &number), *units = "kKmMgGtT",
+		   *found = unit && *unit ? strchr(units, *unit) : NULL;
+	const char *rest = found ? unit + 1 : unit;
+	bool binary = found && *rest == 'i';
+	/* A bare number could be meant as gigabytes, and would empty the store. */
+	if (!rest || (!found && !*rest && number != 0) ||
+	    (rest[binary] && strcasecmp(rest + binary, "b") != 0))
+		return fail_usage(err, "--max-size takes a size such as 20G or 500M, not '%s'",
+				  text);
+	for (long power = found ? (found - units) / 2 + 1 : 0; power; power--)
+		number *= binary ? 1024 : 1000;
+	*bytes = number < 1e18 ? (uint64_t)number : UINT64_MAX;
+	return 0;
+}
+
+static int gc(const struct invocation *invocation, struct error *err)
+{
+	const char *age = given_value(invocation, OPTION_OLDER_THAN, NULL),
+		   *size = given_value(invocation, OPTION_MAX_SIZE, NULL);
+	double days = size ? -1 : DEFAULT_DAYS;
+	const char *unit = age ? read_number(age, &days) : "";
+	if (!unit || (*unit && !same(unit, "d") && !same(unit, "days")))
+		return fail_usage(err, "--older-than takes a number of days, not '%s'", age);
+	struct gc_options options = {days * DAY, UINT64_MAX, given(invocation, OPTION_DRY_RUN)};
+	auto_clear(inventory) struct inventory removed = {0};
+	if ((size && read_size(size, &options.max_bytes, err) < 0) ||
+	    store_begin_removing(invocation->store, err) < 0 ||
+	    inventory_collect(&removed, invocation->store, &options, err) < 0)
+		return -1;
+
+	auto_json json_t *json = json_pack("{s:b, s:I, s:o}", "dry_run", options.dry_run, "bytes",
+					   (json_int_t)inventory_bytes(&removed), "entries",
+					   holdings_to_json(&removed));
+	if (given(invocation, OPTION_JSON))
+		json_print(json);
+	else if (options.dry_run)
+		print_largest(&removed, SIZE_MAX);
+	console_line("%s %zu entr%s, %s", options.dry_run ? "would remove" : "removed",
+		     removed.count, removed.count == 1 ? "y" : "ies",
+		     text_size(inventory_bytes(&removed)).text);
+	return EXIT_DONE;
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+	int action = value_choice(invocation->operands.items[0],
+				  (const char *const[]){"info", "check", "gc", NULL}, err);
+	if (action < 0)
+		return -1;
+	if (action != 2 &&
+	    (given(invocation, OPTION_OLDER_THAN) || given(invocation, OPTION_MAX_SIZE) ||
+	     given(invocation, OPTION_DRY_RUN)))
+		return fail_usage(err, "--older-than, --max-size and --dry-run are for 'store gc'");
+	return action == 0   ? info(invocation)
+	       : action == 1 ? check(invocation, err)
+			     : gc(invocation, err);
+}
+
+const struct command command_store = {
+	.name = "store",
+	.operands = "info|check|gc",
+	.summary = "Show the store's size, check its integrity, or clean it up",
+	.details = "'check' removes what is damaged, and then exits with 1; the next run gets it "
+		   "anew.\n"
+		   "'gc' never removes what a running cudabox uses.",
+	.options = TAKES(OLDER_THAN) | TAKES(MAX_SIZE) | TAKES(DRY_RUN) | TAKES(JSON),
+	.least = 1,
+	.most = 1,
+	.run = run,
+};

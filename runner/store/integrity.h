@@ -1,0 +1,17 @@
+/*
+ * Finding damage in the store. An archive is checked by its name, and a tree against its archive.
+ * A layer's files are mostly its trees' own, so its record holds only its shape and the hashes of
+ * the files that cudabox wrote.
+ */
+#pragma once
+
+#include "store/store.h"
+#include "util/strvec.h"
+
+/* For a layer that is about to be published under that name. */
+int integrity_record(const struct store *store, const char *dir, const char *name,
+		     struct error *err);
+/* Removes what is damaged, so that the next run fetches or assembles it anew, and pushes "ENTRY:
+ * WHY". */
+int integrity_check(const struct store *store, struct strvec *findings, size_t *checked,
+		    struct error *err);

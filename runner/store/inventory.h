@@ -1,0 +1,34 @@
+/* What takes the room in the store and the work folder, and removing what is no longer used. */
+#pragma once
+
+#include "store/store.h"
+#include "util/json.h"
+
+struct holding {
+	char *entry; /* AREA/NAME */
+	char *path;
+	char *label;
+	uint64_t bytes; /* On disk. A file with several links counts in equal parts for each. */
+	double used;	/* When it was last, in seconds since 1970. */
+};
+
+/* The least recently used first. */
+struct inventory {
+	struct holding *items;
+	size_t count;
+};
+
+void inventory_take(struct inventory *inventory, const struct settings *settings);
+uint64_t inventory_bytes(const struct inventory *inventory);
+void inventory_clear(struct inventory *inventory);
+
+struct gc_options {
+	double older_than; /* Seconds; negative for no limit. */
+	uint64_t max_bytes;
+	bool dry_run;
+};
+
+/* Leaves in the inventory what it removed, or would. It spares all that a running cudabox has
+ * claimed. */
+int inventory_collect(struct inventory *inventory, const struct store *store,
+		      const struct gc_options *options, struct error *err);

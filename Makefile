@@ -4,11 +4,15 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3 -B
 
-LIBRARIES = libcurl libarchive libseccomp inih jansson libcrypto libelf liblz4 libzstd
+LINKED = libseccomp inih jansson liblz4 libzstd
+# The first three are loaded on first use. Of libcrypto only the hashes are used, and where it has an
+# archive, taking them from there saves a fifth of a box's start.
+LIBRARIES = libcurl libarchive libelf libcrypto $(LINKED)
+CRYPTO = $(firstword $(wildcard $(shell $(CC) -print-file-name=libcrypto.a)) -lcrypto)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
 FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irunner $(WARNINGS) \
 	$(shell pkg-config --cflags $(LIBRARIES))
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(LIBRARIES))
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(LINKED)) $(CRYPTO) -ldl
 SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 JOBS = -j$(shell nproc) --no-print-directory
 

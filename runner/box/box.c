@@ -31,6 +31,8 @@ static void add_inputs(struct digest *digest, const struct box *box, enum layer 
 	array_each (pin, &set->pins) {
 		digest_add_field(digest, pin->name);
 		digest_add_field(digest, pin->sha256.hex);
+		auto_free char *mends = xasprintf("tool %s", pin->name);
+		add_section(digest, "files", mends);
 	}
 	add_section(digest, "layers", "unpack");
 	add_section(digest, "layers", "every layer");

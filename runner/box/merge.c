@@ -125,7 +125,16 @@ int merge_files(struct assembly *assembly, const char *section, struct error *er
 {
 	array_each (file, profile("files", section)) {
 		auto_free char *text = xasprintf("%s\n", file->value);
-		if (tree_put_text(&assembly->tree, file->key, text, err) < 0)
+		const struct stat program = {.st_mode = 0755, .st_mtime = TREE_EPOCH};
+		auto_free char *script =
+			text_after(text, "#!")
+				? paths_translate(assembly->box, NULL, strchr(text, '\n'))
+				: NULL;
+		auto_free char *whole =
+			script ? xasprintf("%.*s%s", (int)strcspn(text, "\n"), text, script) : NULL;
+		if ((whole ? tree_put_bytes(&assembly->tree, file->key, whole, strlen(whole),
+					    &program, err)
+			   : tree_put_text(&assembly->tree, file->key, text, err)) < 0)
 			return -1;
 	}
 	return 0;

@@ -30,7 +30,7 @@ int merge_archive(struct assembly *assembly, const struct pin *pin,
 		  const struct placement *placement, struct error *err);
 /* Reads a file of the layer, so that it can be put back changed. */
 int merge_read(struct assembly *assembly, const char *path, struct strbuf *text, struct error *err);
-/* Writes the files that a section of profiles/files.ini lists. */
+/* Writes the files that a section of profiles/files.ini lists. Scripts become executable. */
 int merge_files(struct assembly *assembly, const char *section, struct error *err);
 /* Writes a text that names the box's paths. */
 int merge_text(struct assembly *assembly, const char *path, const char *text, struct error *err);

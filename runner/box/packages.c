@@ -117,9 +117,12 @@ static int merge_package(struct assembly *assembly, const struct pin *pin, struc
 
 int packages_assemble(struct assembly *assembly, struct error *err)
 {
-	array_each (pin, &assembly->box->pins.of[assembly->layer]->pins)
-		if (merge_package(assembly, pin, err) < 0)
+	array_each (pin, &assembly->box->pins.of[assembly->layer]->pins) {
+		auto_free char *mends = xasprintf("tool %s", pin->name);
+		if (merge_package(assembly, pin, err) < 0 ||
+		    (profile("files", mends) && merge_files(assembly, mends, err) < 0))
 			return -1;
+	}
 	if (assembly->layer == LAYER_PACKAGES && assembly->box->cell->python)
 		return wheels_announce(assembly, err);
 	return assembly->layer == LAYER_REPAIR

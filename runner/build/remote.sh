@@ -7,7 +7,7 @@ plain() {
 	sed -E 's,^[a-z+]+://,,; s,^[^/]*@,,; s,^([^/:]*):([0-9]+/)?,\1/,; s,(\.git)?/*$,,; s,.*,\L&,' <<<"$1"
 }
 
-while read -r name url; do
+while read -r name url <&3; do
 	[ "$(plain "$url")" = "$(plain "$2")" ] || continue
 	while read -r request; do
 		case $request in
@@ -17,7 +17,7 @@ while read -r name url; do
 		esac
 	done
 	exit 0
-done <"$here/replaced"
+done 3<"$here/replaced"
 
 case $2 in
 http*) GIT_CONFIG_SYSTEM=/dev/null exec git "remote-${2%%:*}" "$1" "$2" ;;

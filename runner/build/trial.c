@@ -89,8 +89,10 @@ int trial_import(struct journal *journal, const json_t *manifest, struct error *
 			list);
 
 	/* The toolkit's libraries stand in only where no wheel would bring them. */
+	struct box manylinux = *attempt->box;
+	manylinux.cxx_runtime = CXX_BASELINE;
 	const struct box clean = box_made_clean(
-		attempt->box, false, undeclared.count > strvec_has(&undeclared, "torch"));
+		&manylinux, false, undeclared.count > strvec_has(&undeclared, "torch"));
 	auto_free char *out = link_outputs(attempt, err);
 	auto_free char *modules = strvec_join(&attempt->box->cell->wheel.imports, " ");
 	auto_free char *script = install_command(manifest, modules);

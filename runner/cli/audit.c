@@ -74,7 +74,7 @@ static int read_demands(struct demands *demands, struct strvec *archs,
 	if (demands->glibc && !version_is_valid(demands->glibc, 2, 3))
 		return fail_usage(err, "--glibc takes a version such as 2.17, not '%s'",
 				  demands->glibc);
-	if (demands->driver && !version_is_valid(demands->driver, 1, 3))
+	if (demands->driver && !text_is_made_of(demands->driver, DIGITS "."))
 		return fail_usage(err,
 				  "--driver takes a version such as 535 or 535.54.03, not '%s'",
 				  demands->driver);

@@ -38,15 +38,15 @@ static json_t *describe(const struct toolkit *toolkit)
 	array_each (library, profile_file("libraries"))
 		if (toolkit_has_library(toolkit, library->name))
 			json_array_append_new(libraries, json_string(library->name));
-	return json_pack("{s:s, s:o, s:o, s:s, s:s, s:s, s:o, s:o, s:s, s:o, s:o}", "version",
-			 toolkit->minor.text, "releases", releases, "sources", sources, "gcc",
-			 toolkit_value(toolkit, "compilers", "gcc"), "default_gcc",
-			 compiler_choose(NULL, toolkit).version.text, "clang",
-			 toolkit_value(toolkit, "compilers", "clang"), "known_bad", bad, "archs",
-			 list_of(toolkit, "gpus", "archs"), "default_arch",
-			 toolkit_value(toolkit, "gpus", "default"), "driver",
-			 json_text(toolkit_value(toolkit, "gpus", "driver")), "libraries",
-			 libraries);
+	return json_pack(
+		"{s:s, s:s, s:o, s:o, s:s, s:s, s:s, s:o, s:o, s:s, s:o, s:o}", "ptx",
+		toolkit_value(toolkit, "gpus", "ptx"), "version", toolkit->minor.text, "releases",
+		releases, "sources", sources, "gcc", toolkit_value(toolkit, "compilers", "gcc"),
+		"default_gcc", compiler_choose(NULL, toolkit).version.text, "clang",
+		toolkit_value(toolkit, "compilers", "clang"), "known_bad", bad, "archs",
+		list_of(toolkit, "gpus", "archs"), "default_arch",
+		toolkit_value(toolkit, "gpus", "default"), "driver",
+		json_text(toolkit_value(toolkit, "gpus", "driver")), "libraries", libraries);
 }
 
 static void print_table(const json_t *toolkits)

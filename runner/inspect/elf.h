@@ -1,10 +1,9 @@
 /* libelf, for files in memory that may be damaged. */
 #pragma once
 
-#include <gelf.h>
-
 #include "util/file.h"
 #include "util/json.h"
+#include "util/libelf.h"
 
 /* NULL if it is not ELF. Release it with auto_clear(elf). */
 Elf *elf_open(struct bytes bytes);

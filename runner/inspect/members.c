@@ -1,9 +1,7 @@
 #include "inspect/members.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-
 #include "util/interrupt.h"
+#include "util/libarchive.h"
 #include "util/text.h"
 
 struct members members_open(struct bytes bytes)

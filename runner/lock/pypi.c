@@ -1,6 +1,5 @@
 #include "lock/pypi.h"
 
-#include <curl/curl.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +10,9 @@
 #include "store/unpack.h"
 #include "util/console.h"
 #include "util/file.h"
+#include "util/libcurl.h"
+
+enum { TRIES_WITH_PINS = 2 };
 
 static void prefer(struct strvec *constraints, const struct pinset *set, const char *only)
 {
@@ -21,31 +23,57 @@ static void prefer(struct strvec *constraints, const struct pinset *set, const c
 	}
 }
 
-/* Old pins stay if they can, and tests get the build's own versions: torch's at the least. */
+/* Removes the constraints on packages of which the text names an exact version. */
+static void drop_fixed(struct strvec *constraints, const char *text, bool keep_torch)
+{
+	auto_free char *lowered = text_lowered(text);
+	auto_clear(strbuf) struct strbuf plain = STRBUF_INIT;
+	strbuf_adds(&plain, lowered);
+	strbuf_replace(&plain, " (", "");
+	strbuf_replace(&plain, "_", "-");
+	for (size_t i = constraints->count; i-- > 0;) {
+		auto_free char *start =
+			xstrndup(constraints->items[i], strcspn(constraints->items[i], "=") + 2);
+		if (strstr(plain.data, start) && !(keep_torch && same(start, "torch==")))
+			strvec_remove(constraints, i);
+	}
+}
+
+/*
+ * Old pins stay if they can, and tests get the build's own versions: torch's at the least. A try
+ * may cost pip a large download, so there are few: with all the pins, with none, and with those
+ * that neither pip's complaint nor the free solution speaks against.
+ */
 static json_t *solve(const struct pip *pip, const struct strvec *requirements,
 		     const struct pinset *previous, const struct pinset *built_with,
 		     struct error *err)
 {
-	auto_clear(strvec) struct strvec constraints = STRVEC_INIT;
-	prefer(&constraints, built_with, NULL);
-	prefer(&constraints, previous, NULL);
-	for (;;) {
-		json_t *chosen = pip_resolve(pip, requirements, &constraints, err);
-		if (chosen || err->errnum != ENOENT)
-			return chosen;
-		/* Give up the pins that pip blames, or failing that all of them. */
-		size_t before = constraints.count;
-		for (size_t i = constraints.count; i-- > 0;)
-			if (strstr(err->message, constraints.items[i]) &&
-			    !(built_with && text_after(constraints.items[i], "torch==")))
-				strvec_remove(&constraints, i);
-		if (constraints.count == before) {
-			strvec_clear(&constraints);
-			prefer(&constraints, built_with, "torch");
-		}
-		if (constraints.count == before)
-			return NULL;
+	auto_clear(strvec) struct strvec wished = STRVEC_INIT;
+	auto_clear(strvec) struct strvec needed = STRVEC_INIT;
+	prefer(&wished, built_with, NULL);
+	prefer(&wished, previous, NULL);
+	prefer(&needed, built_with, "torch");
+	auto_free char *asked = strvec_join(requirements, "\n");
+	drop_fixed(&wished, asked, built_with);
+	json_t *chosen = pip_resolve(pip, requirements, &wished, err);
+	if (chosen || err->errnum != ENOENT || wished.count == needed.count)
+		return chosen;
+
+	drop_fixed(&wished, err->message, built_with);
+	auto_json json_t *unbound = pip_resolve(pip, requirements, &needed, err);
+	for (size_t i = 0; i < json_array_size(unbound); i++) {
+		auto_free char *list = json_join(json_object_get(
+			json_object_get(json_array_get(unbound, i), "metadata"), "requires_dist"));
+		drop_fixed(&wished, list, built_with);
 	}
+	for (int tries = 0; unbound && wished.count > needed.count && tries < TRIES_WITH_PINS;
+	     tries++) {
+		if ((chosen = pip_resolve(pip, requirements, &wished, err)) ||
+		    err->errnum != ENOENT)
+			return chosen;
+		drop_fixed(&wished, err->message, built_with);
+	}
+	return json_incref(unbound);
 }
 
 struct choice {

@@ -1,6 +1,5 @@
 #include "store/download.h"
 
-#include <curl/curl.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 #include "recipe/url.h"
 #include "util/file.h"
 #include "util/interrupt.h"
+#include "util/libcurl.h"
 #include "util/text.h"
 #include "util/worker.h"
 

@@ -277,6 +277,7 @@ static int start_downloads(struct fetch *fetch, struct error *err)
 static int unpack_as_they_come(struct fetch *fetch, struct error *err)
 {
 	size_t cores = machine_measure().cores, unpacked = 0;
+	unpack_warm_up();
 	while (fetch->ready.count || fetch->workers.count) {
 		if (fetch->archives_only)
 			pins_clear(&fetch->ready);

@@ -1,7 +1,5 @@
 #include "store/unpack.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -9,6 +7,7 @@
 #include "recipe/profile.h"
 #include "util/file.h"
 #include "util/interrupt.h"
+#include "util/libarchive.h"
 #include "util/text.h"
 #include "util/tree.h"
 
@@ -232,6 +231,11 @@ int unpack_archive(const char *path, const char *name, const char *folder,
 	struct error ignored = ERROR_INIT;
 	tree_remove(folder, &ignored);
 	return fail_wrap(err, "cannot unpack %s", name);
+}
+
+void unpack_warm_up(void)
+{
+	archive_read_free(NULL);
 }
 
 static int read_text(struct archive *archive, size_t limit, struct strbuf *text, struct error *err)

@@ -1,13 +1,14 @@
 """What a build can and cannot reach, seen from inside."""
 import errno
 import os
-import pathlib
 import signal
 import uuid
 
 import pytest
 
+from harness.hosts import host_with
 from harness.paths import BINARY, tool
+from harness.processes import processes_with
 from harness.project import wait_until, write_files
 
 NEWER_THAN_3_10 = ("renameat2,getrandom,memfd_create,seccomp,execveat,copy_file_range,statx,"
@@ -90,16 +91,6 @@ def test_the_filter_denies_what_could_undo_the_box(project):
         f"vsock {errno.EAFNOSUPPORT}", "inet 0", "memfd 0"]
 
 
-def processes_named(mark):
-    found = []
-    for path in pathlib.Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            found += [path] if path.read_bytes().startswith(mark.encode()) else []
-        except OSError:
-            pass
-    return found
-
-
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_process_outlives_cudabox(project, ending):
     mark = f"sleeper-{uuid.uuid4()}"
@@ -110,10 +101,10 @@ def test_no_process_outlives_cudabox(project, ending):
         exec -a {mark} /usr/bin/bash -c 'while :; do sleep 1; done'""")
     store = app.own_store()
     with app.start("run") as process:
-        wait_until(lambda: len(processes_named(mark)) >= 2, "the build to start")
+        wait_until(lambda: len(processes_with(mark)) >= 2, "the build to start")
         process.send_signal(ending)
         assert process.wait() == -ending
-    wait_until(lambda: not processes_named(mark), "the box to end")
+    wait_until(lambda: not processes_with(mark), "the box to end")
     app.edit("trap ''", "exit 0; trap ''")
     app.run()
     assert not os.listdir(store / "work") and not os.listdir(store / "staging")
@@ -122,7 +113,7 @@ def test_no_process_outlives_cudabox(project, ending):
 def test_a_step_ends_what_it_left_running(project):
     mark = f"sleeper-{uuid.uuid4()}"
     project(build=f"(exec -a {mark} bash -c 'sleep 1000; :') & sleep 0.1").run()
-    assert not processes_named(mark)
+    assert not processes_with(mark)
 
 
 def test_kernel_3_10_is_enough(project, site):
@@ -136,8 +127,7 @@ def test_kernel_3_10_is_enough(project, site):
 def test_a_host_without_namespaces_gets_the_cure_before_any_download(project, serve, tmp):
     app, mirror = project(), serve(tmp)
     app.own_store(borrow=())
-    app.command = ["unshare", "--user", "--map-root-user", "sh", "-c",
-                   'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"', "-", BINARY]
+    app.command = host_with("no user")
     said = app.run(status=3, env={"CUDABOX_CONDA_FORGE_URL": mirror})
     assert "user.max_user_namespaces" in said and not mirror.requests
 

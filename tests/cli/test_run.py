@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from harness.paths import BINARY, ROOT, STORE
+from harness.hosts import small_disk
+from harness.paths import ROOT, STORE
 from harness.project import Project, output_of, read_json, write_files
 from harness.terminal import Terminal
 
@@ -182,17 +183,10 @@ def test_colour_is_for_terminals_that_want_it(project, env, coloured):
     assert "\x1b" not in app.run(status=1)
 
 
-def on_small_disk(app, folder, size):
-    """Runs cudabox where that folder is a file system of its own."""
-    folder.mkdir(exist_ok=True)
-    app.command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
-                   f'mount -t tmpfs -o size={size} small "$0" && exec "$@"', folder, BINARY]
-
-
 def test_a_store_with_no_room_is_refused_before_the_download(project, tmp, serve):
     app, mirror = project(), serve(tmp)
     app.env.update(CUDABOX_STORE=tmp / "small", CUDABOX_CONDA_FORGE_URL=mirror)
-    on_small_disk(app, tmp / "small", "10m")
+    app.command = small_disk(tmp / "small", "size=10m")
     said = app.run(status=3)
     assert "needs about" in said and "CUDABOX_STORE" in said and not mirror.requests
 
@@ -201,7 +195,7 @@ def test_a_disk_that_fills_during_the_build_loses_nothing(project, tmp):
     app = project(build="head -c 5000000 /dev/zero >/out/large")
     app.run()
     app.env["CUDABOX_WORK"] = tmp / "small"
-    on_small_disk(app, tmp / "small", "1m")
+    app.command = small_disk(tmp / "small", "size=1m")
     said = app.run("--force", status=3)
     assert "No space left on device" in said and "CUDABOX_WORK" in said
     assert (app.out / "large").stat().st_size == 5000000

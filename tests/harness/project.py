@@ -104,16 +104,23 @@ class Project:
 
     def seed(self):
         """Solving takes seconds, so tests share what conda-forge has answered once."""
-        pool = self._pool()
-        self._write_lock(dict([next(iter(pool.items()))]))
-        check = self.cudabox("lock", "--check", self.recipe, status=None).stderr
-        keys = re.findall(r"not pinned: +(.*)", check)
-        keys += [] if "not used" in check else [next(iter(pool))]
+        pool, known = self._pool(), {}
         shares_cuda = self.env["CUDABOX_CUDA_FROM"] == "conda-forge"
-        known = {key: pool[key] for key in keys
-                 if key in pool and (shares_cuda or not key.startswith("cuda "))}
-        self._write_lock(known)
-        self.lacks_pins = len(known) < len(keys)
+        base = "base; glibc 2.28"
+        # A wheel's keys come to light stage by stage.
+        for _ in range(3):
+            self._write_lock({base: pool[base], **known})
+            check = self.cudabox("lock", "--check", self.recipe, status=None).stderr
+            keys = re.findall(r"not pinned: +(.*)", check)
+            more = {key: pool[key] for key in keys
+                    if key in pool and (shares_cuda or not key.startswith("cuda "))}
+            known.update(more)
+            if len(more) < len(keys) or "[wheel]" not in self.recipe.read_text(errors="replace") \
+                    or any(key.startswith("compiler") for key in known):
+                break
+        self.lacks_pins = len(more) < len(keys)
+        uses_base = any("glibc 2.28" in key for key in [*keys, *known])
+        self._write_lock({**({base: pool[base]} if uses_base else {}), **known})
 
     def _write_lock(self, pins):
         document = {"cudabox": "lock", "format": 1, "pins": pins}
@@ -127,7 +134,8 @@ class Project:
             for key, pins in read_json(ROOT / "recipes/saxpy.lock")["pins"].items():
                 pool[key] = pool[key.removesuffix("; from conda-forge")] = pins
             new = {key: pins for key, pins in (more or {}).items() if key not in pool
-                   and all(pin["source"] == "conda-forge" for pin in pins["archives"])}
+                   and all(pin["source"] in ("conda-forge", "pypi") for pin in pins["archives"])
+                   and "; index " not in key}
             if new:
                 path.write_text(json.dumps({**pool, **new}))
         return pool
@@ -139,12 +147,9 @@ class Project:
         store = self.dir.parent / f"store-{self.dir.name}"
         store.mkdir()
         for area in borrow:
-            if area == "layers":
-                (store / area).mkdir()
-                for layer in (STORE / area).iterdir():
-                    (store / area / layer.name).symlink_to(layer)
-            else:
-                (store / area).symlink_to(STORE / area)
+            (store / area).mkdir()
+            for entry in (STORE / area).iterdir():
+                (store / area / entry.name).symlink_to(entry)
         self.env["CUDABOX_STORE"] = str(store)
         return store
 
@@ -161,7 +166,7 @@ class Project:
         return home
 
     def start(self, *arguments, env=None, **options):
-        if arguments and arguments[0] in ("run", "shell", "verify") and not has_namespaces():
+        if arguments and arguments[0] in ("run", "shell", "verify", "test") and not has_namespaces():
             pytest.skip("this host does not allow user namespaces")
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "cwd": self.dir,
                    "stderr": subprocess.PIPE, "errors": "replace", **options}

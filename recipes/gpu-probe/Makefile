@@ -1,0 +1,5 @@
+include config.mk
+
+/out/library.a: library.cpp
+	$(COMPILE) -c -o library.o $<
+	$(AR) rcs $@ library.o

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(mixed CXX CUDA Fortran)
+find_package(Torch REQUIRED)
+add_executable(mixed main.cpp fill.cu total.f90)
+target_link_libraries(mixed ${TORCH_LIBRARIES})

@@ -1,0 +1,211 @@
+"""Every rule of profiles/failures.ini, on what the real tool prints, and `shell --failed`."""
+import re
+
+import pytest
+
+from harness.driver import mock_driver, no_gpu
+from harness.paths import ROOT
+from harness.project import KERNEL
+
+CUDA = {"cuda": "12.6"}
+CUDA_13 = {"cuda": "13.0"}
+CMAKE = {"host": {"tools": "cmake, ninja"}}
+PYTHON = {"host": {"python": "3.12"}}
+GIT = {"host": {"tools": "git"}}
+MESON = {"host": {"tools": "meson, ninja"}}
+CLEAN = {"clean": "yes"}
+
+
+def c(source, command="gcc a.c", **sections):
+    return {"files": {"a.c": source}, "build": command, **sections}
+
+
+def cu(source, flags="", **sections):
+    return {"files": {"a.cu": source}, "build": f"nvcc -c a.cu {flags}", **CUDA, **sections}
+
+
+def include(header, **sections):
+    return c(f"#include <{header}>\n", **sections)
+
+
+def link(library, **sections):
+    return c("int main() {}", f"gcc a.c -l{library}", **sections)
+
+
+def cmake(body, languages="NONE", **sections):
+    text = f"cmake_minimum_required(VERSION 3.20)\nproject(a {languages})\n{body}\n"
+    return {"files": {"CMakeLists.txt": text, "a.c": ""}, "build": "cmake -B b -G Ninja", **CMAKE,
+            **sections}
+
+
+def cuda_error(name, **sections):
+    """The words are the real runtime's; only a GPU could make it say them unasked."""
+    source = f'#include <cuda_runtime.h>\n#include <stdio.h>\nint main() {{ printf("error: %s\\n", ' \
+             f"cudaGetErrorString({name})); return 1; }}"
+    return {"files": {"a.c": source}, "build": "nvcc a.c", **CUDA,
+            "test": {"run": "./a.out", "gpu": "yes"}, **sections}
+
+
+def prints(text, **sections):
+    """For tools and states that cannot be had here: their words, from public reports."""
+    return {"files": {"text": text}, "build": "cat text; false", **sections}
+
+
+def fetch_content(how):
+    return cmake(f"include(FetchContent)\nFetchContent_Declare(fmt {how})\n"
+                 "FetchContent_MakeAvailable(fmt)", host={"tools": "cmake, git, ninja"})
+
+
+VERSIONED = "echo 'NAME { f; };' >map; echo 'void f() {}' | gcc -shared -xc - -o libv.so " \
+            "-Wl,--version-script=map; gcc a.c -L. -lv; sed -i 's/.*/OTHER { f; };/' map; " \
+            "echo 'void f() {}' | gcc -shared -xc - -o libv.so -Wl,--version-script=map; " \
+            "LD_LIBRARY_PATH=. ./a.out"
+CALLS_F = "void f(); int main() { f(); }"
+
+# Rule -> cases: the recipe's sections, and a pattern for the advice.
+CASES = {
+    "full disk": [({"build": "echo >/dev/full"}, r"file system that holds /\S+ is full")],
+    "too many processes": [],  # test_faults.py
+    "memory": [
+        (c("int main() {}", "(ulimit -v 60000; echo '#include <regex>' | g++ -xc++ -c -)"), "-j 1"),
+        (cu(KERNEL, "& until kill -9 $(grep -l ^cicc /proc/*/comm | cut -d/ -f3) 2>/dev/null; do :; "
+                    "done; wait $!"), r"the largest took \d+ MB\.\nRun with -j 1")],
+    "binary too large": [({**CUDA, "build": "nvcc -c k.cu; gcc -no-pie -fno-pic a.c", "files": {
+        "k.cu": KERNEL, "a.c": "char a[2000000000], b[2000000000], c[2000000000];\n"
+                               "int main() { return a[1] + b[1] + c[1]; }"}},
+        r"device code: sm_50 [\d.]+ kB, compute_50")],
+    "builder's processor": [(c("int main() { __builtin_trap(); }", "gcc a.c; ./a.out; true"),
+                             "another -march")],
+    "arch not in this toolkit": [(cu("", "-arch=sm_35"), "sm_35.* CUDA 10.2 to 11.8 has it"),
+                                 (cu("", "-gencode arch=compute_20,code=sm_20"), "no CUDA release")],
+    "no arch for torch": [(prints("Traceback (most recent call last):\n    arch_list[-1] += '+PTX'\n"
+                                  "IndexError: list index out of range\n",
+                                  cuda={"version": "12.6", "arch": "none"}), r"arch = 80\+ptx")],
+    "no kernel for this card": [(cuda_error("cudaErrorNoKernelImageForDevice"), "arch = 80")],
+    "PTX too new": [(cuda_error("cudaErrorUnsupportedPtxVersion"),
+                     "from CUDA 12.6, .* up to CUDA 12.4")],
+    "driver too old": [(cuda_error("cudaErrorInsufficientDriver"), "set 'version = 12.4'")],
+    "stub": [({**CUDA, "build": "nvcc a.c; ln -s $CUDA_HOME/lib64/stubs/libcuda.so libcuda.so.1; "
+                                "LD_LIBRARY_PATH=. ./a.out",
+               "files": cuda_error("cudaFree(0)")["files"]}, "only for linking")],
+    "no GPU in this step": [(cuda_error("cudaFree(0)", test="./a.out"), r"\[test\]\n  gpu = yes"),
+                            ({**CUDA, "build": "nvidia-smi"}, r"\[build\]\n  gpu = yes")],
+    "no toolkit": [({"build": "nvcc"}, r"\[cuda\]\n  version = "), (cmake("", "CUDA"), "version =")],
+    "another toolkit is wanted": [(cmake("find_package(CUDAToolkit 13 REQUIRED)", "C", **CUDA),
+                                   "does not accept CUDA 12.6")],
+    "another host compiler": [(cu("", "-Xcompiler -U__GNUC__,-D__GNUC__=99"), "compiler = gcc 13")],
+    "torch's CUDA": [(prints("RuntimeError: \nThe detected CUDA version (12.6) mismatches the version "
+                             "that was used to compile\nPyTorch (11.8). Please make sure to use the "
+                             "same CUDA versions.\n", **CUDA), "version = 11.8")],
+    "torch's ABI": [({"files": {"a.cpp": "#include <string>\nnamespace c10 { void f(std::string); }\n"
+                                         'int main() { c10::f(""); }'}, "build": "g++ a.cpp"},
+                     "another C\\+\\+ ABI")],
+    "Thrust has moved": [(include("thrust/sort.h", **CUDA_13), "CPATH = .*include/cccl")],
+    "the old NVTX is gone": [(link("nvToolsExt", **CUDA_13), "CUDA 12.9 removed")],
+    "texture references are gone": [(cu("texture<float, 1> t;"), "version = 11.8")],
+    "old runtime calls are gone": [
+        (cu("void f() { cudaThreadSynchronize(); }", **CUDA_13), "version = 12.9"),
+        (cu("int f(cudaDeviceProp p) { return p.clockRate; }", **CUDA_13), "version = 12.9")],
+    "fatbinary's --bin2c-path": [({**CUDA, "build": "fatbinary --bin2c-path=/x"}, "CUDA 10.2")],
+    "fatbinary's --image": [({**CUDA_13, "build": "fatbinary --image=profile=sm_80,file=x"},
+                             r"\[project cuda13\.\*\]")],
+    "an option that this toolkit lacks": [(cu("", "-fPIC"), "no option -fPIC .* -Xcompiler")],
+    "add libraries": [
+        (cu("#include <cusparse.h>"), r"\[cuda\]\n  libraries = cusparse$"),
+        (link("cublas", cuda={"version": "12.6", "libraries": "cuobjdump"}),
+         "libraries = cuobjdump, cublas$"),
+        (cmake("find_package(CUDAToolkit)\nadd_library(a a.c)\n"
+               "target_link_libraries(a CUDA::cufft)", "C", **CUDA), "libraries = cufft$"),
+        (cmake("find_library(CUDA_CUDNN_LIBRARY cudnn)\nadd_library(a SHARED a.c)\n"
+               "target_link_libraries(a ${CUDA_CUDNN_LIBRARY})", "C", **CUDA), "libraries = cudnn$"),
+        ({**CUDA, "build": "cuobjdump"}, "libraries = cuobjdump$")],
+    "no static math libraries": [(link("curand_static",
+                                       cuda={"version": "12.6", "libraries": "curand"}), "= nvidia")],
+    "a library that the source lacked": [(cmake(
+        "add_library(a a.c)\ntarget_link_libraries(a CUDA::cuFile)", "C", **CUDA), "CUDA::cuFile")],
+    "the toolkit's headers are not on the path": [(include("cuda.h", **CUDA), "CPATH = ")],
+    "the toolkit's libraries are not on the path": [(link("cudart", **CUDA), "LIBRARY_PATH = ")],
+    "a clean box has no tools": [({"test": {**CLEAN, "run": "gcc"}}, "drop 'clean = yes'")],
+    "a library that is not among the outputs": [(c(CALLS_F, "echo 'void f() {}' | gcc -shared -xc - "
+        "-o libv.so; gcc -o /out/a a.c -L. -lv", test={**CLEAN, "run": "/out/a"}), "libv.so is not")],
+    "fortran": [(cmake("", "Fortran"), "languages = fortran")],
+    "python": [(include("Python.h"), "python = 3.12"), ({"build": "python3 x"}, "python = 3.12")],
+    "add tools": [({"build": "cmake ."}, "tools = cmake$"),
+                  ({"build": "make", "files": {"Makefile": "a:\n\tbison x\n"}, **GIT},
+                   "tools = git, bison$"),
+                  ({"build": "chmod +x s; ./s", "files": {"s": "#!/usr/bin/env perl\n"}},
+                   "tools = perl$"),
+                  (cmake("", host={"tools": "cmake"}), "tools = cmake, ninja$")],
+    "add packages": [(include("zlib.h"), "packages = zlib$"), (link("fftw3"), "packages = fftw$"),
+                     (cmake("find_package(Eigen3 REQUIRED)"), "packages = eigen$"),
+                     ({**MESON, "build": "meson setup b", "files": {
+                         "meson.build": "project('a', 'c')\ndependency('libcurl')"}}, "= libcurl$")],
+    "add pip": [(include("torch/extension.h"), "pip = torch$")],
+    "a program that no rule knows": [({"build": "frobnicate"}, "lacks the program frobnicate")],
+    "the backend asks for more": [],  # test_wheel.py
+    "a module that the wheel does not require": [],  # test_wheel.py
+    "a module for the test": [({**PYTHON, "test": "python -m pytest"}, r"\[test\]\n  pip = pytest")],
+    "a module": [({**PYTHON, "build": "python -c 'import numpy'"}, r"\[host\]\n  pip = numpy")],
+    "built for a newer glibc": [(c(CALLS_F, VERSIONED.replace("NAME", "GLIBC_2.99")), "its 2.28")],
+    "built for a newer libstdc++": [(c(CALLS_F, VERSIONED.replace("NAME", "GLIBCXX_3.4.99")),
+                                     "cxx_runtime = full")],
+    "git in the build": [
+        ({**GIT, "build": "git clone https://me:hunter2@host.invalid/fmt.git"},
+         r"\[fetch fmt\]\n  source = https://host.invalid/fmt.git\n"),
+        (fetch_content("GIT_REPOSITORY https://host.invalid/fmt.git"), r"\[fetch fmt\]")],
+    "pip in the build": [({**PYTHON, "build": "pip install --retries 0 'cython>=3'"},
+                          "pip = cython>=3")],
+    "Bazel in the build": [],  # tests/matrix/test_examples.py
+    "Meson in the build": [({**MESON, "build": 
+        "meson setup b", "files": {
+            "meson.build": "project('a')\nsubproject('fmt')",
+            "subprojects/fmt.wrap": "[wrap-file]\nsource_url = https://host.invalid/fmt-1.zip\n"
+                                    "source_filename = f.zip\nsource_hash = 0\n"}},
+        "path = subprojects/fmt")],
+    "a download in the build": [(fetch_content("URL https://host.invalid/fmt/archive/v1.zip"),
+                                 r"\[fetch fmt\]\n  source = https://host.invalid/fmt/archive/v1")],
+    "something else on the network": [({"build": ": </dev/tcp/host.invalid/80"}, "'prefetch'")],
+    "version from git": [({**GIT, "build": "git describe"}, "git = yes")],
+}
+
+
+def test_every_rule_has_a_case():
+    rules = re.findall(r"^\[(?!missing )(.*)\]$", (ROOT / "profiles/failures.ini").read_text(), re.M)
+    assert sorted(rules) == sorted(CASES)
+
+
+def failure_of(app, **options):
+    [cell] = app.json("run", "-j2", status=None, **options)["cells"]
+    assert cell["error"], "it did not fail"
+    return cell["error"]
+
+
+@pytest.mark.parametrize("sections, advice", [
+    pytest.param(*case, id=f"{rule}-{index}")
+    for rule, cases in CASES.items() for index, case in enumerate(cases)])
+def test_a_failure_ends_with_its_cure(project, tmp, sections, advice):
+    uses_gpu = isinstance(sections.get("test"), dict) and "gpu" in sections["test"]
+    error = failure_of(project(**sections), env=mock_driver(tmp / "driver") if uses_gpu else no_gpu())
+    assert re.search(advice, error.partition("\n")[2]), error
+
+
+@pytest.mark.parametrize("sections", [
+    c("int main() { return oops; }", "git describe || cmake || true; gcc a.c"),
+    c('#error "cannot find -lcublas" is only text here\n', **CUDA),
+    c(CALLS_F),
+    include("own_header.h"),
+    cu("void f() { no_such_call(); }"),
+    cmake("message(FATAL_ERROR \"The project's own complaint\")"),
+], ids=["after noise", "quoted", "link", "header", "nvcc", "cmake"])
+def test_an_ordinary_error_gets_no_hint(project, sections):
+    assert "\n" not in failure_of(project(**sections))
+
+
+def test_shell_failed_enters_the_tree_that_was_left(project):
+    app = project(build="echo half >made; echo >/out/kept; test -e fixed")
+    assert "to look    cudabox shell --failed\n" in app.run(status=1)
+    assert app.shell("cat made; ls /out", "--failed") == "half\nkept\n"
+    assert not (app.dir / "made").exists()
+    (app.dir / "fixed").touch()
+    app.run()
+    assert "no failed build" in app.cudabox("shell", "--failed", status=2).stderr

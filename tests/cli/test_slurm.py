@@ -1,0 +1,73 @@
+"""`run --on slurm`, against real slurmctld and slurmd."""
+import signal
+
+import pytest
+
+from harness.project import read_json, wait_until, write_files
+from harness.slurm import Cluster
+
+ON = ("--on", "slurm")
+
+
+@pytest.fixture
+def cluster(tmp):
+    cluster = Cluster(tmp / "slurm")
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture
+def on_cluster(project, cluster):
+    def create(**sections):
+        app = project(**sections)
+        app.shell("true", *(["--only", "*n1"] if "matrix" in sections else []))
+        app.command = [*cluster.enter, *app.command]
+        app.env.update(cluster.env)
+        return app
+    return create
+
+
+def test_an_array_builds_and_dependent_jobs_test(on_cluster, cluster, tmp):
+    write_files(tmp, {"config/cudabox/config.ini":
+                      "[slurm]\nbuild = --comment='for building'\ntest = --partition=gpu\n"})
+    app = on_cluster(matrix={"n": "1, 2, 3"}, files={"a.c": "int main() { return N == 2; }"},
+                     build="test ${n} != 3; gcc -DN=${n} a.c; cp a.out /out", test="./a.out")
+    said = app.run(*ON, status=1)
+    assert "1 passed, 2 failed" in said and "test: ended with status 1" in said
+    records = [read_json(app.folder(f"*n{n}") / "run.json") for n in (1, 2, 3)]
+    assert [record["test"] for record in records] == ["passed", "failed", "not run"]
+    assert "<failure" in (app.dir / "cudabox-out/junit.xml").read_text()
+    jobs = cluster.call("squeue", "-h", "-t", "all", "-o", "%j %P %k")
+    assert set(jobs.splitlines()) == {"cudabox-build cpu for building", "cudabox-test gpu (null)"}
+
+    from_slurm = (app.folder("*n1") / "manifest.json").read_bytes()
+    assert "up to date" in app.run(*ON, "--only", "*n1")
+    app.run("--force", "--only", "*n1")
+    assert (app.folder("*n1") / "manifest.json").read_bytes() == from_slurm
+
+
+def test_ctrl_c_cancels_the_jobs(on_cluster, cluster):
+    app = on_cluster(build="sleep 999", test="true")
+    with app.start("run", *ON) as process:
+        wait_until(lambda: "RUNNING" in cluster.call("squeue", "-h", "-o", "%T"), "the job")
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
+    assert cluster.call("squeue", "-h") == ""
+
+
+@pytest.mark.parametrize("options, state", [("", "RUNNING"), ("--hold", "PENDING")])
+def test_a_cancelled_task_is_a_failure(on_cluster, cluster, tmp, options, state):
+    write_files(tmp, {"config/cudabox/config.ini": f"[slurm]\ntest = {options}\n"})
+    app = on_cluster(build="echo >/out/a", test="sleep 999")
+    with app.start("run", *ON) as process:
+        wait_until(lambda: cluster.call("squeue", "-h", "-o", "%j %T") == f"cudabox-test {state}\n",
+                   "the test")
+        cluster.call("scancel", "--name=cudabox-test")
+        assert "was cancelled or lost" in process.communicate()[1] and process.returncode == 3
+
+
+def test_options_that_sbatch_refuses_leave_no_job(on_cluster, cluster, tmp):
+    write_files(tmp, {"config/cudabox/config.ini": "[slurm]\ntest = --partition=absent\n"})
+    said = on_cluster(build="sleep 999", test="true").run(*ON, status=3)
+    assert "nvalid partition" in said and "'test' in [slurm]" in said
+    assert cluster.call("squeue", "-h") == ""

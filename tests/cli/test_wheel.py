@@ -1,0 +1,156 @@
+"""`[wheel]`: building, repairing, importing and collecting wheels."""
+import re
+import zipfile
+
+import pytest
+
+from harness.paths import STORE
+from harness.project import KERNEL, output_of, write_files
+from harness.wheels import add_wheel
+
+MODULE = """#include <Python.h>
+static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "native"};
+PyMODINIT_FUNC PyInit_native(void) { %s; return PyModule_Create(&module); }
+"""
+SETUP = """from setuptools import Extension, setup
+setup(name="own", version="1.0", packages=["own"], install_requires=%r,
+      ext_modules=[Extension("own.native", ["native.c"], %s)], %s)
+"""
+
+
+def setuptools_files(body="", requires=(), extension="", setup="", declarations=""):
+    return {"setup.py": SETUP % (list(requires), extension, setup), "own/__init__.py": "",
+            "native.c": MODULE.replace("static struct", declarations + "\nstatic struct") % body}
+
+
+def wheel_of(app):
+    [wheel] = app.out.glob("*.whl")
+    return wheel
+
+
+def native_of(app, tmp):
+    """The extension's dynamic section, and the names in the wheel."""
+    with zipfile.ZipFile(wheel_of(app)) as wheel:
+        wheel.extractall(tmp / "unpacked")
+        return output_of("readelf", "-d", *tmp.glob("unpacked/own/*.so")), wheel.namelist()
+
+
+def test_setuptools_with_dependencies_that_only_setup_py_knows(project, tmp):
+    index = add_wheel(tmp / "index", "cudabox-test-needed", "1.0", {"needed.py": ""})
+    files = setuptools_files(requires=["cudabox-test-needed"]) | {"own/__init__.py": "import needed"}
+    app = project(build=None, host={"pip_index": index}, wheel={"dir": "py thon"},
+                  files={f"py thon/{name}": text for name, text in files.items()},
+                  test="cd / && python -c 'import own.native'")
+    app.cudabox("lock")
+    assert list(app.pins("test-pip")) == ["cudabox-test-needed"] and "setuptools" in app.pins("pip")
+    app.run("--locked")
+    assert "import own, own.native\n" in app.log and "manylinux_2_28" in wheel_of(app).name
+    assert "up to date" in app.run("--locked")
+    assert app.json("verify", app.cell)["verdict"] == "identical"
+
+    write_files(app.dir, {"py thon/pyproject.toml": '[build-system]\nrequires = ["setuptools>60"]'})
+    assert "setuptools>60" in app.cudabox("lock", "--check", status=1).stderr
+
+
+def test_meson_python_with_cuda(project):
+    app = project(build=None, cuda="12.6", wheel={}, files={
+        "pyproject.toml": '[build-system]\nrequires = ["meson-python"]\nbuild-backend = "mesonpy"\n'
+                          '[project]\nname = "own"\nversion = "1.0"\n',
+        "meson.build": "project('own', 'cpp', 'cuda')\nimport('python').find_installation(pure: "
+                       "false).extension_module('native', 'native.cu', install: true)\n",
+        "native.cu": KERNEL + MODULE % ""})
+    app.run()
+    [facts] = app.manifest["audit"].values()
+    assert facts["device"]["sets"] == ["compute_50 sm_50"]
+    assert app.json("verify", app.cell)["verdict"] == "identical"
+
+
+CUDA_LINKS = 'libraries=["cudart", "cuda"], library_dirs=["/usr/local/cuda/lib64"], ' \
+             'runtime_library_dirs=["/usr/local/cuda/lib64"]'
+USES_CUDA = {"declarations": "int cudaPeekAtLastError(void), cuInit(int);",
+             "body": "if (!module.m_name) cuInit(cudaPeekAtLastError())", "extension": CUDA_LINKS}
+
+
+def test_left_out_libraries_are_found_in_nvidias_wheels(project, tmp):
+    app = project(build=None, cuda={"version": "12.6", "arch": "none"}, wheel={},
+                  files=setuptools_files(requires=["nvidia-cuda-runtime-cu12"], **USES_CUDA),
+                  test={"clean": "yes", "run": "cd / && python -c 'import own.native; "
+                        "print(open(\"/proc/self/maps\").read())' || echo no driver"})
+    said = app.run()
+    dynamic, names = native_of(app, tmp)
+    assert re.findall(r"rpath: \[(.*)\]", dynamic) == ["$ORIGIN/../nvidia/cuda_runtime/lib"]
+    assert "does not require" not in said and not any("libcuda" in name for name in names)
+    assert "import own, own.native" in app.log
+
+
+def test_a_wheel_of_nvidias_that_the_metadata_lacks_is_named(project):
+    app = project(build=None, cuda={"version": "12.6", "arch": "none"}, wheel={},
+                  files=setuptools_files(**USES_CUDA))
+    assert "from nvidia-cuda-runtime-cu12, which its metadata does not require" in app.run()
+
+
+def test_bundle_takes_a_library_in_but_never_the_driver(project, tmp):
+    app = project(build=None, cuda={"version": "12.6", "arch": "none"}, wheel={"bundle": "cudart"},
+                  files=setuptools_files(**USES_CUDA))
+    assert "does not require" not in app.run()
+    dynamic, names = native_of(app, tmp)
+    assert "[libcuda.so.1]" in dynamic
+    assert [name.split("-")[0] for name in names if ".libs/" in name] == ["own.libs/libcudart"]
+
+
+def test_a_wheel_that_misses_the_baseline_fails_the_cell(project):
+    app = project(build=None, host={"cxx_runtime": "full"}, wheel={}, files={
+        **setuptools_files(), "setup.py": SETUP.replace("native.c", "native.cpp") % ([], "", ""),
+        "native.cpp": "#include <filesystem>\n" + MODULE % "std::filesystem::current_path()"})
+    said = app.run(status=1)
+    assert "needs GLIBCXX_3.4.26" in said and "misses manylinux_2_28_x86_64" in said
+
+
+def test_a_wheel_that_does_not_import_fails_the_cell(project):
+    app = project(build=None, wheel={"import": "own"},
+                  files=setuptools_files() | {"own/__init__.py": "import undeclared"})
+    assert "Importing the wheel needs undeclared" in app.run(status=1)
+
+
+def test_what_the_backend_asks_for_late_is_named(project):
+    app = project(build=None, wheel={}, files=setuptools_files(setup='setup_requires=["cython"]'))
+    assert re.search(r"\[host\]\n +pip = cython", app.run(status=1))
+
+
+def test_command_replaces_the_standard_build(project):
+    app = project(build="echo 'MADE = 1' >own/made.py", files=setuptools_files(),
+                  wheel={"command": "python setup.py -q bdist_wheel", "import": "own.made",
+                         "local_version": "a-01"})
+    app.run()
+    assert wheel_of(app).name.startswith("own-1.0+a.1-cp312-cp312-manylinux")
+    assert list(STORE.glob("layers/repair-*/bin/auditwheel"))
+
+
+def test_the_wheelhouse_refuses_a_name_that_two_cells_share(project):
+    app = project(build=None, wheel={}, matrix={"n": "1, 2"}, env={"CFLAGS": "-DN=${n}"},
+                  files=setuptools_files(body="module.m_size = N"))
+    assert "both make own-1.0-cp312" in app.run("--wheelhouse", "house", status=2)
+    assert not (app.dir / "house").exists()
+    app.run("--wheelhouse", "house", "--only", "*n1")
+    assert "is there already" in app.run("--wheelhouse", "house", "--only", "*n2", status=2)
+
+    app.edit("-DN=", "-DN=1")
+    app.run("--wheelhouse", "house", "--only", "*n1")
+    [kept] = app.dir.glob("house/*.whl")
+    assert kept.read_bytes() == next(app.folder("*n1").glob("out/*")).read_bytes()
+    assert "up to date" in app.run("--wheelhouse", "house", "--only", "*n1")
+
+
+def test_one_abi3_wheel_serves_every_python(project):
+    app = project(build=None, host={"python": "3.11, 3.12"}, wheel={}, files=setuptools_files(
+        extension='py_limited_api=True, define_macros=[("Py_LIMITED_API", "0x030b0000")]',
+        setup='options={"bdist_wheel": {"py_limited_api": "cp311"}}'))
+    app.run("--wheelhouse", "house")
+    [kept] = app.dir.glob("house/*-cp311-abi3-manylinux*.whl")
+    assert kept.read_bytes() == next(app.folder("*py3.11").glob("out/*")).read_bytes()
+
+
+@pytest.mark.parametrize("files, message", [
+    ({}, "no pyproject.toml or setup.py"), ({"pyproject.toml": "[oops"}, "pyproject.toml: ")])
+def test_what_is_no_python_project_is_refused(project, files, message):
+    assert message in project(build=None, wheel={}, files=files).run(status=2)

@@ -1,0 +1,25 @@
+"""Small wheels, and a folder that serves as an index of them."""
+from .archives import zipped
+from .project import write_files
+
+
+def add_wheel(index, name, version, files, requires=(), tag="py3-none-any"):
+    stem = f"{name.replace('-', '_')}-{version}"
+    metadata = "".join([f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+                        *(f"Requires-Dist: {line}\n" for line in requires)])
+    data = zipped({**files, f"{stem}.dist-info/METADATA": metadata, f"{stem}.dist-info/RECORD": "",
+                   f"{stem}.dist-info/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"
+                                              f"Tag: {tag}\n"})
+    write_files(index / name, {f"{stem}-{tag}.whl": data})
+    links = [f'<a href="{path.name}">{path.name}</a>' for path in (index / name).glob("*.whl")]
+    write_files(index / name, {"index.html": "<!DOCTYPE html>\n" + "\n".join(links)})
+    return index
+
+
+def add_torch(index, cuda, abi=1):
+    """Version 99.0, so that pip prefers it to the real one."""
+    return add_wheel(index, "torch", "99.0", {
+        "torch/__init__.py": "",
+        "torch/version.py": f"__version__ = '99.0'\ncuda: Optional[str] = {cuda!r}\nhip = 'x'\n",
+        "torch/share/cmake/Torch/TorchConfig.cmake":
+            f'set(TORCH_CXX_FLAGS "-D_GLIBCXX_USE_CXX11_ABI={abi}")\n'})

@@ -1,5 +1,7 @@
 VERSION = 0.1.0
 PREFIX ?= /usr/local
+# Not every shell expands the ~ in PREFIX=~/.local.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3 -B
@@ -24,9 +26,10 @@ EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/*
 UNIT = $(wildcard tests/unit/*.c)
 TOOLS = $(wildcard tests/tools/*.c)
 OBJECTS = $(filter-out %/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(BUILD)/embedded_files.o
-SCRIPTS = .ci/run .ci/setup $(wildcard runner/*/*.sh runner/box/inside/*.sh tests/*.sh)
+SCRIPTS = .ci/run .ci/setup $(wildcard runner/*/*.sh runner/box/inside/*.sh tests/*.sh \
+	packaging/*.sh packaging/*.bash)
 
-.PHONY: all demo test test-matrix test-sanitized bench lint objects format install uninstall clean
+.PHONY: all demo test test-matrix test-large test-sanitized bench dist lint objects format install uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cudabox
@@ -65,8 +68,13 @@ test:
 
 test-matrix:
 	@sh .ci/setup build test
-	@$(MAKE) $(JOBS) -s all
+	@$(MAKE) $(JOBS) -s all $(TOOLS:%.c=$(BUILD)/%)
 	$(PYTEST) tests/matrix
+
+test-large:
+	@sh .ci/setup build test
+	@$(MAKE) $(JOBS) -s all
+	$(PYTEST) -n0 tests/large
 
 test-sanitized:
 	@sh .ci/setup build test
@@ -86,7 +94,8 @@ lint:
 	@sh .ci/setup build test lint
 	clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck $(SCRIPTS)
-	$(PYTHON) -m flake8 --config tests/setup.cfg tests
+	$(PYTHON) -m flake8 --config tests/setup.cfg tests runner recipes
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy runner/python
 	mandoc -Tlint -Wwarning docs/cudabox.1
 	sh tests/layering.sh
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' objects >/dev/null
@@ -100,9 +109,15 @@ format:
 install: all
 	install -D -m 755 $(BUILD)/cudabox '$(DESTDIR)$(PREFIX)/bin/cudabox'
 	install -D -m 644 docs/cudabox.1 '$(DESTDIR)$(PREFIX)/share/man/man1/cudabox.1'
+	install -D -m 644 packaging/cudabox.bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/cudabox'
+	install -D -m 644 packaging/cudabox.zsh '$(DESTDIR)$(PREFIX)/share/zsh/site-functions/_cudabox'
 
 uninstall:
-	rm -f '$(DESTDIR)$(PREFIX)/bin/cudabox' '$(DESTDIR)$(PREFIX)/share/man/man1/cudabox.1'
+	cd '$(DESTDIR)$(PREFIX)' && rm -f bin/cudabox share/man/man1/cudabox.1 \
+		share/bash-completion/completions/cudabox share/zsh/site-functions/_cudabox
+
+dist: all
+	sh packaging/dist.sh $(BUILD)/cudabox $(VERSION)
 
 clean:
 	rm -rf $(BUILD) recipes/cudabox-out

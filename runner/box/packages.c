@@ -88,6 +88,19 @@ static int merge_noarch_python(struct assembly *assembly, const struct pin *pin,
 	return 0;
 }
 
+/* Whoever ships a library that they linked to needs its licence. */
+static int copy_licences(struct assembly *assembly, const struct pin *pin, struct error *err)
+{
+	auto_free char *tree = store_path(assembly->store, STORE_TREES, pin->sha256.hex);
+	auto_free char *from = path_join(tree, "info/licenses");
+	auto_free char *real_tree = path_absolute(tree);
+	auto_free char *real = path_absolute(from);
+	auto_free char *to = path_join("share/licenses", pin->name);
+	return path_is_dir(from) && path_below(real, real_tree)
+		       ? tree_put_all(&assembly->tree, to, from, err)
+		       : 0;
+}
+
 static int merge_package(struct assembly *assembly, const struct pin *pin, struct error *err)
 {
 	const char *layer = layer_names[assembly->layer];
@@ -106,7 +119,7 @@ static int merge_package(struct assembly *assembly, const struct pin *pin, struc
 	}
 
 	auto_json json_t *index = read_info(assembly, pin, "index.json", err);
-	if (!index)
+	if (!index || (assembly->layer == LAYER_PACKAGES && copy_licences(assembly, pin, err) < 0))
 		return -1;
 	if (!same(json_get_text(index, "noarch"), "python"))
 		return merge_archive(assembly, pin, &placement, err);

@@ -12,6 +12,11 @@
 #include "util/text.h"
 #include "util/tree.h"
 
+/* The headers of old glibcs lack it. */
+#ifndef EM_CUDA
+#define EM_CUDA 190
+#endif
+
 enum { DEPTH_MAX = 3, MAGIC_LENGTH = 8 };
 enum format { FORMAT_OTHER, FORMAT_ELF, FORMAT_FATBIN, FORMAT_PTX, FORMAT_AR, FORMAT_BUNDLE };
 

@@ -94,7 +94,7 @@ def test_paths_builds_with_the_pinned_toolchain_where_there_are_no_namespaces(pr
                           "add_executable(a a.cu)\ninstall(TARGETS a)\n"},
         host={"glibc": "2.17", "tools": "cmake, ninja"}, build=f"""
         cmake -B build -G Ninja; cmake --build build; cmake --install build --prefix /out
-        nvcc -c -o/out/a.o -I/usr/local/cuda/include /build/src/a.cu
+        nvcc -c -o /out/a.o -I/usr/local/cuda/include /build/src/a.cu
         if (: </dev/tcp/127.0.0.1/{server.server_port}); then false; fi""")
     app.command = host_with("no user")
     assert "--isolation paths" in app.run(status=3)

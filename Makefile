@@ -29,7 +29,7 @@ OBJECTS = $(filter-out %/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(BUILD)/embedded_f
 SCRIPTS = .ci/run .ci/setup $(wildcard runner/*/*.sh runner/box/inside/*.sh tests/*.sh \
 	packaging/*.sh packaging/*.bash)
 
-.PHONY: all demo test test-matrix test-large test-sanitized bench dist lint objects format install uninstall clean
+.PHONY: all demo test test-matrix test-dist test-large test-sanitized bench dist lint objects format install uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cudabox
@@ -71,6 +71,11 @@ test-matrix:
 	@$(MAKE) $(JOBS) -s all $(TOOLS:%.c=$(BUILD)/%)
 	$(PYTEST) tests/matrix
 
+test-dist:
+	@sh .ci/setup build test
+	@$(MAKE) $(JOBS) -s all $(TOOLS:%.c=$(BUILD)/%)
+	$(PYTEST) --dist loadfile tests/dist
+
 test-large:
 	@sh .ci/setup build test
 	@$(MAKE) $(JOBS) -s all
@@ -78,8 +83,8 @@ test-large:
 
 test-sanitized:
 	@sh .ci/setup build test
-	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' $(BUILD)/sanitized/unit-tests
-	CUDABOX_TEST_BUILD=$(BUILD)/sanitized $(PYTHON) -m pytest tests/unit
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' all $(BUILD)/sanitized/unit-tests
+	CUDABOX_TEST_BUILD=$(BUILD)/sanitized $(PYTHON) -m pytest -n $$(nproc) tests/unit
 
 bench:
 	@sh .ci/setup build test

@@ -38,8 +38,8 @@ def serve():
     """Starts loopback servers for folders."""
     servers = []
 
-    def start(folder):
-        servers.append(Server(folder))
+    def start(folder, **options):
+        servers.append(Server(folder, **options))
         return servers[-1]
     yield start
     for server in servers:

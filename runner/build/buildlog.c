@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "record/manifest.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -88,6 +89,7 @@ int buildlog_end_step(struct buildlog *log, int status, struct error *err)
 	if (log->verbose && log->line.len)
 		show(log, "\n", 1);
 	console_status("%s", "");
+	log->step_failed = status != 0;
 	auto_clear(strbuf) struct strbuf end = STRBUF_INIT;
 	if (log->tail.len) {
 		strbuf_addf(&end, "\n==> the step printed %s; only its start and end are kept\n",
@@ -103,6 +105,12 @@ int buildlog_end_step(struct buildlog *log, int status, struct error *err)
 		status ? xasprintf("==> %s ended with status %d\n", log->step, status)
 		       : xstrdup("");
 	return put(log, "\n", last != '\n', err) < 0 ? -1 : put(log, closing, strlen(closing), err);
+}
+
+int buildlog_refuse(struct buildlog *log, const char *reason, struct error *err)
+{
+	auto_free char *line = xasprintf(LOG_REFUSAL "%.*s\n", (int)strcspn(reason, "\n"), reason);
+	return put(log, line, strlen(line), err);
 }
 
 int buildlog_read_step(const struct buildlog *log, struct strbuf *text, struct error *err)

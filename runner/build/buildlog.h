@@ -17,7 +17,7 @@ struct buildlog {
 	uint64_t step_start; /* The offset in the file of the current step's output. */
 	struct strbuf tail;  /* What is held back. */
 	struct strbuf line;  /* The line that is not finished yet. */
-	bool verbose;
+	bool verbose, step_failed;
 	const char *step;
 	double started, shown;
 };
@@ -34,6 +34,8 @@ int buildlog_start_step(struct buildlog *log, const char *step, const char *scri
 /* A sandbox_listener. */
 int buildlog_listen(const char *bytes, size_t length, void *log, struct error *err);
 int buildlog_end_step(struct buildlog *log, int status, struct error *err);
+/* Ends the log with a failure that is not a step's, so that no earlier output is taken for it. */
+int buildlog_refuse(struct buildlog *log, const char *reason, struct error *err);
 /* Reads back the output of the step that has just ended. */
 int buildlog_read_step(const struct buildlog *log, struct strbuf *text, struct error *err);
 void buildlog_clear(struct buildlog *log);

@@ -42,7 +42,9 @@ int journal_open(struct journal *journal, const struct attempt *attempt, struct 
 
 int journal_close(struct journal *journal, int outcome, struct error *err)
 {
-	if (outcome < 0 && err->status != EXIT_FAILED)
+	if (outcome < 0 &&
+	    (err->status != EXIT_FAILED ||
+	     (!journal->log.step_failed && buildlog_refuse(&journal->log, err->message, err) < 0)))
 		return -1;
 	json_t *run = journal->run;
 	double before = json_number_value(json_object_get(run, "seconds"));

@@ -56,7 +56,8 @@ static void show_failure(const struct result *result, bool log_shown, const char
 	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
 	strbuf_adds(&log, tail);
 	strbuf_replace(&log, "\n", "\n    ");
-	if (!log_shown)
+	const char *last = strrchr(tail, '\n');
+	if (!log_shown && !text_after(last ? last + 1 : tail, LOG_REFUSAL))
 		console_line("\n" DIM "    %s" PLAIN "\n", log.data);
 	const char *message = result->problem.message, *advice = strchr(message, '\n');
 	console_line("  error      " RED "%.*s" PLAIN, (int)strcspn(message, "\n"), message);

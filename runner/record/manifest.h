@@ -13,6 +13,7 @@
 #define RUN_FILE "run.json"
 #define SOURCE_FILE "source.json"
 #define LOG_FILE "build.log"
+#define LOG_REFUSAL "==> cudabox: " /* Starts its last line, if what failed was not a step. */
 #define OUTPUTS_DIR "out"
 #define PREVIOUS_DIR "previous"
 

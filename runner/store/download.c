@@ -188,6 +188,13 @@ static enum verdict judge(struct transfer *transfer, CURLcode code, struct error
 	if (code == CURLE_HTTP_RETURNED_ERROR)
 		return judge_status(status, err);
 
+	if (code == CURLE_SSL_CACERT_BADFILE ||
+	    (code == CURLE_PEER_FAILED_VERIFICATION && !download_certificates())) {
+		fail(err, "this host has no usable CA certificates; install ca-certificates, or "
+			  "name a bundle in SSL_CERT_FILE");
+		err->errnum = EHOSTUNREACH;
+		return HOPELESS;
+	}
 	bool absent = code == CURLE_FILE_COULDNT_READ_FILE;
 	fail(err, "%s",
 	     absent		       ? "no such file"

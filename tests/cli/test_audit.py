@@ -5,25 +5,16 @@ import shutil
 import pytest
 
 from harness.archives import zipped
-from harness.paths import BINARY, cached
-from harness.project import KERNEL, PROGRAM, Project, output_of, write_files
+from harness.paths import BINARY
+from harness.project import KERNEL, PROGRAM, output_of, write_files
+from harness.samples import binaries
 
 NEW_CXX = "#include <sstream>\nint main() { std::stringstream s; }"
 
 
 @pytest.fixture
 def samples():
-    def build(folder):
-        app = Project.create(folder / "app", cuda="12.6", files={"a.cu": PROGRAM, "k.cu": KERNEL},
-                             build="""
-            g() { for code; do echo -gencode arch=compute_${code#*_},code=$code; done; }
-            nvcc $(g sm_80) -c a.cu; nvcc -arch=sm_52 -o /out/sm_80 a.o
-            for code in sm_90a compute_80 compute_90a; do nvcc $(g $code) -fatbin -o /out/$code k.cu; done
-            nvcc $(g sm_80 sm_90) -c k.cu; ar rc /out/mixed.a a.o k.o""")
-        app.run()
-        shutil.copytree(app.out, folder, dirs_exist_ok=True)
-        shutil.rmtree(app.dir)
-    return cached("audit-samples", build)
+    return binaries()
 
 
 @pytest.fixture

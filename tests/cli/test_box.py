@@ -6,13 +6,10 @@ import uuid
 
 import pytest
 
-from harness.hosts import host_with
-from harness.paths import BINARY, tool
+from harness.hosts import OLD_KERNEL, host_with
+from harness.paths import BINARY
 from harness.processes import processes_with
 from harness.project import wait_until, write_files
-
-NEWER_THAN_3_10 = ("renameat2,getrandom,memfd_create,seccomp,execveat,copy_file_range,statx,"
-                   "membarrier,mlock2,preadv2,pwritev2,rseq," + ",".join(map(str, range(424, 463))))
 
 
 @pytest.fixture(params=["as the caller", "as an ordinary user"])
@@ -119,7 +116,7 @@ def test_a_step_ends_what_it_left_running(project):
 def test_kernel_3_10_is_enough(project, site):
     app = project(cuda="12.6", nvidia=site.add_mock_toolkit(), files={"a.c": "int main() {}"},
                   build="gcc -o /out/a a.c; nvcc -c x.cu", test="/out/a")
-    app.command = [tool("without"), str(errno.ENOSYS), NEWER_THAN_3_10, BINARY]
+    app.command = [*OLD_KERNEL, BINARY]
     app.run()
     assert "mock nvcc" in app.log and app.shell("echo inside") == "inside\n"
 

@@ -45,7 +45,9 @@ def test_outputs_that_cannot_run_are_explained_before_the_test(project, tmp, arc
 
 def test_without_a_gpu_yes_fails_and_keeps_the_outputs(project):
     app = gpu_project(project)
-    assert "it needs a GPU" in app.run(status=1, env=no_gpu()) and (app.out / "k.o").exists()
+    said = app.run(status=1, env=no_gpu())
+    assert "it needs a GPU" in said and "it needs a GPU" in app.log.splitlines()[-1]
+    assert "==> build" not in said and (app.out / "k.o").exists()
     assert "no GPU to use" in app.cudabox("shell", "--gpu", status=3, env=no_gpu()).stderr
 
 

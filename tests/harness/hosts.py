@@ -1,6 +1,13 @@
 """Locked-down hosts, imitated in a user namespace whose own limits are lowered."""
-from .paths import BINARY
+import errno
 
+from .paths import BINARY, tool
+
+# Prefixes for a command: the calls that Linux 3.10 lacks, and those that NFS and Lustre may refuse.
+OLD_KERNEL = [tool("without"), str(errno.ENOSYS),
+              "renameat2,getrandom,memfd_create,seccomp,execveat,copy_file_range,statx,membarrier,"
+              "mlock2,preadv2,pwritev2,rseq," + ",".join(map(str, range(424, 463)))]
+NO_LOCKS_OR_LINKS = [tool("without"), str(errno.EOPNOTSUPP), "flock,link,linkat"]
 LIMIT = "echo 0 >/proc/sys/user/max_{}_namespaces"
 SETUPS = {
     "no user": LIMIT.format("user"),

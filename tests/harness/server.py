@@ -1,6 +1,7 @@
 """A loopback HTTP server for a folder. It honours Range, and misbehaves on request."""
 import fnmatch
 import http.server
+import ssl
 import threading
 import urllib.parse
 
@@ -61,10 +62,14 @@ class Handler(http.server.BaseHTTPRequestHandler):
 class Server(http.server.ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self, folder):
+    def __init__(self, folder, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.folder = folder
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
         self.requests = []
         self.faults = {}
         self.stopping = threading.Event()

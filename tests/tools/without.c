@@ -1,8 +1,10 @@
 /* without ERRNO CALL,CALL,... PROGRAM...: runs a program on a kernel that fails those calls. */
+#include <errno.h>
 #include <seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
 int main(int argc, char **argv)
@@ -19,6 +21,9 @@ int main(int argc, char **argv)
 			return 125;
 		}
 	}
+	/* OpenSSL, for one, falls back only on a kernel that says that it is old. */
+	if (answer == SCMP_ACT_ERRNO(ENOSYS))
+		personality(UNAME26);
 	if (seccomp_load(filter) == 0)
 		execvp(argv[3], argv + 3);
 	perror("without");

@@ -5,10 +5,13 @@ import pytest
 
 from harness.paths import BUILD
 from harness.project import output_of
+from harness.samples import binaries
 
 
 @pytest.mark.parametrize("name", output_of(BUILD / "unit-tests").split())
 def test(name, tmp):
+    if "binaries" in name:
+        (tmp / "samples").symlink_to(binaries())
     result = subprocess.run([BUILD / "unit-tests", name], cwd=tmp, capture_output=True,
                             errors="replace")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -1,0 +1,87 @@
+"""What `make dist` makes, on hosts that have nothing else."""
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness.hosts import OLD_KERNEL
+from harness.paths import BUILD, ROOT, STORE
+from harness.project import Project, output_of, write_files
+
+
+@pytest.fixture(scope="module")
+def dist():
+    subprocess.run(["make", "-s", "-C", ROOT, "dist", f"BUILD={BUILD.relative_to(ROOT)}"],
+                   env=Project(ROOT).env, check=True)
+    return ROOT / "build/dist"
+
+
+@pytest.fixture
+def bare_root(dist, project, tmp):
+    """A command for the unpacked download, in a root that holds little but glibc 2.17."""
+    old = project("old", host={"glibc": "2.17"})
+    old.run()
+    glibc = STORE / f"layers/base-{old.manifest['layers']['base']}/x86_64-conda-linux-gnu/sysroot"
+    output_of("tar", "-C", tmp, "-xf", *dist.glob("*.tar.xz"))
+    [program] = tmp.glob("cudabox-*/bin/cudabox")
+
+    # The program that imitates the old kernel gets this host's libraries, where no other looks.
+    own = re.findall(r"(/\S+) \(", output_of("ldd", OLD_KERNEL[0]))
+    (tmp / "own").mkdir()
+    for path in (OLD_KERNEL[0], *own):
+        shutil.copy(path, tmp / "own")
+
+    def command(*more):
+        return [shutil.which("bwrap"), "--ro-bind", glibc / "lib64", "/lib64", "--bind", "/proc",
+                "/proc", "--dev", "/dev", "--bind", tmp, tmp, "--cap-add", "ALL", *more,
+                tmp / "own/ld-linux-x86-64.so.2", "--library-path", tmp / "own",
+                tmp / "own/without", *OLD_KERNEL[1:], program]
+    return command
+
+
+def demo_in(folder):
+    shutil.copytree(ROOT / "recipes/saxpy", folder / "saxpy")
+    for suffix in ("ini", "lock"):
+        shutil.copy(ROOT / f"recipes/saxpy.{suffix}", folder / f"recipe.{suffix}")
+    return Project(folder)
+
+
+def test_the_download_builds_the_demo_on_glibc_2_17_and_linux_3_10(bare_root, tmp):
+    here, there = demo_in(tmp / "here"), demo_in(tmp / "there")
+    here.run()
+    here.cudabox("mirror", "recipe.ini", "--to", tmp / "mirror")
+    there.command = bare_root()
+    there.env = {"HOME": tmp / "home", "CUDABOX_MIRROR": tmp / "mirror"}
+    assert "glibc 2.17" in there.cudabox("doctor").stdout
+    there.run()
+    assert there.manifest == here.manifest
+
+
+@pytest.mark.parametrize("bundle", ["/etc/pki/tls/certs/ca-bundle.crt",
+                                    "/etc/ssl/certs/ca-certificates.crt", None])
+def test_it_finds_the_certificates_of_el_and_debian(bare_root, project, serve, site, tmp, bundle):
+    output_of("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test",
+              "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", tmp / "key", "-out", tmp / "ca",
+              stderr=subprocess.DEVNULL)
+    write_files(tmp, {"both": (tmp / "key").read_text() + (tmp / "ca").read_text()})
+    server = serve(site.add_mock_toolkit().dir, certificate=tmp / "both")
+    app = project(cuda="12.6", nvidia=server)
+    app.command = bare_root(*(["--ro-bind", tmp / "ca", bundle] if bundle else []))
+    app.env = {"HOME": tmp / "home", "CUDABOX_NVIDIA_URL": server, "CUDABOX_CUDA_FROM": "nvidia",
+               "CUDABOX_CONDA_FORGE_URL": tmp / "no-mirror"}
+    said = app.cudabox("lock", status=0 if bundle else 3).stderr
+    assert "cuda_nvcc" in app.lock.read_text() if bundle else "SSL_CERT_FILE" in said
+
+
+def test_the_deb_installs_and_builds_the_demo(dist, tmp):
+    write_files(tmp, {"root/var/lib/dpkg/status": ""})
+    output_of("dpkg", f"--root={tmp}/root", "--log=/dev/null", "--force-depends,not-root,bad-path",
+              "--install", *dist.glob("*.deb"))
+    for path in ("man/man1/cudabox.1", "bash-completion/completions/cudabox",
+                 "zsh/vendor-completions/_cudabox", "doc/cudabox/licenses/libcurl"):
+        assert (tmp / "root/usr/share" / path).exists()
+    app = demo_in(tmp / "app")
+    app.command = [tmp / "root/usr/bin/cudabox"]
+    app.run(app.recipe, cwd="/")
+    assert "built by nvcc 12.6" in output_of(app.out / "saxpy")

@@ -106,8 +106,10 @@ bool box_init(struct box *box, const struct cell *cell, const struct lock *lock,
 	bool complete = lock_pins_of(lock, cell, &box->pins);
 	const struct pinset *packages = box->pins.of[LAYER_PACKAGES],
 			    *pip = box->pins.of[LAYER_PIP];
+	/* With the compiler's own runtime a wheel could never meet its tag. */
 	if (box->cxx_runtime == CXX_UNSET)
-		box->cxx_runtime = packages && packages->has_cxx ? CXX_FULL : CXX_BASELINE;
+		box->cxx_runtime =
+			packages && packages->has_cxx && !cell->wheel.dir ? CXX_FULL : CXX_BASELINE;
 	box->old_abi =
 		(pip && pip->old_abi) || (box->cxx_runtime == CXX_BASELINE &&
 					  profile_value(profile("glibc", cell->glibc), "old_abi"));

@@ -60,9 +60,11 @@ static void add_cuda(struct strbuf *text, const struct outline *outline, const j
 							       json_array_get(list, i), "arch")));
 		strvec_push_new(&cards, arch);
 	}
-	/* A CMake project's own archs are mostly defaults, which ours replace. */
-	bool own_archs = outline->archs.count && outline->system != SYSTEM_CMAKE &&
-			 outline->system != SYSTEM_WHEEL;
+	/* Other projects' own archs are mostly defaults, which ours replace. */
+	bool are_flags = outline->system == SYSTEM_CMAKE ? outline_has(outline, "FindCUDA")
+							 : !outline_has(outline, "torch");
+	bool own_archs =
+		outline->archs.count && are_flags && !outline_has(outline, "archs by version");
 	struct short_text version = choose_version(outline, own_archs ? &outline->archs : &cards,
 						   json_get_text(gpu, "cuda"));
 	strbuf_addf(text, "[cuda]\nversion = %s\n", version.text);
@@ -77,6 +79,19 @@ static void add_cuda(struct strbuf *text, const struct outline *outline, const j
 		if (toolkit_has_library(&toolkit, library) && !same(library, "culibos"))
 			strvec_push(&libraries, library);
 	add_list(text, "libraries", &libraries);
+}
+
+/* What the build imports, and the project does not declare. */
+static void add_pip(struct strbuf *text, const struct outline *outline)
+{
+	auto_clear(strvec) struct strvec wheels = STRVEC_INIT;
+	if (outline_has(outline, "torch") && !outline_has(outline, "torch is required"))
+		strvec_push(&wheels, preferred("torch"));
+	if (!outline_has(outline, "build requirements"))
+		strvec_extend(&wheels, &outline->modules);
+	auto_free char *lines = strvec_join(&wheels, "\n\t");
+	if (wheels.count)
+		strbuf_addf(text, "pip = %s\n", lines);
 }
 
 static void add_host(struct strbuf *text, const struct outline *outline, const char *glibc)
@@ -94,13 +109,15 @@ static void add_host(struct strbuf *text, const struct outline *outline, const c
 	if (outline->system == SYSTEM_WHEEL || outline_has(outline, "python"))
 		strbuf_addf(&keys, "python = %s\n",
 			    profile_value(profile("python", "defaults"), "python"));
+	/* From Bazel 7 on, modules replace the WORKSPACE. */
+	bool old_bazel = outline->system == SYSTEM_BAZEL && !outline_has(outline, "bazel module");
 	if (reconfigures || tools[outline->system])
-		strbuf_addf(&keys, "tools = %s\n",
-			    reconfigures ? "autoconf, automake, libtool" : tools[outline->system]);
+		strbuf_addf(&keys, "tools = %s%s\n",
+			    reconfigures ? "autoconf, automake, libtool" : tools[outline->system],
+			    old_bazel ? " 6" : "");
 	add_list(&keys, "packages", &outline->packages);
-	if (outline->system == SYSTEM_WHEEL && outline_has(outline, "torch") &&
-	    !outline_has(outline, "torch is required"))
-		strbuf_addf(&keys, "pip = %s\n", preferred("torch"));
+	if (outline->system == SYSTEM_WHEEL)
+		add_pip(&keys, outline);
 	if (keys.len)
 		strbuf_addf(text, "\n[host]\n%s", keys.data);
 }
@@ -132,6 +149,7 @@ static void add_link_flags(struct strbuf *text, const struct outline *outline)
 static void add_loose(struct strbuf *text, const struct outline *outline)
 {
 	strbuf_adds(text, "build =");
+	const char *includes = outline_has(outline, "include folder") ? "-I. -Iinclude " : "-I. ";
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	strvec_each (program, &outline->programs) {
 		auto_free char *dir = path_dir(program);
@@ -149,16 +167,16 @@ static void add_loose(struct strbuf *text, const struct outline *outline)
 			if (outline->programs.count == 1 || same(its_dir, dir))
 				add_path(&files, source);
 		}
-		strbuf_addf(text, "%snvcc -O2 %s-o", outline->programs.count > 1 ? "\n\t" : " ",
-			    files.len > alone ? "-rdc=true -I. " : "");
+		strbuf_addf(text, "%snvcc -O2 %s%s-o", outline->programs.count > 1 ? "\n\t" : " ",
+			    files.len > alone ? "-rdc=true " : "", includes);
 		add_path(text, name);
 		strbuf_adds(text, files.data);
 		add_link_flags(text, outline);
 	}
 	if (!outline->programs.count) {
-		strbuf_adds(
-			text,
-			" nvcc -O2 -rdc=true -I. -shared -Xcompiler -fPIC -o /out/libkernels.so");
+		strbuf_addf(text,
+			    " nvcc -O2 -rdc=true %s-shared -Xcompiler -fPIC -o /out/libkernels.so",
+			    includes);
 		strvec_each (source, &outline->other_sources)
 			add_path(text, source);
 		add_link_flags(text, outline);
@@ -181,19 +199,31 @@ static void add_cmake(struct strbuf *text, const struct outline *outline)
 	strvec_each (option, &outline->options)
 		if (*option != '-')
 			strbuf_addf(text, " -D%s=ON", option);
-	strbuf_addf(text, "\nbuild = cmake --build /build/cmake\ninstall = %s /build/cmake\n",
-		    installs ? "cmake --install" : COLLECT);
+	strbuf_addf(text, "\nbuild = cmake --build /build/cmake\ninstall = %s\n",
+		    installs ? "cmake --install /build/cmake" : COLLECT " /build/cmake .");
 }
 
 static void add_autotools(struct strbuf *text, const struct outline *outline, const char *cd)
 {
 	strbuf_addf(text, "configure = %s%s./configure --prefix=/out", cd,
-		    outline_has(outline, "configured") ? "" : "autoreconf -fi && ");
+		    outline_has(outline, "configured") ? ""
+		    : outline_has(outline, "autogen")  ? "NOCONFIGURE=1 bash autogen.sh && "
+						       : "autoreconf -fi && ");
 	strvec_each (option, &outline->options)
 		if (*option == '-')
 			strbuf_addf(text, " %s%s", option,
 				    text_after(option, "--with") ? "=$CUDA_HOME" : "");
 	strbuf_addf(text, "\nbuild = %smake -j$JOBS\ninstall = %smake install\n", cd, cd);
+}
+
+static void add_make(struct strbuf *text, const struct outline *outline, const char *cd)
+{
+	strbuf_addf(text, "build = %smake -j$JOBS", cd);
+	strvec_each (option, &outline->options)
+		strbuf_addf(text, " %s=1", option);
+	strvec_each (variable, &outline->arch_variables)
+		strbuf_addf(text, " %s=${CUDAARCHS%%%%[!0-9]*}", variable);
+	strbuf_adds(text, "\ninstall = " COLLECT "\n");
 }
 
 static void add_build(struct strbuf *text, const struct outline *outline)
@@ -233,7 +263,7 @@ static void add_build(struct strbuf *text, const struct outline *outline)
 		add_autotools(text, outline, cd);
 		break;
 	case SYSTEM_MAKE:
-		strbuf_addf(text, "build = %smake -j$JOBS\ninstall = " COLLECT "\n", cd);
+		add_make(text, outline, cd);
 		break;
 	default:
 		add_loose(text, outline);

@@ -49,10 +49,15 @@ static void take_match(struct reading *reading, const struct ini_section *clue, 
 	struct outline *outline = reading->outline;
 	const char *gives = profile_value(clue, "gives");
 	strvec_push_new(&outline->clues, clue->name);
+	struct strvec *list = same(gives, "option")	     ? &outline->options
+			      : same(gives, "arch")	     ? &outline->archs
+			      : same(gives, "arch variable") ? &outline->arch_variables
+			      : same(gives, "module")	     ? &outline->modules
+							     : NULL;
+	if (list)
+		strvec_push_new(list, match);
 	if (same(gives, "program"))
 		strvec_push_new(&outline->programs, path);
-	else if (same(gives, "option") || same(gives, "arch"))
-		strvec_push_new(same(gives, "arch") ? &outline->archs : &outline->options, match);
 	if (!profile_value(clue, "form"))
 		return;
 
@@ -126,7 +131,15 @@ static enum system system_in(const struct strvec *paths, const char *dir, enum s
 	return best;
 }
 
-/* The top; or, if that has no build file, the one folder below it that has, docs aside. */
+static size_t count_cuda_below(const struct strvec *paths, const char *dir)
+{
+	size_t count = 0;
+	strvec_each (path, paths)
+		count += text_ends_with(path, ".cu") && (same(dir, ".") || path_below(path, dir));
+	return count;
+}
+
+/* The top; or, if that has no build file, the folder below it that has one and the most CUDA. */
 static char *find_dir(const struct strvec *paths)
 {
 	auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
@@ -136,9 +149,34 @@ static char *find_dir(const struct strvec *paths)
 		    system_of(path_name(path)) != SYSTEM_LOOSE)
 			strvec_push_new(&dirs, dir);
 	}
-	return xstrdup(dirs.count == 1					     ? dirs.items[0]
-		       : strvec_has(&dirs, "src") && !strvec_has(&dirs, ".") ? "src"
-									     : ".");
+	if (dirs.count == 1 || strvec_has(&dirs, ".") || strvec_has(&dirs, "src"))
+		return xstrdup(dirs.count == 1		? dirs.items[0]
+			       : strvec_has(&dirs, ".") ? "."
+							: "src");
+	const char *best = ".";
+	size_t most = 0;
+	strvec_each (dir, &dirs) {
+		size_t count = count_cuda_below(paths, dir);
+		best = count > most ? dir : best;
+		most = count > most ? count : most;
+	}
+	return xstrdup(best);
+}
+
+/* Beside programs that use CUDA, loose files often hold the same for other processors. */
+static void keep_cuda_programs(struct outline *outline)
+{
+	auto_clear(strvec) struct strvec kept = STRVEC_INIT;
+	strvec_each (program, &outline->programs) {
+		auto_free char *dir = path_dir(program);
+		if (text_ends_with(program, ".cu") ||
+		    count_cuda_below(&outline->other_sources, dir))
+			strvec_push(&kept, program);
+	}
+	if (!kept.count)
+		return;
+	strvec_clear(&outline->programs);
+	strvec_extend(&outline->programs, &kept);
 }
 
 int outline_read(struct outline *outline, const char *dir, const struct settings *settings,
@@ -174,14 +212,16 @@ int outline_read(struct outline *outline, const char *dir, const struct settings
 				  : native;
 	if (outline->system == SYSTEM_LOOSE && !outline_has(outline, "cuda source"))
 		outline->system = SYSTEM_NONE;
+	keep_cuda_programs(outline);
 	return 0;
 }
 
 void outline_clear(struct outline *outline)
 {
-	struct strvec *lists[] = {&outline->clues,    &outline->options,  &outline->libraries,
-				  &outline->packages, &outline->programs, &outline->other_sources,
-				  &outline->archs};
+	struct strvec *lists[] = {
+		&outline->clues,    &outline->options,	      &outline->libraries,
+		&outline->packages, &outline->programs,	      &outline->other_sources,
+		&outline->archs,    &outline->arch_variables, &outline->modules};
 	for (size_t i = 0; i < COUNT(lists); i++)
 		strvec_clear(lists[i]);
 	cleanup_free(&outline->dir);

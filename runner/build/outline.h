@@ -20,7 +20,9 @@ struct outline {
 	struct strvec clues;   /* The names of the sections of profiles/clues.ini that fit. */
 	struct strvec options; /* Those that turn CUDA on: "USE_CUDA" for CMake, "--with-cuda" for
 				  configure. */
+	struct strvec arch_variables; /* Those of a Makefile that hold one arch, as a number. */
 	struct strvec libraries, packages;
+	struct strvec modules; /* That setup.py imports. */
 	struct strvec programs,
 		other_sources; /* C, C++ and CUDA files with a main(), and without. */
 	struct strvec archs;   /* That its build files name. */

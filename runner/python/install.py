@@ -16,10 +16,11 @@ import zipfile
 def modules_of(wheel: str) -> list[str]:
     found = []
     with zipfile.ZipFile(wheel) as archive:
-        for name in archive.namelist():
-            name = re.sub(r"^[^/]+\.data/(platlib|purelib)/", "", name)
+        for path in archive.namelist():
+            name = re.sub(r"^[^/]+\.data/(platlib|purelib)/", "", path)
             match = re.fullmatch(r"(\w+)(/__init__)?\.py|([\w/]+)\.(cpython-[^.]+|abi3)\.so", name)
-            if match:
+            # A library for ctypes may be named like an extension module.
+            if match and (match[1] or b"PyInit" in archive.read(path)):
                 found.append((match[1] or match[3]).replace("/", "."))
     return sorted(set(found) - {"test", "tests"})
 

@@ -125,7 +125,11 @@ static char *feed_line(char *buffer, int size, void *context)
 			continue;
 		}
 		reader->accepted = false;
-		snprintf(buffer, size, "%.*s", (int)strcspn(reader->head, "=:") + 1, reader->head);
+		size_t name = strcspn(reader->head, "=:");
+		/* To inih a form feed is indentation too, and the line a continuation. */
+		if (!reader->head[name] || isspace((unsigned char)*reader->head))
+			return NULL;
+		snprintf(buffer, size, "%.*s", (int)name + 1, reader->head);
 		return buffer;
 	}
 	return NULL;

@@ -78,8 +78,11 @@ static char *first_error(const struct process *process, const json_t *answer)
 	const json_t *log = json_object_get(answer, "log_history");
 	for (size_t i = 0; i < json_array_size(log); i++) {
 		const char *level = json_get_text(json_array_get(log, i), "level");
-		if (same(level, "error") || same(level, "critical"))
-			return xstrdup(json_get_text(json_array_get(log, i), "message"));
+		const char *message = json_get_text(json_array_get(log, i), "message");
+		/* It calls that an error, and then waits for the other micromamba. */
+		if ((same(level, "error") || same(level, "critical")) &&
+		    !text_after(message, "Could not set lock"))
+			return xstrdup(message);
 	}
 	return text_trimmed(process->errors.data, process->errors.len);
 }

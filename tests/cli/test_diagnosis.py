@@ -38,6 +38,11 @@ def cmake(body, languages="NONE", **sections):
             **sections}
 
 
+def autoconf(check):
+    return {"files": {"configure.ac": f"AC_INIT([a], [1])\n{check}\n"},
+            "build": "autoconf; ./configure", "host": {"tools": "autoconf, automake, libtool"}}
+
+
 def cuda_error(name, **sections):
     """The words are the real runtime's; only a GPU could make it say them unasked."""
     source = f'#include <cuda_runtime.h>\n#include <stdio.h>\nint main() {{ printf("error: %s\\n", ' \
@@ -137,10 +142,15 @@ CASES = {
                    "tools = perl$"),
                   (cmake("", host={"tools": "cmake"}), "tools = cmake, ninja$")],
     "add packages": [(include("zlib.h"), "packages = zlib$"), (link("fftw3"), "packages = fftw$"),
+                     (autoconf("AC_CHECK_HEADER([gmp.h], [], [AC_MSG_ERROR([no])])"), "= gmp$"),
+                     (autoconf("AC_CHECK_LIB([png], [f], [], [AC_MSG_ERROR([no])])"), "= libpng$"),
                      (cmake("find_package(Eigen3 REQUIRED)"), "packages = eigen$"),
                      ({**MESON, "build": "meson setup b", "files": {
                          "meson.build": "project('a', 'c')\ndependency('libcurl')"}}, "= libcurl$")],
     "add pip": [(include("torch/extension.h"), "pip = torch$")],
+    "a C++ standard that nvcc lacks": [(cu(KERNEL, "-std=c++23"), "CUDA 12.6 has no C..23")],
+    "a host compiler that the project names": [(cu(KERNEL, "-ccbin /usr/bin/gcc-6"), "-ccbin g")],
+    "clang": [({"build": "clang a.c"}, "compiler = clang")],
     "a program that no rule knows": [({"build": "frobnicate"}, "lacks the program frobnicate")],
     "the backend asks for more": [],  # test_wheel.py
     "a module that the wheel does not require": [],  # test_wheel.py

@@ -6,8 +6,11 @@ from harness.project import KERNEL, PROGRAM, commit, output_of, write_files
 
 HEAD = "cmake_minimum_required(VERSION 3.18)\n"
 PROJECTS = {
-    "loose": {"my app.cu": PROGRAM, "more/helper.cu": "int helper() { return 1; }"},
+    "loose": {"my app.cu": '#include "a.h"\n' + PROGRAM, "more/helper.cu": '#include "b.h"',
+              "include/a.h": "", "b.h": "", "cpu/main.c": "int main() { other_processor(); }"},
     "make": {"src/app.cu": PROGRAM, "docs/Makefile": "", "src/Makefile": "app: app.cu\n\tnvcc -o $@ $<\n"},
+    "make with switches": {"app.cu": PROGRAM, "Makefile": "COMPUTE_CAP = 30\nifeq ($(BUILD_CUDA),1)\n"
+                           "app: app.cu\n\tnvcc -arch=sm_$(COMPUTE_CAP) -o $@ $<\nendif\n"},
     "cmake": {"app.cu": PROGRAM, "CMakeLists.txt": HEAD + """project(a CXX)
 option(A_USE_CUDA "On the GPU" OFF)
 if(A_USE_CUDA)
@@ -16,7 +19,8 @@ if(A_USE_CUDA)
   install(TARGETS app)
 endif()"""},
     "old cmake": {"app.cu": PROGRAM, "CMakeLists.txt": "cmake_minimum_required(VERSION 2.8)\n"
-                  "project(a)\nfind_package(CUDA REQUIRED)\ncuda_add_executable(app app.cu)\n"},
+                  "project(a)\nfind_package(CUDA REQUIRED)\ncuda_add_executable(app app.cu)\n"
+                  "set(EXECUTABLE_OUTPUT_PATH ${PROJECT_SOURCE_DIR})\n"},
     "meson": {"app.cu": PROGRAM, "meson.build": "project('a', 'cuda')\nexecutable('app', 'app.cu')"},
     "autotools": {"app.cu": PROGRAM, "configure.ac": "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\n"
                   "AC_ARG_WITH([cuda], [--with-cuda=DIR], [NVCC=$withval/bin/nvcc], [NVCC=false])\n"
@@ -55,8 +59,16 @@ def test_the_recipe_builds_and_leaves_the_program_in_out(project, system):
       "Makefile": ""}, ["pip = torch==", "[wheel]"]),
     ({"pyproject.toml": 'build-backend = "scikit_build_core.build"', "CMakeLists.txt": ""},
      ["python = 3.12", "[wheel]"]),
-    ({"WORKSPACE": "", "BUILD": ""}, ["tools = bazel", "prefetch = bazel fetch"]),
-], ids=["libraries", "no main", "odd name", "make", "textures", "cmake", "torch", "wheel", "bazel"])
+    ({"cpu/Makefile": "", "gpu/Makefile": "", "gpu/a.cu": ""}, ["cd gpu && make"]),
+    ({"configure.ac": "AC_CHECK_HEADERS([gmp.h],,[AC_MSG_ERROR([no])])\nAC_CHECK_LIB([z], [f])"},
+     ["packages = gmp\n"]),
+    ({"setup.py": "from Cython.Build import cythonize\nimport numpy"}, ["pip = Cython\n\tnumpy"]),
+    ({"CMakeLists.txt": "cuda_add_library(a a.cu OPTIONS -arch=sm_35)"}, ["version = 11.8"]),
+    ({"configure.ac": "", "autogen.sh": "./make.py\n", "m4/a.m4": "[--with-cuda=DIR]"},
+     ["python = 3", "autogen.sh && ./configure --prefix=/out --with-cuda=$CUDA_HOME"]),
+    ({"WORKSPACE": "", "BUILD": ""}, ["tools = bazel 6", "prefetch = bazel fetch"]),
+], ids=["libraries", "no main", "odd name", "make", "textures", "cmake", "torch", "wheel",
+        "several folders", "autoconf", "imports", "old archs", "autogen", "bazel"])
 def test_what_the_files_say_is_in_the_recipe(project, files, lines):
     app = init(project, files)
     for line in lines:

@@ -106,6 +106,14 @@ def test_a_wheel_that_misses_the_baseline_fails_the_cell(project):
     assert "needs GLIBCXX_3.4.26" in said and "misses manylinux_2_28_x86_64" in said
 
 
+def test_a_library_for_ctypes_beside_a_cxx_package_keeps_the_baseline(project):
+    app = project(build=None, host={"packages": "fmt"}, wheel={}, files={
+        **setuptools_files(), "setup.py": SETUP.replace("native.c", "native.cpp") % ([], "", ""),
+        "native.cpp": '#include <iostream>\nextern "C" void f() { std::cout << 1; }'})
+    app.run()
+    assert "manylinux_2_28" in wheel_of(app).name and "import own\n" in app.log
+
+
 def test_a_wheel_that_does_not_import_fails_the_cell(project):
     app = project(build=None, wheel={"import": "own"},
                   files=setuptools_files() | {"own/__init__.py": "import undeclared"})

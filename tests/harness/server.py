@@ -44,8 +44,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.answer(200, b"<html>Please sign in</html>", Content_Type="text/html")
         if not file.is_file():
             return self.answer(404)
-        body, status = file.read_bytes(), 200
         headers = {"Content_Type": "text/html"} if file.suffix == ".html" else {}
+        if not fault and not self.headers["Range"] and self.command == "GET":
+            self.answer(200, length=file.stat().st_size, **headers)
+            with file.open("rb") as source:
+                return self.connection.sendfile(source)
+        body, status = file.read_bytes(), 200
         body = {"corrupt": body[:-1] + bytes([body[-1] ^ 1]), "longer": body + b"x" * 100000,
                 "shorter": body[:-1]}.get(fault, body)
         if self.headers["Range"] and fault != "ignore range":

@@ -61,9 +61,9 @@ TEST(fuzzed_recipes)
 		"y\n"
 		"[test]\nrun = t\ngpu = auto\n[wheel]\nimport = a\n[matrix]\ntorch = 2.6, 2.7\n";
 	fuzz(take_recipe, sample, strlen(sample),
-	     WORDS("\n", "\r", " ", "\t", "\n  ", "[", "]", "=", ":", ";", " #", ",", "..", "*",
-		   "$", "${", "}", "$$", "\"", "\\", "%s", "/", "\xc3\xa9", "\xef\xbb\xbf", "\xff",
-		   "0", "99999999999999999999", "[env]\n", "[host *]\n", "glibc = 2.17\n"));
+	     WORDS("\n", "\r", "\n\f", " ", "\t", "\n  ", "[", "]", "=", ":", ";", " #", ",", "..",
+		   "*", "$", "${", "}", "$$", "\"", "\\", "%s", "/", "\xc3\xa9", "\xef\xbb\xbf",
+		   "\xff", "0", "99999999999999999999", "[env]\n", "[host *]\n", "glibc = 2.17\n"));
 }
 
 /* Adds to a recipe's line what editors and people add. */

@@ -7,9 +7,9 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3 -B
 
 LINKED = libseccomp inih jansson liblz4 libzstd
-# The first three are loaded on first use. Of libcrypto only the hashes are used, and where it has an
+# The first four are loaded on first use. Of libcrypto only the hashes are used, and where it has an
 # archive, taking them from there saves a fifth of a box's start.
-LIBRARIES = libcurl libarchive libelf libcrypto $(LINKED)
+LIBRARIES = libcurl libarchive liblzma libelf libcrypto $(LINKED)
 CRYPTO = $(firstword $(wildcard $(shell $(CC) -print-file-name=libcrypto.a)) -lcrypto)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
 FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irunner $(WARNINGS) \
@@ -64,7 +64,7 @@ PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($$(nproc) < 8 ? 
 test:
 	@sh .ci/setup build test
 	@$(MAKE) $(JOBS) -s all $(BUILD)/unit-tests $(TOOLS:%.c=$(BUILD)/%)
-	$(PYTEST) tests/unit tests/cli
+	$(PYTEST) tests/unit tests/cli tests/faults
 
 test-matrix:
 	@sh .ci/setup build test
@@ -87,9 +87,9 @@ test-sanitized:
 	CUDABOX_TEST_BUILD=$(BUILD)/sanitized $(PYTHON) -m pytest -n $$(nproc) tests/unit
 
 bench:
-	@sh .ci/setup build test
+	@sh .ci/setup build test bench
 	@$(MAKE) $(JOBS) -s all
-	CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) tests/bench.py
+	CUDABOX_TEST_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(ONLY)
 
 objects: $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(INSIDE))
 

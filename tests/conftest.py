@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.light import Light  # noqa: E402
 from harness.nvidia import Site  # noqa: E402
 from harness.paths import SHARED_REASON  # noqa: E402
 from harness.project import Project  # noqa: E402
@@ -50,6 +51,12 @@ def serve():
 def site(tmp):
     """An empty stand-in for NVIDIA's server."""
     return Site(tmp / "nvidia")
+
+
+@pytest.fixture
+def light(site, serve, tmp):
+    """A project that goes through every stage in a moment; see harness/light.py."""
+    return Light(tmp, serve(site.add_mock_toolkit().dir))
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -14,6 +14,8 @@
 #include "store/pip.h"
 #include "util/console.h"
 #include "util/file.h"
+#include "util/machine.h"
+#include "util/worker.h"
 
 static bool is_missing(const struct box *box, const struct store *store, enum layer layer)
 {
@@ -77,32 +79,78 @@ static int prepare_layer(const struct box *box, const struct store *store, enum 
 	return failed ? fail_wrap(err, "the %s layer", layer_names[layer]) : 0;
 }
 
-/* Makes the missing layers from `first` to before `end`, with one sync for them all. */
-static int make_layers(const struct box *box, const struct store *store, enum layer first,
-		       enum layer end, struct error *err)
+enum readiness { MISSING, BEGUN, THERE };
+
+struct making {
+	const struct box *box;
+	const struct store *store;
+	enum layer layer; /* For the worker being started. */
+	enum readiness states[LAYERS_ALL];
+};
+
+static int layer_main(void *argument, struct error *err)
 {
-	auto_free char *staging = scratch_make_dir(&store->scratch, "layers", err);
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	if (!staging)
+	const struct making *making = argument;
+	const struct store *store = making->store;
+	auto_free char *name = box_layer_name(making->box, making->layer);
+	auto_free char *staging = scratch_make_dir(&store->scratch, "layer", err);
+	auto_free char *dir = staging ? path_join(staging, name) : NULL;
+	if (!dir || prepare_layer(making->box, store, making->layer, dir, err) < 0 ||
+	    integrity_record(store, dir, name, err) < 0 || store_sync(store, err) < 0)
 		return -1;
-	for (enum layer layer = first; layer < end; layer++) {
-		if (!is_missing(box, store, layer))
-			continue;
-		console_status("  assemble   %s", layer_names[layer]);
-		strvec_push_owned(&names, box_layer_name(box, layer));
-		auto_free char *dir = path_join(staging, names.items[names.count - 1]);
-		if (prepare_layer(box, store, layer, dir, err) < 0 ||
-		    integrity_record(store, dir, path_name(dir), err) < 0)
+	return store_publish(store, dir, STORE_LAYERS, name, err);
+}
+
+static bool can_begin(const struct making *making, enum layer layer)
+{
+	enum layer needs_below = layer == LAYER_ROOT	  ? LAYER_ROOT
+				 : layer == LAYER_SUPPORT ? LAYER_CUDA
+							  : 0;
+	for (enum layer other = 0; other < needs_below; other++)
+		if (making->states[other] != THERE)
+			return false;
+	return making->states[layer] == MISSING;
+}
+
+/* The support layer takes longest, so it begins as soon as it can. Returns LAYERS_ALL for none. */
+static enum layer next_layer(const struct making *making)
+{
+	enum layer layer = can_begin(making, LAYER_SUPPORT) ? LAYER_SUPPORT : 0;
+	while (layer < LAYERS_ALL && !can_begin(making, layer))
+		layer++;
+	return layer;
+}
+
+static int make_layers(const struct box *box, const struct store *store, struct error *err)
+{
+	struct making making = {.box = box, .store = store};
+	for (enum layer layer = 0; layer < LAYERS_ALL; layer++)
+		making.states[layer] = is_missing(box, store, layer) ? MISSING : THERE;
+	/* One more than the cores, since each waits for the disk at its end. */
+	size_t at_once = machine_measure().cores + 1;
+	auto_clear(workers) struct workers workers = WORKERS_INIT;
+	for (;;) {
+		while (workers.count < at_once &&
+		       (making.layer = next_layer(&making)) < LAYERS_ALL) {
+			console_status("  assemble   %s", layer_names[making.layer]);
+			making.states[making.layer] = BEGUN;
+			if (workers_start(&workers, layer_main, &making,
+					  &making.states[making.layer], err) < 0)
+				return -1;
+		}
+		if (!workers.count)
+			return 0;
+		struct worker_event event;
+		if (workers_wait(&workers, &event, err) < 0)
 			return -1;
-	}
-	if (names.count && store_sync(store, err) < 0)
-		return -1;
-	strvec_each (name, &names) {
-		auto_free char *dir = path_join(staging, name);
-		if (store_publish(store, dir, STORE_LAYERS, name, err) < 0)
+		worker_relay(&event);
+		if (event.news == WORKER_FAILED) {
+			*err = event.error;
 			return -1;
+		}
+		if (event.news == WORKER_DONE)
+			*(enum readiness *)event.tag = THERE;
 	}
-	return 0;
 }
 
 static void mention_licence(const struct store *store)
@@ -144,10 +192,7 @@ int prepare_box(const struct box *box, const struct store *store, struct error *
 	if (is_missing(box, store, LAYER_CUDA))
 		mention_licence(store);
 	bool failed = paths_check(box, err) < 0 || prepare_restore(box, store, &wanted, err) < 0 ||
-		      fetch_trees(store, &wanted, err) < 0 ||
-		      make_layers(box, store, 0, LAYERS_PINNED, err) < 0 ||
-		      make_layers(box, store, LAYER_SUPPORT, LAYER_ROOT, err) < 0 ||
-		      make_layers(box, store, LAYER_ROOT, LAYERS_ALL, err) < 0;
+		      fetch_trees(store, &wanted, err) < 0 || make_layers(box, store, err) < 0;
 	console_status("%s", "");
 	return failed ? -1 : 0;
 }

@@ -15,6 +15,7 @@
 #define MARK ".cudabox"
 #define MARK_TEXT "cudabox made this folder, and may replace it.\n"
 #define KEEP_MARK ".keep-previous"
+enum { SWAP_TRIES = 20 };
 
 bool outdir_is_ours(const char *path)
 {
@@ -93,6 +94,11 @@ static int move(const char *from, const char *to, struct error *err)
 	return rename(from, to) < 0 ? fail_errno(err, "cannot move %s to %s", from, to) : 0;
 }
 
+static bool lost_race(const struct error *err)
+{
+	return err->errnum == ENOENT || err->errnum == ENOTEMPTY || err->errnum == EEXIST;
+}
+
 /* The second half of a swap, from whatever point the first has reached. */
 static int settle(const struct outdir *outdir, const char *name, struct error *err)
 {
@@ -102,7 +108,7 @@ static int settle(const struct outdir *outdir, const char *name, struct error *e
 	auto_free char *previous = path_join(current, PREVIOUS_DIR);
 	auto_free char *older = path_join(old, PREVIOUS_DIR);
 	if (path_exists(old) && !path_exists(current))
-		return move(old, current, err);
+		return move(old, current, err) < 0 && !lost_race(err) ? -1 : 0;
 	if (path_exists(keep) && !path_exists(previous)) {
 		bool good = has_passed(old);
 		if (good && tree_remove(older, err) < 0)
@@ -110,14 +116,24 @@ static int settle(const struct outdir *outdir, const char *name, struct error *e
 		if ((good || path_exists(older)) && move(good ? old : older, previous, err) < 0)
 			return -1;
 	}
-	return tree_remove(old, err) < 0 ? -1 : tree_remove(keep, err);
+	/* Out of sight first, so that no other run can put half of it back. */
+	auto_free char *bin =
+		path_exists(old) ? scratch_make_dir(&outdir->scratch, "old", err) : NULL;
+	if (path_exists(old) && (!bin || (move(old, bin, err) < 0 && err->errnum != ENOENT)))
+		return -1;
+	return bin && tree_remove(bin, err) < 0 ? -1 : tree_remove(keep, err);
 }
 
 int outdir_claim(const struct outdir *outdir, const char *name, struct error *err)
 {
 	struct stat st;
 	auto_free char *path = path_join(outdir->path, name);
-	if (lstat(path, &st) == 0 && (!S_ISDIR(st.st_mode) || !outdir_is_ours(path)))
+	/* Twice, since another run may have moved it between the two looks. */
+	bool foreign = true;
+	for (int look = 0; look < 2; look++)
+		foreign = foreign && lstat(path, &st) == 0 &&
+			  (!S_ISDIR(st.st_mode) || !outdir_is_ours(path));
+	if (foreign)
 		return fail_usage(err,
 				  "%s is not cudabox's, so it will not be replaced; move it, or "
 				  "choose another --out",
@@ -136,10 +152,15 @@ int outdir_publish(const struct outdir *outdir, const char *staged, const char *
 {
 	auto_free char *current = path_join(outdir->path, name);
 	auto_free char *old = old_path(outdir, name);
-	if (outdir_claim(outdir, name, err) < 0 ||
-	    (keep_previous && put_file(staged, KEEP_MARK, "", err) < 0))
+	if (keep_previous && put_file(staged, KEEP_MARK, "", err) < 0)
 		return -1;
-	if ((path_exists(current) && move(current, old, err) < 0) || move(staged, current, err) < 0)
-		return -1;
-	return settle(outdir, name, err);
+	/* Where locks fail, another run may be swapping too. */
+	for (int tries = 1;; tries++) {
+		if (outdir_claim(outdir, name, err) == 0 &&
+		    (!path_exists(current) || move(current, old, err) == 0) &&
+		    move(staged, current, err) == 0)
+			return settle(outdir, name, err);
+		if (!lost_race(err) || tries == SWAP_TRIES)
+			return -1;
+	}
 }

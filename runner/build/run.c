@@ -63,8 +63,8 @@ static int is_up_to_date(struct run *run, const struct box *box, const char *fol
 	struct source *source = find_source(run, box->cell);
 	if (source_hash(source, err) < 0)
 		return -1;
-	auto_json json_t *digest = manifest_source(source->files);
-	return json_equal(digest, json_object_get(old, "source")) && outputs_are_whole(folder, old);
+	return json_equal(source->digest, json_object_get(old, "source")) &&
+	       outputs_are_whole(folder, old);
 }
 
 /* Gives the box that the test needs, which is all that there will be to fetch. */
@@ -107,6 +107,7 @@ static int consider(struct run *run, struct result *result, const struct lock *l
 			 run->store->settings, err) < 0))
 		return -1;
 
+	find_source(run, cell)->notes = run->outdir.path;
 	int current = run->tests_only ? 0 : is_up_to_date(run, &box, folder, err);
 	if (current > 0)
 		result->verdict = VERDICT_UP_TO_DATE;

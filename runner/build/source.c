@@ -5,8 +5,10 @@
 
 #include "build/git.h"
 #include "build/outdir.h"
+#include "build/stamp.h"
 #include "build/wheelhouse.h"
 #include "lock/lock.h"
+#include "record/manifest.h"
 #include "record/report.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -111,28 +113,32 @@ static char *take_link(const struct tree_entry *entry, struct tree *copy, struct
 	return xasprintf("link %s", target);
 }
 
-/* A folder is recorded only if it is empty: the others follow from what they hold. */
-static int take_folder(const struct tree_entry *entry, struct tree *copy, json_t *files,
-		       struct error *err)
+static bool is_empty(const struct tree_entry *folder)
 {
+	struct error ignored = ERROR_INIT;
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	if (path_list_at(entry->dir_fd, entry->name, &names, err) < 0)
-		return -1;
-	if (names.count)
-		return 0;
-	json_put(files, entry->path, json_string("folder"));
-	return copy ? tree_put_dir(copy, entry->path, err) : 0;
+	path_list_at(folder->dir_fd, folder->name, &names, &ignored);
+	return !names.count;
 }
 
+/* Without `files`, it is only stamped. */
 static int take_path(struct tree *from, const char *path, struct tree *copy, json_t *files,
-		     struct error *err)
+		     struct stamp *stamp, struct error *err)
 {
 	struct tree_entry entry;
 	/* git also lists tracked files that have been deleted. */
 	if (tree_find(from, path, &entry, err) < 0)
 		return err->errnum == ENOENT || err->errnum == ENOTDIR ? 0 : -1;
-	if (S_ISDIR(entry.st.st_mode))
-		return take_folder(&entry, copy, files, err);
+	/* A folder counts only if it is empty: the others follow from what they hold. */
+	if (S_ISDIR(entry.st.st_mode) && !is_empty(&entry))
+		return 0;
+	stamp_add(stamp, path, &entry.st);
+	if (!files)
+		return 0;
+	if (S_ISDIR(entry.st.st_mode)) {
+		json_put(files, path, json_string("folder"));
+		return copy ? tree_put_dir(copy, path, err) : 0;
+	}
 	/* Sockets and the like belong to running programs, not to the source. */
 	if (!S_ISREG(entry.st.st_mode) && !S_ISLNK(entry.st.st_mode))
 		return 0;
@@ -143,47 +149,70 @@ static int take_path(struct tree *from, const char *path, struct tree *copy, jso
 	return about ? 0 : -1;
 }
 
-/* Returns what was found. With `to`, copies it there. */
-static json_t *take_all(const struct source *source, const char *dir, const char *to,
-			bool backwards, struct error *err)
+struct taking {
+	const char *dir;
+	const char *to; /* Where to copy it, or NULL. */
+	bool backwards;
+	json_t *files; /* Gets what was found; NULL if the stamp is enough. */
+	struct sha256 stamp;
+};
+
+static int take_all(const struct source *source, struct taking *taking, struct error *err)
 {
 	auto_clear(tree) struct tree from = TREE_INIT;
 	auto_clear(tree) struct tree copy = TREE_INIT;
-	auto_json json_t *files = json_object();
+	struct stamp stamp = {0};
 	if (source->git.commit) {
 		auto_free char *state = xasprintf("git %s %s", source->git.commit,
 						  git_state_digest(&source->git).hex);
-		json_set_text(files, ".git", state);
+		json_set_text(taking->files, ".git", state);
+		digest_add_field(&stamp.digest, state);
 	}
-	int result = dir && tree_open(&from, dir, err) < 0 ? -1
-		     : to				   ? tree_create(&copy, to, err)
-							   : 0;
+	const char *to = taking->to;
+	int result = taking->dir && tree_open(&from, taking->dir, err) < 0 ? -1
+		     : to ? tree_create(&copy, to, err)
+			  : 0;
 	for (size_t i = 0, count = source->paths.count; result == 0 && i < count; i++) {
-		const char *path = source->paths.items[backwards ? count - 1 - i : i];
-		result = interrupt_check(err) < 0
-				 ? -1
-				 : take_path(&from, path, to ? &copy : NULL, files, err);
+		const char *path = source->paths.items[taking->backwards ? count - 1 - i : i];
+		result = interrupt_check(err) < 0 ? -1
+						  : take_path(&from, path, to ? &copy : NULL,
+							      taking->files, &stamp, err);
 	}
+	taking->stamp = stamp_finish(&stamp);
 	if (result == 0 && (!to || tree_settle(to, err) == 0))
-		return json_incref(files);
-	fail_wrap(err, "the source %s", source->dir);
-	return NULL;
+		return 0;
+	return fail_wrap(err, "the source %s", source->dir);
+}
+
+static int read_all(struct source *source, const char *to, struct error *err)
+{
+	struct taking taking = {.dir = source->dir, .to = to, .files = json_object()};
+	json_decref(source->files);
+	source->files = taking.files;
+	if (take_all(source, &taking, err) < 0)
+		return -1;
+	json_decref(source->digest);
+	source->digest = manifest_source(source->files);
+	if (source->notes && source->dir)
+		stamp_remember(source->notes, source->dir, &taking.stamp, source->digest);
+	return 0;
 }
 
 int source_hash(struct source *source, struct error *err)
 {
-	if (!source->files)
-		source->files = take_all(source, source->dir, NULL, false, err);
-	return source->files ? 0 : -1;
+	struct taking taking = {.dir = source->dir};
+	if (!source->digest && source->notes && source->dir && take_all(source, &taking, err) == 0)
+		source->digest = stamp_recall(source->notes, source->dir, &taking.stamp);
+	return source->digest ? 0 : read_all(source, NULL, err);
 }
 
 int source_freeze(struct source *source, const char *to, struct error *err)
 {
-	json_decref(source->files);
-	source->files = take_all(source, source->dir, to, false, err);
 	source->frozen = xstrdup(to);
-	if (!source->files || !source->git.commit)
-		return source->files ? 0 : -1;
+	if (read_all(source, to, err) < 0)
+		return -1;
+	if (!source->git.commit)
+		return 0;
 	source->history = xasprintf("%s.git", to);
 	return git_export(&source->git, source->dir, source->history, err);
 }
@@ -203,8 +232,8 @@ int source_adopt(struct source *source, const char *frozen, struct error *err)
 
 int source_copy(const struct source *source, const char *to, bool backwards, struct error *err)
 {
-	auto_json json_t *files = take_all(source, source->frozen, to, backwards, err);
-	return files ? 0 : -1;
+	auto_json json_t *files = json_object();
+	return take_all(source, &(struct taking){source->frozen, to, backwards, files, {""}}, err);
 }
 
 void source_clear(struct source *source)
@@ -215,4 +244,5 @@ void source_clear(struct source *source)
 	git_state_clear(&source->git);
 	strvec_clear(&source->paths);
 	json_decref(take_ptr(&source->files));
+	json_decref(take_ptr(&source->digest));
 }

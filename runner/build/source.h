@@ -13,7 +13,9 @@ struct source {
 	struct strvec paths; /* Sorted. */
 	/* path -> its sha256 (then " x" if it is executable), "link TARGET" or "folder". */
 	json_t *files;
-	char *frozen; /* A copy that no editor can change under a running matrix, or NULL. */
+	json_t *digest;	   /* Of those, as the manifest has it. */
+	const char *notes; /* A folder for stamp.h, or NULL to read every file every time. */
+	char *frozen;	   /* A copy that no editor can change under a running matrix, or NULL. */
 	/* For git = yes. Among the files, ".git" stands for it. */
 	struct git_state git;
 	char *history; /* What git_export() wrote, beside the frozen copy; or NULL. */
@@ -21,9 +23,9 @@ struct source {
 
 int source_list(struct source *source, const char *dir, bool with_git,
 		const struct settings *settings, struct error *err);
-/* Sets `files`, unless that is set. */
+/* Sets `digest`, unless that is set; and `files` too, unless a stamp has made that needless. */
 int source_hash(struct source *source, struct error *err);
-/* Copies it to a new folder, and sets `files` from what was copied. */
+/* Copies it to a new folder, and sets both from what was copied. */
 int source_freeze(struct source *source, const char *to, struct error *err);
 /* Takes a copy that another process has frozen. */
 int source_adopt(struct source *source, const char *frozen, struct error *err);

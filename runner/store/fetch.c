@@ -21,10 +21,12 @@
 
 /* Toolkits and compilers unpack to between two and five times their size. */
 enum { UNPACKED_FACTOR = 4 };
+/* How much longer than zstd it takes over a byte. */
+enum { BZIP2_FACTOR = 20 };
 
 struct fetch {
 	const struct store *store;
-	struct pins wanted; /* Those with no tree yet, largest first. */
+	struct pins wanted; /* Those with no tree yet, slowest first. */
 	struct pins by_curl, by_micromamba;
 	struct pins snapshots;
 	bool archives_only;
@@ -209,10 +211,14 @@ static int unpack_main(void *argument, struct error *err)
 	return unpack_archive(archive, path_name(pin->path), folder, UNPACK_LIMITS, err);
 }
 
-static int compare_sizes(const void *a, const void *b)
+static uint64_t effort(const struct pin *pin)
 {
-	const struct pin *first = a, *second = b;
-	return (first->size < second->size) - (first->size > second->size);
+	return pin->size * (text_ends_with(pin->path, ".bz2") ? BZIP2_FACTOR : 1);
+}
+
+static int compare_efforts(const void *a, const void *b)
+{
+	return (effort(a) < effort(b)) - (effort(a) > effort(b));
 }
 
 static void sort_out(struct fetch *fetch, const struct pins *pins)
@@ -223,7 +229,8 @@ static void sort_out(struct fetch *fetch, const struct pins *pins)
 			pins_add_copy(pin_is_snapshot(pin) ? &fetch->snapshots : &fetch->wanted,
 				      pin);
 	if (fetch->wanted.count)
-		qsort(fetch->wanted.items, fetch->wanted.count, sizeof(struct pin), compare_sizes);
+		qsort(fetch->wanted.items, fetch->wanted.count, sizeof(struct pin),
+		      compare_efforts);
 	bool conda_by_curl = fetch->store->settings->mirror || fetch_conda_url(fetch->store);
 	array_each (pin, &fetch->wanted) {
 		struct error ignored = ERROR_INIT;

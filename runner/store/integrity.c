@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "store/claim.h"
 #include "store/snapshot.h"
@@ -12,7 +14,7 @@
 #include "util/text.h"
 #include "util/tree.h"
 
-enum { RECORD_LIMIT = 1 << 28 };
+enum { RECORD_LIMIT = 1 << 28, DAY = 24 * 3600 };
 
 struct survey {
 	struct digest shape; /* Names, kinds, modes, sizes and links. */
@@ -61,6 +63,22 @@ int integrity_record(const struct store *store, const char *dir, const char *nam
 		strbuf_addf(&text, "%.64s\n", file);
 	auto_free char *path = xasprintf("%s/" STORE_RECORDS "/%s", store->settings->store, name);
 	return file_replace(path, text.data, text.len, err);
+}
+
+void integrity_forget(const struct settings *settings)
+{
+	struct error ignored = ERROR_INIT;
+	auto_free char *dir = path_join(settings->store, STORE_RECORDS);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	path_list_at(AT_FDCWD, dir, &names, &ignored);
+	strvec_each (name, &names) {
+		auto_free char *record = path_join(dir, name);
+		auto_free char *layer = store_locate(settings, STORE_LAYERS, name);
+		struct stat st;
+		/* A record is written before its layer is published. */
+		if (!path_exists(layer) && stat(record, &st) == 0 && time(NULL) - st.st_mtime > DAY)
+			unlink(record);
+	}
 }
 
 struct checking {
@@ -129,12 +147,13 @@ static int check_tree(struct checking *checking, const char *path, struct error 
 	    unpack_archive(archive, path_name(path), again, UNPACK_LIMITS, err) < 0 ||
 	    tree_walk(again, survey_entry, &right, err) < 0)
 		return -1;
-	vouch_for(checking, &right.files);
 	bool equal = same(digest_finish(&ours.shape).hex, digest_finish(&right.shape).hex) &&
 		     same(digest_finish(&ours.whole).hex, digest_finish(&right.whole).hex);
-	return equal ? 0
-		     : fail_check(err, "%s differs from the archive",
+	if (!equal)
+		return fail_check(err, "%s differs from the archive",
 				  first_difference(&ours.files, &right.files));
+	vouch_for(checking, &right.files);
+	return 0;
 }
 
 static void read_record(const struct store *store, const char *name, struct strvec *lines)

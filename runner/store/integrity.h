@@ -11,6 +11,8 @@
 /* For a layer that is about to be published under that name. */
 int integrity_record(const struct store *store, const char *dir, const char *name,
 		     struct error *err);
+/* Drops the records of layers that have long been gone. */
+void integrity_forget(const struct settings *settings);
 /* Removes what is damaged, so that the next run fetches or assembles it anew, and pushes "ENTRY:
  * WHY". */
 int integrity_check(const struct store *store, struct strvec *findings, size_t *checked,

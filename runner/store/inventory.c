@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "store/claim.h"
+#include "store/integrity.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/tree.h"
@@ -152,5 +153,6 @@ int inventory_collect(struct inventory *inventory, const struct store *store,
 	int result = set_aside(inventory, store, err);
 	claim_announce(store, NULL, err);
 	claim_forget(store->settings);
+	integrity_forget(store->settings);
 	return result;
 }

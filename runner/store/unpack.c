@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "recipe/profile.h"
+#include "store/xz.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/libarchive.h"
@@ -17,7 +19,6 @@ struct unpacking {
 	struct tree tree;
 	struct tree link_targets; /* The same folder, so that two paths can be open at once. */
 	struct unpack_limits limits, used;
-	char *block;
 	struct strvec skip;
 };
 
@@ -51,12 +52,25 @@ static int write_file(struct unpacking *unpacking, struct archive *archive,
 	auto_close int fd = tree_put_file(&unpacking->tree, path, archive_entry_perm(entry), err);
 	if (fd < 0)
 		return -1;
-	for (ssize_t got; (got = archive_read_data(archive, unpacking->block, BLOCK));) {
-		if (got < 0)
+	const void *bytes;
+	size_t length;
+	la_int64_t offset, end = 0;
+	for (int result;
+	     (result = archive_read_data_block(archive, &bytes, &length, &offset)) != ARCHIVE_EOF;
+	     end = offset + (la_int64_t)length) {
+		if (result != ARCHIVE_OK)
 			return refuse_damage(archive, err);
-		if (interrupt_check(err) < 0 || file_write_fd(fd, unpacking->block, got, err) < 0)
+		/* A zip's entry can hold more than it announces, and only that has been counted. */
+		if (offset < 0 || offset + (la_int64_t)length > archive_entry_size(entry))
+			return fail(err, "damaged archive: %s is larger than it says", path);
+		if (offset != end)
+			lseek(fd, offset, SEEK_SET);
+		if (interrupt_check(err) < 0 || file_write_fd(fd, bytes, length, err) < 0)
 			return fail_wrap(err, "%s", path);
 	}
+	/* A sparse file may end in a hole. */
+	if (end < archive_entry_size(entry) && ftruncate(fd, archive_entry_size(entry)) < 0)
+		return fail_errno(err, "cannot write %s", path);
 	/* The disk can work while we decompress, which shortens the sync before publishing. */
 	if (archive_entry_size(entry) > WRITE_BEHIND)
 		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
@@ -133,29 +147,32 @@ static int write_tar(struct unpacking *unpacking, struct archive *archive, struc
 	return more;
 }
 
-struct member {
-	struct archive *outer;
-	char block[BLOCK];
-};
-
-static la_ssize_t read_member(struct archive *inner, void *context, const void **bytes)
+static la_ssize_t read_decoded(struct archive *archive, void *xz, const void **bytes)
 {
-	(void)inner;
-	struct member *member = context;
-	*bytes = member->block;
-	return archive_read_data(member->outer, member->block, BLOCK);
+	(void)archive;
+	return xz_read(xz, bytes);
 }
 
-static int write_member(struct unpacking *unpacking, struct archive *outer, struct error *err)
+static int write_stream(struct unpacking *unpacking, xz_source *source, void *context,
+			struct error *err)
 {
-	auto_free struct member *member = xmalloc(sizeof(*member));
-	member->outer = outer;
-	auto_clear(archive) struct archive *inner = new_tar_reader(err);
-	if (!inner)
+	auto_clear(xz) struct xz *xz = xz_new(source, context);
+	auto_clear(archive) struct archive *archive = new_tar_reader(err);
+	if (!archive)
 		return -1;
-	if (archive_read_open(inner, member, NULL, read_member, NULL) != ARCHIVE_OK)
-		return refuse_damage(inner, err);
-	return write_tar(unpacking, inner, err);
+	if (archive_read_open(archive, xz, NULL, read_decoded, NULL) != ARCHIVE_OK)
+		return refuse_damage(archive, err);
+	return write_tar(unpacking, archive, err);
+}
+
+static ssize_t read_member(void *outer, void *buffer, size_t size)
+{
+	return archive_read_data(outer, buffer, size);
+}
+
+static ssize_t read_file(void *fd, void *buffer, size_t size)
+{
+	return read(*(int *)fd, buffer, size);
 }
 
 /* A .conda is a zip of two tar archives; a .deb is an ar whose data.tar holds the files. */
@@ -168,7 +185,7 @@ static int write_members(struct unpacking *unpacking, struct archive *outer, str
 		if (!text_after(name, "pkg-") && !text_after(name, "info-") &&
 		    !text_after(name, "data.tar"))
 			continue;
-		if (write_member(unpacking, outer, err) < 0)
+		if (write_stream(unpacking, read_member, outer, err) < 0)
 			return -1;
 		found++;
 	}
@@ -208,6 +225,12 @@ static int is_wrapper(struct unpacking *unpacking, const char *path, struct erro
 
 static int read_archive(struct unpacking *unpacking, const char *path, struct error *err)
 {
+	char start[8];
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+	    xz_is_start(start, sizeof(start)))
+		return write_stream(unpacking, read_file, &fd, err);
+
 	int wrapper = is_wrapper(unpacking, path, err);
 	auto_clear(archive) struct archive *archive = wrapper < 0 ? NULL : open_any(path, err);
 	return !archive	 ? -1
@@ -218,8 +241,10 @@ static int read_archive(struct unpacking *unpacking, const char *path, struct er
 int unpack_archive(const char *path, const char *name, const char *folder,
 		   struct unpack_limits limits, struct error *err)
 {
-	auto_free char *block = xmalloc(BLOCK);
-	struct unpacking unpacking = {TREE_INIT, TREE_INIT, limits, {0, 0}, block, STRVEC_INIT};
+	struct stat st;
+	if (stat(path, &st) == 0 && UNPACK_ANY + UNPACK_RATIO * (uint64_t)st.st_size < limits.bytes)
+		limits.bytes = UNPACK_ANY + UNPACK_RATIO * (uint64_t)st.st_size;
+	struct unpacking unpacking = {TREE_INIT, TREE_INIT, limits, {0, 0}, STRVEC_INIT};
 	bool failed = tree_create(&unpacking.tree, folder, err) < 0 ||
 		      tree_open(&unpacking.link_targets, folder, err) < 0 ||
 		      read_archive(&unpacking, path, err) < 0;

@@ -18,6 +18,9 @@ struct unpack_limits {
 
 /* Several times the largest real archive. */
 #define UNPACK_LIMITS ((struct unpack_limits){20 * 1000000000ULL, 500000})
+/* Within that, an archive may unpack to this much and so many times its own size. */
+#define UNPACK_ANY 1000000000ULL
+#define UNPACK_RATIO 100
 
 /*
  * The format goes by the contents; `name` is for messages. The folder is made, and after a failure

@@ -26,6 +26,7 @@
 #define archive_error_string LAZY(LIBARCHIVE, archive_error_string)
 #define archive_format LAZY(LIBARCHIVE, archive_format)
 #define archive_read_data LAZY(LIBARCHIVE, archive_read_data)
+#define archive_read_data_block LAZY(LIBARCHIVE, archive_read_data_block)
 #define archive_read_free LAZY(LIBARCHIVE, archive_read_free)
 #define archive_read_new LAZY(LIBARCHIVE, archive_read_new)
 #define archive_read_next_header LAZY(LIBARCHIVE, archive_read_next_header)

@@ -70,7 +70,7 @@ CALLS_F = "void f(); int main() { f(); }"
 # Rule -> cases: the recipe's sections, and a pattern for the advice.
 CASES = {
     "full disk": [({"build": "echo >/dev/full"}, r"file system that holds /\S+ is full")],
-    "too many processes": [],  # test_faults.py
+    "too many processes": [],  # tests/faults/test_bombs.py
     "memory": [
         (c("int main() {}", "(ulimit -v 60000; echo '#include <regex>' | g++ -xc++ -c -)"), "-j 1"),
         (cu(KERNEL, "& until kill -9 $(grep -l ^cicc /proc/*/comm | cut -d/ -f3) 2>/dev/null; do :; "

@@ -4,12 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from harness.hosts import small_disk
 from harness.paths import ROOT, STORE
-from harness.project import Project, output_of, read_json, write_files
+from harness.project import Project, output_of, read_json, wait_until, write_files
 from harness.terminal import Terminal
 
 
@@ -116,6 +117,22 @@ def test_an_edit_that_keeps_size_and_time_is_seen(project):
     os.utime(app.dir / "input", ns=(before.st_atime_ns, before.st_mtime_ns))
     app.run()
     assert (app.out / "input").read_text() == "bbbb"
+
+
+def test_a_source_that_has_settled_is_not_read_until_it_changes(project):
+    app = project(files={"a": "1"}, build="cp a /out")
+    before = (app.dir / "a").stat()
+    wait_until(lambda: "up to date" in app.run() and list(app.dir.glob("cudabox-out/*stamp*")),
+               "the files to be old enough")
+    [note] = app.dir.glob("cudabox-out/*stamp*")
+    noted = note.stat().st_ino
+    assert "up to date" in app.run() and note.stat().st_ino == noted
+
+    (app.dir / "a").write_text("2")
+    os.utime(app.dir / "a", ns=(before.st_atime_ns, before.st_mtime_ns))
+    wait_until(lambda: time.time() > (app.dir / "a").stat().st_ctime + 3, "the same again")
+    app.run()
+    assert (app.out / "a").read_text() == "2"
 
 
 def test_a_cell_is_not_up_to_date_until_its_test_has_passed(project):

@@ -59,7 +59,9 @@ make_libraries() {
 }
 
 make_libraries &
-compile -s -o /out/bin/shim shim.c words.c system.c hash.c host.c nvcc.c fingerprint.c cache.c
+# Every new box waits for this, and only hashing is worth optimising.
+compile -c -o /tmp/hash.o hash.c
+compile -O0 -s -o /out/bin/shim shim.c words.c system.c /tmp/hash.o host.c nvcc.c fingerprint.c cache.c
 cp /out/bin/shim /out/bin/cached
 install collect.sh /out/bin/cudabox-collect
 echo 'int cached;' >/out/share/cached.c

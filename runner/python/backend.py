@@ -51,7 +51,7 @@ def load_backend() -> Any:
     sys.path[:1] = [os.path.abspath(folder) for folder in system.get("backend-path", [])]
     module, _, attributes = system["build-backend"].partition(":")
     backend = importlib.import_module(module)
-    for name in filter(None, attributes.split(".")):
+    for name in re.findall(r"[^.]+", attributes):
         backend = getattr(backend, name)
     return backend
 
@@ -59,7 +59,7 @@ def load_backend() -> Any:
 def dependencies(file: str) -> None:
     backend, folder = load_backend(), tempfile.mkdtemp()
     metadata = Path(folder, backend.prepare_metadata_for_build_wheel(folder), "METADATA")
-    lines = email.message_from_string(metadata.read_text(encoding="utf-8")).get_all("Requires-Dist", [])
+    lines: list[str] = email.message_from_string(metadata.read_text(encoding="utf-8")).get_all("Requires-Dist", [])
     Path(file).write_text("".join(f"{line}\n" for line in lines if not re.search(r"\bextra *==", line)))
 
 
@@ -74,7 +74,7 @@ def is_met(line: str) -> bool:
 
 
 def check() -> None:
-    asked = getattr(load_backend(), "get_requires_for_build_wheel", list)()
+    asked: list[str] = getattr(load_backend(), "get_requires_for_build_wheel", list)()
     missing = [line for line in [*build_system()["requires"], *asked] if not is_met(line)]
     if missing:
         sys.exit(f"error: the build backend also needs: {', '.join(missing)}")

@@ -22,7 +22,7 @@ from pathlib import Path
 
 
 def find_wheel(folders: list[str]) -> Path:
-    wheels = next(filter(None, (sorted(Path(folder).glob("*.whl")) for folder in folders)), [])
+    wheels: list[Path] = next(filter(None, (sorted(Path(folder).glob("*.whl")) for folder in folders)), [])
     if len(wheels) != 1:
         sys.exit(f"error: the command must leave one wheel in dist or $WHEEL_DIR, and left {len(wheels)}")
     return wheels[0]

@@ -166,8 +166,7 @@ CASES = {
     "pip in the build": [({**PYTHON, "build": "pip install --retries 0 'cython>=3'"},
                           "pip = cython>=3")],
     "Bazel in the build": [],  # tests/matrix/test_examples.py
-    "Meson in the build": [({**MESON, "build": 
-        "meson setup b", "files": {
+    "Meson in the build": [({**MESON, "build": "meson setup b", "files": {
             "meson.build": "project('a')\nsubproject('fmt')",
             "subprojects/fmt.wrap": "[wrap-file]\nsource_url = https://host.invalid/fmt-1.zip\n"
                                     "source_filename = f.zip\nsource_hash = 0\n"}},

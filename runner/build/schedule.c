@@ -21,7 +21,7 @@ struct running {
 
 int schedule_share(int free_jobs, size_t waiting)
 {
-	return (int)((free_jobs + waiting - 1) / waiting);
+	return waiting ? (int)((free_jobs + waiting - 1) / waiting) : free_jobs;
 }
 
 static int prepare_main(void *argument, struct error *err)

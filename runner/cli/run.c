@@ -32,7 +32,7 @@ static void start_results(struct results *results, const struct project *project
 			.problem = project->failures[i],
 		};
 	struct box box;
-	if (!box_init(&box, results->items[0].cell, &project->lock, settings))
+	if (!box_init(&box, project->selection.items[0], &project->lock, settings))
 		return;
 	auto_free char *about = box_describe(&box);
 	if (results->count == 1)

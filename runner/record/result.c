@@ -107,17 +107,16 @@ char *results_column(const struct results *results, const struct cell *cell)
 {
 	/* A part of the name counts if it differs between two cells of one CUDA version. */
 	bool compiler = false, rest = false;
-	const struct cell *last = NULL;
-	array_each (result, results) {
-		const struct cell *other = result->cell;
-		if (last && same(last->toolkit.minor.text, other->toolkit.minor.text)) {
+	for (size_t i = 1; i < results->count; i++) {
+		const struct cell *last = results->items[i - 1].cell,
+				  *other = results->items[i].cell;
+		if (same(last->toolkit.minor.text, other->toolkit.minor.text)) {
 			const char *ours = strstr(last->name, "-glibc"),
 				   *theirs = strstr(other->name, "-glibc");
 			rest |= !same(ours, theirs);
 			compiler |= ours - last->name != theirs - other->name ||
 				    strncmp(last->name, other->name, ours - last->name) != 0;
 		}
-		last = other;
 	}
 	const char *start = cell->cuda ? strchr(cell->name, '-') + 1 : cell->name;
 	const char *middle = strstr(start, "-glibc");

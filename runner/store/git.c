@@ -58,7 +58,7 @@ static void add_nearest_tags(struct git_state *state, const char *listing)
 	strvec_split(&lines, listing, "\n");
 	for (size_t i = 0; i < lines.count; i++) {
 		const char *tag = lines.items[i];
-		i += lines.items[i + 1] && text_ends_with(lines.items[i + 1], "^{}");
+		i += i + 1 < lines.count && text_ends_with(lines.items[i + 1], "^{}");
 		auto_free char *commit = xstrndup(lines.items[i], strcspn(lines.items[i], " "));
 		json_add_new_text(json_ensure(by_commit, commit, json_array), tag);
 	}

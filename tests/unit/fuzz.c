@@ -7,7 +7,8 @@
 
 static size_t setting(const char *name, size_t otherwise)
 {
-	return getenv(name) ? strtoul(getenv(name), NULL, 10) : otherwise;
+	const char *value = getenv(name);
+	return value ? strtoul(value, NULL, 10) : otherwise;
 }
 
 size_t fuzz_rounds(void)

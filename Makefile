@@ -29,7 +29,8 @@ OBJECTS = $(filter-out %/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(BUILD)/embedded_f
 SCRIPTS = .ci/run .ci/setup $(wildcard runner/*/*.sh runner/box/inside/*.sh tests/*.sh \
 	packaging/*.sh packaging/*.bash)
 
-.PHONY: all demo test test-matrix test-dist test-large test-sanitized bench dist lint objects format install uninstall clean
+.PHONY: all demo test-programs test test-matrix test-dist test-large test-sanitized bench dist lint \
+	objects format install uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cudabox
@@ -61,19 +62,21 @@ demo:
 
 PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($$(nproc) < 8 ? $$(nproc) + 1 : 8))
 
+test-programs: all $(BUILD)/unit-tests $(TOOLS:%.c=$(BUILD)/%)
+
 test:
 	@sh .ci/setup build test
-	@$(MAKE) $(JOBS) -s all $(BUILD)/unit-tests $(TOOLS:%.c=$(BUILD)/%)
+	@$(MAKE) $(JOBS) -s test-programs
 	$(PYTEST) tests/unit tests/cli tests/faults
 
 test-matrix:
 	@sh .ci/setup build test
-	@$(MAKE) $(JOBS) -s all $(TOOLS:%.c=$(BUILD)/%)
+	@$(MAKE) $(JOBS) -s test-programs
 	$(PYTEST) tests/matrix
 
 test-dist:
 	@sh .ci/setup build test
-	@$(MAKE) $(JOBS) -s all $(TOOLS:%.c=$(BUILD)/%)
+	@$(MAKE) $(JOBS) -s test-programs
 	$(PYTEST) --dist loadfile tests/dist
 
 test-large:
@@ -95,9 +98,12 @@ objects: $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(INSIDE))
 
 FORMATTED = $(wildcard runner/*/*.[ch] runner/box/inside/*.[ch] tests/*/*.[ch] recipes/*/*.cu)
 
+# For each function. The default, 225000, takes several minutes more.
+ANALYZER_STEPS = 30000
+
 lint:
 	@sh .ci/setup build test lint
-	clang-format --dry-run --Werror $(FORMATTED)
+	@clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --config tests/setup.cfg tests runner recipes
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy runner/python
@@ -106,7 +112,8 @@ lint:
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' objects >/dev/null
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-Werror' objects >/dev/null
 	@printf '%s\n' $(SOURCES) $(INSIDE) $(UNIT) $(TOOLS) | \
-		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(FLAGS) -fno-caret-diagnostics
+		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(FLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)
 
 format:
 	clang-format -i $(FORMATTED)

@@ -72,6 +72,6 @@ def pytest_runtest_makereport():
 def pytest_terminal_summary(terminalreporter):
     def count(kind):
         return len(terminalreporter.stats.get(kind, []))
-    if "CUDABOX_TEST_TALLY" in os.environ:
+    if "CUDABOX_TEST_TALLY" in os.environ and not hasattr(terminalreporter.config, "workerinput"):
         with open(os.environ["CUDABOX_TEST_TALLY"], "a") as tally:
             print(count("passed"), count("failed") + count("error"), file=tally)

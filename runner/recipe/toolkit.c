@@ -18,8 +18,9 @@ void toolkit_minors(struct strvec *minors)
 		if (name)
 			strvec_push(minors, version_cut(name, 2).text);
 	}
-	if (minors->count)
-		qsort(minors->items, minors->count, sizeof(char *), compare_versions);
+	if (!minors->count)
+		bug("there is no profile of CUDA");
+	qsort(minors->items, minors->count, sizeof(char *), compare_versions);
 }
 
 int toolkit_find(struct toolkit *toolkit, const char *version, struct error *err)

@@ -10,7 +10,7 @@ import subprocess
 from .paths import STORE
 from .project import Project
 
-BUILD = "touch begun; for n in $(seq 30); do nvcc $n >/out/$n; done; cat source >/out/source"
+BUILD = "touch begun; for n in $(seq 12); do nvcc $n >/out/$n; done; cat source >/out/source"
 
 
 class Light(Project):

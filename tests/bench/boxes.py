@@ -28,9 +28,9 @@ def publish(app, folder):
     return folder
 
 
-def micromamba_create(app, url, top):
+def micromamba_create(app, url, top, but=()):
     """With no solving. An environment can hold only one package of a name, so it gets fewer."""
-    by_name = {pin["name"]: pin for pin in pins_of(app).values()}
+    by_name = {pin["name"]: pin for pin in pins_of(app).values() if pin["name"] not in but}
     write_files(top.parent, {"explicit.txt": "@EXPLICIT\n" + "".join(
         f"{url}/{pin['path']}#{pin['sha256']}\n" for pin in by_name.values())})
     return command(["micromamba", "create", "--no-rc", "-qy", "-r", top, "-p", top / "env", "-f",

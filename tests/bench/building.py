@@ -2,16 +2,37 @@
 import itertools
 import os
 
-from harness.paths import STORE
 from harness.project import Project, write_files
+from harness.server import Server
 
-from .measure import command, cudabox, medians, row, seconds
+from .boxes import micromamba_create, publish, standard
+from .measure import command, cudabox, fastest, row, seconds
 
-FILES = {f"k{n}.cu": f"""#include <vector>
-__global__ void kernel{n}(float *p) {{ p[threadIdx.x] = sinf(p[threadIdx.x]) * {n}; }}
-float run{n}(float *p) {{ kernel{n}<<<1, 32>>>(p); return std::vector<float>({n + 1}).at(0); }}
-""" for n in range(20)}
-FILES["Makefile"] = """all: $(patsubst %.cu,%.o,$(wildcard *.cu))
+KERNELS = {
+    "one-line kernels": """
+        __global__ void NAME(float *p) { p[threadIdx.x] = sinf(p[threadIdx.x]); }
+        void run_NAME(float *p) { NAME<<<1, 32>>>(p); }""",
+    "matrix products": """
+        template <typename T, int TILE> __global__ void NAME(const T *a, const T *b, T *c, int n) {
+            __shared__ T left[TILE][TILE], right[TILE][TILE];
+            int x = threadIdx.x, y = threadIdx.y;
+            int row = blockIdx.y * TILE + y, column = blockIdx.x * TILE + x;
+            T sum = 0;
+            for (int start = 0; start < n; start += TILE) {
+                left[y][x] = a[row * n + start + x], right[y][x] = b[(start + y) * n + column];
+                __syncthreads();
+                for (int k = 0; k < TILE; k++) sum += left[y][k] * right[k][x];
+                __syncthreads();
+            }
+            c[row * n + column] = sum;
+        }
+        template <typename T> void tiles(T *p, int n) {
+            NAME<T, 8><<<n, n>>>(p, p, p, n); NAME<T, 16><<<n, n>>>(p, p, p, n);
+            NAME<T, 32><<<n, n>>>(p, p, p, n);
+        }
+        void run_NAME(void *p) { tiles((float *)p, 1); tiles((double *)p, 1); tiles((int *)p, 1); }""",
+}
+MAKEFILE = """all: $(patsubst %.cu,%.o,$(wildcard *.cu))
 \t$(NVCC) -shared -o $(OUT)/libk.so $^
 %.o: %.cu
 \t$(NVCC) -O2 -arch=sm_80 -Xcompiler -fPIC -c $<
@@ -19,36 +40,38 @@ FILES["Makefile"] = """all: $(patsubst %.cu,%.o,$(wildcard *.cu))
 BUILD = "make -j$JOBS NVCC=nvcc OUT=/out"
 
 
-def overhead(tmp):
-    app = Project.create(tmp / "app", cuda="12.6", files=FILES, build=BUILD)
-    app.run()
-    layer = {name: STORE / f"layers/{name}-{id}" for name, id in app.manifest["layers"].items()}
-    sysroot = layer["base"] / "x86_64-conda-linux-gnu/sysroot"
-    nvcc = f"{layer['cuda']}/bin/nvcc.real -Xcompiler --sysroot={sysroot} " \
-           f"-ccbin {layer['compiler']}/bin/x86_64-conda-linux-gnu-g++"
-    write_files(tmp / "bare", FILES)
-    bare = command(["make", "-B", f"-j{app.record['jobs']}", f"NVCC={nvcc}", "OUT=."],
-                   {"PATH": os.defpath}, tmp / "bare")
-    ours, theirs = medians(3, cudabox(app, "run", "--force"), bare)
-    yield row("`run` of a 20-file CUDA build", ours, "the same compilers, no box", theirs, 1.03)
+def sources(kernel):
+    return {"Makefile": MAKEFILE, **{f"k{n}.cu": kernel.replace("NAME", f"k{n}").replace("tiles", f"tiles{n}")
+                                     for n in range(20)}}
 
 
-def cache(tmp):
-    plain = Project.create(tmp / "plain", cuda="12.6", files=FILES, build=BUILD)
-    app = Project.create(tmp / "app", cuda="12.6", files=FILES,
-                         build={"build": BUILD, "cache": "yes"})
-    edits, rebuild = itertools.count(), cudabox(app, "run")
+def compare_builds(tmp, kind, programs):
+    files, edits = sources(KERNELS[kind]), itertools.count()
+    plain = standard(tmp / "plain", files=files, build=BUILD)
+    cached = standard(tmp / "cached", files=files, build={"build": BUILD, "cache": "yes"})
+    write_files(tmp / "bare", files)
+    bare = command(["make", "-B", f"-j{len(os.sched_getaffinity(0))}", "OUT=.",
+                    "NVCC=nvcc -ccbin x86_64-conda-linux-gnu-g++"], {"PATH": programs}, tmp / "bare")
 
     def edit_and_rebuild():
-        write_files(app.dir, {"k7.cu": FILES["k7.cu"] + f"int edit = {next(edits)};\n"})
-        rebuild()
-    ours, theirs = medians(2, edit_and_rebuild, cudabox(plain, "run", "--force"))
-    yield row("`cache = yes`, one file of 20 changed", ours, "the full build", theirs, 0.25)
+        write_files(cached.dir, {"k7.cu": files["k7.cu"] + f"int edit = {next(edits)};\n"})
+        cudabox(cached, "run")()
+    full, theirs, again = fastest(3, cudabox(plain, "run", "--force"), bare, edit_and_rebuild)
+    yield row(f"`run`, 20 files of {kind}", full, "the same compilers, no box", theirs, 1.03)
+    yield row("The same with `cache = yes`, one file changed", again, "the full build", full, 0.25)
+
+
+def builds(tmp):
+    app = standard(tmp / "app")
+    server = Server(publish(app, tmp / "served/conda-forge").parent)
+    micromamba_create(app, f"{server}/conda-forge", tmp / "mamba", but=app.pins("baseline"))()
+    for index, kind in enumerate(KERNELS):
+        yield from compare_builds(tmp / str(index), kind, tmp / "mamba/env/bin")
 
 
 def shim(tmp):
     """A dry run takes the whole way through the shim, and little of nvcc's time."""
-    app = Project.create(tmp / "app", cuda="12.6", files=FILES)
+    app = Project.create(tmp / "app", cuda="12.6", files=sources(KERNELS["one-line kernels"]))
     times = app.shell("""
         for round in {1..200}; do
             for nvcc in nvcc nvcc.real; do

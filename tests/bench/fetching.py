@@ -12,7 +12,7 @@ from harness.project import Project, output_of
 from harness.server import Server
 
 from .boxes import micromamba_create, pins_of, publish, standard
-from .measure import command, cudabox, medians, megabytes, row
+from .measure import command, cudabox, fastest, megabytes, row
 
 
 def emptying(*folders):
@@ -41,7 +41,7 @@ def cold(tmp):
     url = f"{server}/conda-forge"
     app.env.update(CUDABOX_STORE=tmp / "store", CUDABOX_CONDA_FORGE_URL=url)
     pins = sorted(pins_of(app).values(), key=lambda pin: (pin["path"].endswith(".conda"), -pin["size"]))
-    ours, theirs, bare = medians(
+    ours, theirs, bare = fastest(
         5, cudabox(app, "shell", "--", "true"), micromamba_create(app, url, tmp / "mamba"),
         unpacking([STORE / "archives" / pin["sha256"] for pin in pins], tmp / "bare"),
         before=emptying(tmp / "store", tmp / "mamba", tmp / "bare"))
@@ -106,7 +106,7 @@ def xz(tmp):
     def forget():
         made = [path for path in store.glob("[tl]*/*") if not path.is_symlink()]
         emptying(*made, tmp / "nvvm")()
-    ours, theirs = medians(3, cudabox(app, "shell", "--", "true"),
+    ours, theirs = fastest(3, cudabox(app, "shell", "--", "true"),
                            command(["tar", "-I", "xz -T1", "-xf", "a.tar.xz"], cwd=tmp),
                            before=forget)
     yield row("A box from one xz archive of several blocks", ours, "`tar`, on one thread", theirs)

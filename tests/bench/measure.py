@@ -1,6 +1,5 @@
 """Timing commands side by side."""
 import os
-import statistics
 import subprocess
 import time
 
@@ -23,7 +22,7 @@ def cudabox(project, *arguments):
     return command([*project.command, *arguments], project.env, project.dir)
 
 
-def medians(rounds, *commands, before=lambda: None):
+def fastest(rounds, *commands, before=lambda: None):
     """They take turns, so that a busy moment hurts all alike. The first round only warms up."""
     times = [[] for _ in commands]
     for _ in range(rounds + 1):
@@ -32,7 +31,7 @@ def medians(rounds, *commands, before=lambda: None):
             start = time.perf_counter()
             run()
             taken.append(time.perf_counter() - start)
-    return [statistics.median(taken[1:]) for taken in times]
+    return [min(taken[1:]) for taken in times]
 
 
 def seconds(value):

@@ -6,7 +6,7 @@ from harness.project import Project, write_files
 from harness.server import Server
 
 from .boxes import micromamba_create, publish, standard
-from .measure import command, cudabox, medians, row
+from .measure import command, cudabox, fastest, row
 
 
 def bubblewrap(app):
@@ -41,7 +41,7 @@ def shell(tmp):
     micromamba_create(app, f"{server}/conda-forge", tmp / "mamba")()
     mamba = command(["micromamba", "run", "-r", tmp / "mamba", "-p", tmp / "mamba/env", "true"],
                     {**app.env, "HOME": tmp / "mamba"})
-    ours, *theirs = medians(60, cudabox(app, "shell", "--", "true"), bubblewrap(app), mamba,
+    ours, *theirs = fastest(60, cudabox(app, "shell", "--", "true"), bubblewrap(app), mamba,
                             pixi_run(tmp))
     for peer, time, most in zip(("bubblewrap", "`micromamba run`", "`pixi run`"), theirs,
                                 (1.5, 1, 1)):

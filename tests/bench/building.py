@@ -56,7 +56,7 @@ def compare_builds(tmp, kind, programs):
     def edit_and_rebuild():
         write_files(cached.dir, {"k7.cu": files["k7.cu"] + f"int edit = {next(edits)};\n"})
         cudabox(cached, "run")()
-    full, theirs, again = fastest(3, cudabox(plain, "run", "--force"), bare, edit_and_rebuild)
+    full, theirs, again = fastest(5, cudabox(plain, "run", "--force"), bare, edit_and_rebuild)
     yield row(f"`run`, 20 files of {kind}", full, "the same compilers, no box", theirs, 1.03)
     yield row("The same with `cache = yes`, one file changed", again, "the full build", full, 0.25)
 

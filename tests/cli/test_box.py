@@ -132,7 +132,7 @@ def test_a_host_without_namespaces_gets_the_cure_before_any_download(project, se
 @pytest.mark.parametrize("glibc", ["2.17", "2.28", "2.34"])
 def test_the_box_is_a_plain_linux_on_the_recipes_glibc(project, glibc):
     said = project(host={"glibc": glibc}).shell(r"""
-        exec 2>&1; /bin/sh -c :; locale >/dev/null
+        exec 2>&1; /bin/sh -c :; locale >/dev/null; test -s /usr/lib64/gconv/gconv-modules.cache || exit
         getconf GNU_LIBC_VERSION; whoami; getent hosts localhost | wc -l; echo é | wc -m
         printf 'é\nb\n😀\n😁\nB\n' | sort -u | xargs; echo aéB | grep -o '[a-z]'
         echo é | iconv -t latin1 | od -An -tx1; cd /tmp; touch c a b; ls -U | xargs""")

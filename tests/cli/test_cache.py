@@ -69,15 +69,72 @@ def test_each_trap_is_a_miss(project):
     assert app.shell(hashed) in seen and hits(app) == 1
 
 
-@pytest.mark.parametrize("source, change", [
-    ('asm(".incbin \\"data\\"");', "echo 2 >data"),
-    ('#if __has_include("new.h")\nint found;\n#endif', "touch new.h"),
-    ("#include <limits.h>\nint most = INT_MAX;", "echo '#define INT_MAX 1' >limits.h"),
-], ids=["incbin", "has_include", "a new header that shadows"])
-def test_the_host_compilers_hidden_inputs_are_seen(project, source, change):
-    app = project(build={"cache": "yes", "build": "true"}, files={"a.c": source, "data": "1"})
-    hashed = "gcc -I. -c a.c; sha256sum <a.o"
-    assert app.shell(hashed) != app.shell(f"{change}; {hashed}")
+# The source, what is there at first, and a change that no file of the first compile shows.
+HIDDEN = {
+    "incbin": ('asm(".incbin \\"data\\"");', "echo 1 >data", "echo 2 >data"),
+    "has_include": ('#if __has_include("new.h")\nint found;\n#endif', "true", "touch new.h"),
+    "a new header that shadows": (
+        "#include <limits.h>\nint most = INT_MAX;", "true", "echo '#define INT_MAX 1' >limits.h"),
+    "a new include folder": (
+        "#include <x.h>", "echo 'int x = 1;' >x.h", "mkdir first; echo 'int x = 2;' >first/x.h"),
+    "a link that leaves the layers": (
+        "#include <x.h>", "ln -s /usr/include/stdint.h x.h", "echo 'int x = 2;' >y.h; ln -sf y.h x.h"),
+    "a path that climbs out of the layers": (
+        '#if __has_include("/usr/local/../../build/src/new.h")\nint found;\n#endif', "true", "touch new.h"),
+    "a file's time": ("char when[] = __TIMESTAMP__;", "true", "touch -d 2001-02-03 a.c"),
+    "pragma once on equal files": (
+        '#include "x.h"\n#include "y.h"\nint n = __COUNTER__;',
+        "printf '#pragma once\\n#if __COUNTER__\\n#endif\\n' | tee x.h >y.h; touch -r x.h y.h",
+        "touch -d 2001-02-03 y.h"),
+    "a precompiled header elsewhere": (
+        "#include <x.h>", "mkdir first; echo 'int x = 1;' >x.h",
+        "echo 'int x = 2;' >y.h; gcc -o first/x.h.gch y.h"),
+}
+
+
+@pytest.mark.parametrize("case", HIDDEN)
+def test_hidden_inputs_are_seen(project, case):
+    source, start, change = HIDDEN[case]
+    app = project(build={"cache": "yes", "build": "true"}, files={"a.c": source})
+    hashed = "gcc -Ifirst -I. -c a.c; sha256sum <a.o"
+    first, again, changed = app.shell(f"{start}; {hashed}; {hashed}; {change}; {hashed}").splitlines()
+    assert first == again != changed
+
+
+def test_a_new_header_for_one_arch_is_seen(project):
+    app = cached_project(project)
+    hashed = f"{COMPILE} -Ilater; sha256sum </out/a.o"
+    first = app.shell(f"mkdir later; mv old.h later; {hashed}")
+    assert app.shell(f"echo '#define ARCH 3' >old.h; {hashed}") != first
+
+
+def test_a_hit_needs_no_preprocessing_unless_its_memo_is_damaged(project):
+    app = cached_project(project)
+    memos = "/var/cache/cudabox/memos/*"
+
+    def rewrites_memo(damage):
+        return app.shell(f"{damage}; touch -d @1 {memos}; {COMPILE}; stat -c %Y {memos}").strip() != "1"
+    app.shell(COMPILE)
+    assert not rewrites_memo("touch a.cu both.h")
+    assert rewrites_memo(f"sed -zi '$d' {memos}")
+    assert hits(app) == 2
+
+
+SAVES_A_HEADER = """#include <stdio.h>
+#include <string.h>
+__attribute__((constructor)) static void save(int count, char **words) {
+    if (!strstr(words[0], "/cc1") || strcmp(words[1], "-E") == 0) return;
+    rename("next.h", "x.h");
+}"""
+
+
+def test_a_file_saved_during_a_compile_does_not_spoil_the_cache(project):
+    app = project(build={"cache": "yes", "build": "true"},
+                  files={"save.c": SAVES_A_HEADER, "a.c": '#include "x.h"'})
+    defined = "LD_PRELOAD=$PWD/save.so gcc -c a.c; nm -j a.o"
+    assert app.shell(f"""gcc -shared -fPIC -o save.so save.c
+        echo 'int old;' >x.h; echo 'int new;' >next.h; {defined}
+        echo 'int old;' >x.h; {defined}""").split() == ["new", "old"]
 
 
 def test_each_project_has_a_cache_of_its_own(project):

@@ -1,7 +1,8 @@
 #!/bin/bash
 # Builds the support layer into /out. It runs in a box that has only the base and the compiler.
 set -eu
-mkdir -p /out/bin /out/lib/locale /out/share
+sysroot=/opt/cudabox/base/x86_64-conda-linux-gnu/sysroot
+mkdir -p /out/bin /out/lib/{gconv,locale} /out/share
 compile() {
 	gcc -std=gnu11 -D_GNU_SOURCE -O1 -fPIC "$@"
 }
@@ -28,7 +29,6 @@ put_collation() {
 
 # glibc 2.17 has no C.UTF-8.
 make_locale() {
-	local sysroot=/opt/cudabox/base/x86_64-conda-linux-gnu/sysroot
 	if [ -d "$sysroot/usr/lib64/locale/C.utf8" ]; then
 		ln -s "$sysroot/usr/lib64/locale/C.utf8" /out/lib/locale/C.utf8
 		return
@@ -47,21 +47,34 @@ make_locale() {
 	put_collation >/out/lib/locale/C.utf8/LC_COLLATE
 }
 
+# The sysroot's cache is an empty file. Without one, each program that sets a UTF-8 locale parses the
+# whole list of encodings, which doubles the time that a shell takes to start.
+index_encodings() {
+	ln -s "$sysroot"/usr/lib64/gconv/* /out/lib/gconv
+	rm -f /out/lib/gconv/gconv-modules.cache
+	"$sysroot/usr/sbin/iconvconfig" --nostdlib -o /out/lib/gconv/gconv-modules.cache "$sysroot/usr/lib64/gconv"
+}
+
 make_libraries() {
 	compile -shared -s -o /out/lib/libsteady.so steady.c
+	compile -shared -s -o /out/lib/libwatch.so watch.c
 	compile -shared -s -o /out/lib/libeveryone.so sorted.c stamp.c
 	compile -c -o /tmp/iostream.o iostream.c
 	ar rcD /out/lib/libiostream.a /tmp/iostream.o
 	# What is taken from the archive would bring megabytes of its debug information along.
 	objcopy -D --strip-debug "$(gcc -print-file-name=libstdc++.a)" /out/lib/libstdc++.a
 	# Without namespaces there is no localedef, and no use for one: the locales are the host's.
-	if command -v localedef >/dev/null; then make_locale; fi
+	if command -v localedef >/dev/null; then
+		make_locale
+		index_encodings
+	fi
 }
 
 make_libraries &
 # Every new box waits for this, and only hashing is worth optimising.
 compile -c -o /tmp/hash.o hash.c
-compile -O0 -s -o /out/bin/shim shim.c words.c system.c /tmp/hash.o host.c nvcc.c fingerprint.c cache.c
+compile -O0 -s -o /out/bin/shim shim.c words.c system.c /tmp/hash.o host.c nvcc.c \
+	inputs.c memo.c fingerprint.c cache.c
 cp /out/bin/shim /out/bin/cached
 install collect.sh /out/bin/cudabox-collect
 echo 'int cached;' >/out/share/cached.c

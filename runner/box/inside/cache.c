@@ -12,14 +12,13 @@
 #include <unistd.h>
 
 #define CCACHE "/opt/cudabox/ccache/bin/ccache"
-#define CACHE_DIR "/var/cache/cudabox"
 
 bool cache_is_on(void)
 {
 	return !*setting("bare") && access(CACHE_DIR, W_OK) == 0;
 }
 
-/* Lists of words and the bundle are both sequences of a length and that many bytes. */
+/* The bundle is a sequence of a length and that many bytes. */
 static bool put(FILE *file, const char *bytes, size_t length)
 {
 	return fwrite(&length, sizeof(length), 1, file) == 1 &&
@@ -38,23 +37,14 @@ static char *get(FILE *file, size_t *length)
 
 static bool save_words(const char *scratch, const char *name, char *const *words)
 {
-	FILE *file = fopen(format("%s/%s", scratch, name), "wbe");
-	bool whole = file;
-	for (; whole && *words; words++)
-		whole = put(file, *words, strlen(*words));
-	return file && fclose(file) == 0 && whole;
+	return words_save(format("%s/%s", scratch, name), words);
 }
 
 static struct words load_words(const char *scratch, const char *name)
 {
-	struct words words = {0};
-	FILE *file = fopen(format("%s/%s", scratch, name), "rbe");
-	size_t length;
-	for (char *word; file && (word = get(file, &length));)
-		words_add(&words, word);
+	struct words words = words_load(format("%s/%s", scratch, name));
 	if (!words.count)
 		die("read the command to cache");
-	fclose(file);
 	return words;
 }
 
@@ -95,13 +85,15 @@ int cached_main(char **argv)
 		FILE *file = fopen(output, "we");
 		return !file || fprintf(file, "int key_%s;\n", header.items[0]) < 0 || fclose(file);
 	}
-	struct words outputs = load_words(scratch, "outputs");
+	struct words inputs = load_words(scratch, "inputs"),
+		     outputs = load_words(scratch, "outputs");
 	environ = load_words(scratch, "environment").items;
 	int status = run(header.items[1], load_words(scratch, "argv").items, NULL);
 	write_file(format("%s/ran", scratch), "", 0);
 	if (status)
 		exit_like(status);
-	if (!pack(output, &outputs))
+	/* A file that was saved during the compile leaves an object that the key does not fit. */
+	if (!inputs_hold(&inputs) || !pack(output, &outputs))
 		unlink(output);
 	return 0;
 }
@@ -109,11 +101,11 @@ int cached_main(char **argv)
 /* Returns whether `status` is the command's, with its outputs in place. */
 static bool try_cache(const struct command *command, const char *scratch, int *status)
 {
-	struct words outputs = {0};
-	char *key = fingerprint(command, scratch, &outputs);
-	if (!key ||
-	    !save_words(scratch, "header", (char *[]){key, (char *)command->program, NULL}) ||
-	    !save_words(scratch, "outputs", outputs.items) ||
+	struct fingerprint print = fingerprint(command, scratch);
+	if (!print.key ||
+	    !save_words(scratch, "header", (char *[]){print.key, (char *)command->program, NULL}) ||
+	    !save_words(scratch, "inputs", print.inputs.items) ||
+	    !save_words(scratch, "outputs", print.outputs.items) ||
 	    !save_words(scratch, "environment", environ) ||
 	    !save_words(scratch, "argv", command->argv.items))
 		return false;
@@ -133,7 +125,7 @@ static bool try_cache(const struct command *command, const char *scratch, int *s
 	*status = run(CCACHE, argv.items, NULL);
 	environ = own;
 	return access(format("%s/ran", scratch), F_OK) == 0 ||
-	       (*status == 0 && unpack(bundle, &outputs));
+	       (*status == 0 && unpack(bundle, &print.outputs));
 }
 
 int cache_run(const struct command *command)

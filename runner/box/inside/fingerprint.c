@@ -4,6 +4,7 @@
  * each file that it came from, the whole command and the environment.
  */
 #include "shim.h"
+#include "watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,8 @@ static const char uncacheable[] =
 	"-ftime-* -fplugin* -fpass-plugin* -fmodule* -fprebuilt* -include-pch -fsyntax-only "
 	"-aux-info* "
 	"-fdiagnostics-format* -fdiagnostics-add-output* -fdiagnostics-set-output* -fdeps-* -dump* "
-	"--serialize-diagnostics* -Xclang -Xpreprocessor -Xassembler -gen-* -v -### - --preprocess "
+	"--serialize-diagnostics* -Xclang -Xpreprocessor -Xassembler -remap -gen-* -v -### - "
+	"--preprocess "
 	"--generate-dependencies --generate-nonsystem-dependencies -keep* --keep* -dryrun --dryrun "
 	"--verbose -time* --time* -odir* --output-directory* -run --run -lib --lib -dlink "
 	"--device-link -ptx --ptx -cubin --cubin -fatbin --fatbin -cuda --cuda -ldir* "
@@ -39,6 +41,8 @@ struct compile {
 	const char *source, *object, *depfile;
 	bool compiles, writes_depfile;
 	struct words preprocess; /* The host compiler's options, less those about outputs. */
+	struct words passes;	 /* nvcc's: for each a script, and the file that it writes. */
+	struct words inputs;
 	struct hash hash;
 };
 
@@ -115,31 +119,28 @@ static bool understand(struct compile *compile, const struct command *command)
 }
 
 /* The text has lost comments and columns, which debug information keeps, so the files count too. */
-static bool add_preprocessed(struct hash *hash, const char *path)
+static bool add_preprocessed(struct compile *compile, const char *path)
 {
 	size_t length = 0;
 	const char *text = read_file(path, &length);
 	if (!text || memmem(text, length, ".incbin", 7) || memmem(text, length, ".include", 8))
 		return false;
-	hash_add(hash, text, length);
+	hash_add(&compile->hash, text, length);
 
-	struct words seen = {0};
 	for (const char *line = text; line; line = strstr(line + 1, "\n# ")) {
 		const char *name = line + strspn(line, "\n# 0123456789");
-		/* The layers cannot change, and are in the key by their id. */
-		if (*name++ != '"' || listed(name, "/usr/* /opt/cudabox/* <*"))
+		if (*name++ != '"' || *name == '<')
 			continue;
 		const char *file = format("%.*s", (int)strcspn(name, "\"\n"), name);
-		bool known = false;
-		for (size_t i = seen.count; !known && i-- > 0;)
-			known = strcmp(seen.items[i], file) == 0;
+		bool known = is_in_layers(file);
+		for (size_t i = compile->inputs.count; !known && i-- > 0;)
+			known = strcmp(input_path(compile->inputs.items[i]), file) == 0;
 		if (known)
 			continue;
-		words_add(&seen, file);
-		if (strchr(file, '\\') || access(format("%s.gch", file), F_OK) == 0 ||
-		    access(format("%s.pch", file), F_OK) == 0)
+		if (strchr(file, '\\'))
 			return false;
-		hash_file(hash, file);
+		inputs_add(&compile->inputs, file);
+		hash_file(&compile->hash, file);
 	}
 	return true;
 }
@@ -155,14 +156,18 @@ static bool preprocess_host(struct compile *compile, const struct command *comma
 	words_extend(&argv, compile->preprocess.items);
 	words_split(&argv, format("-E -o %s", result));
 	return run(command->program, argv.items, "/dev/null") == 0 &&
-	       add_preprocessed(&compile->hash, result);
+	       add_preprocessed(compile, result);
+}
+
+static bool shell(const char *script)
+{
+	return run("/bin/sh", (char *[]){"sh", "-c", (char *)script, NULL}, "/dev/null") == 0;
 }
 
 /* nvcc --dryrun lists every step with its final options; those with -E are its passes. */
-static bool preprocess_nvcc(struct compile *compile, const struct command *command,
-			    const char *scratch)
+static bool list_passes(struct compile *compile, const struct command *command, const char *scratch)
 {
-	const char *log = format("%s/steps", scratch);
+	const char *log = format("%s/steps", scratch), *checked = "";
 	struct words argv = {0};
 	words_extend(&argv, command->argv.items);
 	words_add(&argv, "--dryrun");
@@ -171,7 +176,6 @@ static bool preprocess_nvcc(struct compile *compile, const struct command *comma
 		return false;
 	hash_text(&compile->hash, steps);
 
-	int passes = 0;
 	char *state = NULL;
 	for (char *line = strtok_r(steps, "\n", &state); line;
 	     line = strtok_r(NULL, "\n", &state)) {
@@ -179,36 +183,97 @@ static bool preprocess_nvcc(struct compile *compile, const struct command *comma
 			continue;
 		struct words step = {0};
 		words_split(&step, line + 3);
-		/* A host compiler of the project's own could change without our seeing it. */
-		char *script = format(
-			"case $(command -v '%s') in /usr/bin/* | /bin/*) %s;; *) false;; esac",
-			step.items[0], line + 3);
-		if (step.count < 3 || !listed(step.items[step.count - 2], "-o") ||
-		    run("/bin/sh", (char *[]){"sh", "-c", script, NULL}, "/dev/null") != 0 ||
-		    !add_preprocessed(&compile->hash, step.items[step.count - 1]))
+		if (step.count < 3 || !listed(step.items[step.count - 2], "-o"))
 			return false;
-		unlink(step.items[step.count - 1]);
-		passes++;
+		/* A host compiler of the project's own could change without our seeing it. */
+		if (strcmp(step.items[0], checked) != 0 &&
+		    !shell(format(
+			    "case $(command -v '%s') in /usr/bin/* | /bin/*) ;; *) false;; esac",
+			    step.items[0])))
+			return false;
+		checked = step.items[0];
+		words_add(&compile->passes, line + 3);
+		words_add(&compile->passes, step.items[step.count - 1]);
 	}
-	return passes > 0;
+	return compile->passes.count;
 }
 
-char *fingerprint(const struct command *command, const char *scratch, struct words *outputs)
+static bool preprocess_nvcc(struct compile *compile)
 {
+	for (char **pass = compile->passes.items; *pass; pass += 2) {
+		if (!shell(pass[0]) || !add_preprocessed(compile, pass[1]))
+			return false;
+		unlink(pass[1]);
+	}
+	return true;
+}
+
+static char **watching(const char *log)
+{
+	const char *preload = getenv("LD_PRELOAD");
+	struct words variables = {0};
+	words_add(&variables, format(WATCH_VARIABLE "=%s", log));
+	words_add(&variables,
+		  format("LD_PRELOAD=" SUPPORT "/lib/libwatch.so %s", preload ? preload : ""));
+	for (char **variable = environ; *variable; variable++)
+		if (!listed(*variable, "LD_PRELOAD=* " WATCH_VARIABLE "=*"))
+			words_add(&variables, *variable);
+	return variables.items;
+}
+
+static char *preprocess(struct compile *compile, const struct command *command, const char *scratch,
+			const struct memo *memo)
+{
+	const char *log = format("%s/watched", scratch);
+	char **own = environ;
+	environ = watching(log);
+	bool done = command->is_nvcc ? preprocess_nvcc(compile)
+				     : preprocess_host(compile, command, scratch);
+	environ = own;
+	if (!done)
+		return NULL;
+	char *key = hash_finish(&compile->hash);
+
+	struct words watched = {0};
+	inputs_add_watched(&watched, log);
+	words_extend(&compile->inputs, watched.items);
+	/* clang is not watched. Without the variable, __TIME__ reads the clock. */
+	bool is_whole = false;
+	for (size_t i = 0; i < watched.count; i++)
+		is_whole |= strcmp(input_path(watched.items[i]), compile->source) == 0;
+	if (is_whole && getenv("SOURCE_DATE_EPOCH"))
+		memo_keep(memo, key, &watched);
+	return key;
+}
+
+struct fingerprint fingerprint(const struct command *command, const char *scratch)
+{
+	struct fingerprint print = {0};
 	struct compile compile = {.hash = hash_start()};
 	if (!understand(&compile, command) || getenv("DEPENDENCIES_OUTPUT") ||
 	    getenv("SUNPRO_DEPENDENCIES") || getenv("COMPILER_PATH") || getenv("GCC_EXEC_PREFIX"))
-		return NULL;
+		return print;
 	hash_text(&compile.hash, setting("box"));
 	hash_text(&compile.hash, command->program);
 	for (char **variable = environ; *variable; variable++)
 		if (!listed(*variable, passing_variables))
 			hash_text(&compile.hash, *variable);
-	if (!(command->is_nvcc ? preprocess_nvcc : preprocess_host)(&compile, command, scratch))
-		return NULL;
+	if (command->is_nvcc && !list_passes(&compile, command, scratch))
+		return print;
 
-	words_add(outputs, compile.object);
+	struct hash slot = hash_start(), question = compile.hash;
+	hash_text(&slot, setting("box"));
+	hash_text(&slot, compile.object);
+	const struct memo memo = {hash_finish(&slot), hash_finish(&question)};
+	char *key = memo_recall(&memo, &compile.inputs);
+	if (!key)
+		key = preprocess(&compile, command, scratch, &memo);
+	if (!compile.inputs.count || inputs_precompiled(&compile.inputs))
+		return print;
+
+	print = (struct fingerprint){.key = key, .inputs = compile.inputs};
+	words_add(&print.outputs, compile.object);
 	if (compile.writes_depfile)
-		words_add(outputs, compile.depfile);
-	return hash_finish(&compile.hash);
+		words_add(&print.outputs, compile.depfile);
+	return print;
 }

@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #define SUPPORT "/opt/cudabox/support"
+#define CACHE_DIR "/var/cache/cudabox"
 #define SEED_VARIABLE "CUDABOX_NVCC_SEED"
 
 /* words.c */
@@ -28,6 +29,9 @@ void words_split(struct words *words, const char *text);
 /* Whether word is in a list separated by spaces, where "x*" stands for all that start with x. */
 bool listed(const char *word, const char *list);
 bool has_ending(const char *word, const char *endings);
+bool words_save(const char *path, char *const *words);
+/* A file that cannot be read has none. */
+struct words words_load(const char *path);
 
 /* system.c */
 
@@ -75,8 +79,35 @@ int cache_run(const struct command *command);
 bool cache_is_on(void);
 int cached_main(char **argv);
 
-/* fingerprint.c. A key for all that could shape the object, or NULL if that cannot be known. */
-char *fingerprint(const struct command *command, const char *scratch, struct words *outputs);
+/* inputs.c. An input is a word "STAMP PATH"; see watch.h. */
+
+bool is_in_layers(const char *path);
+const char *input_path(const char *input);
+void inputs_add(struct words *inputs, const char *path);
+void inputs_add_watched(struct words *inputs, const char *log);
+/* Whether none has changed since it was added. */
+bool inputs_hold(const struct words *inputs);
+bool inputs_precompiled(const struct words *inputs);
+
+/* memo.c */
+
+struct memo {
+	const char *slot;     /* A hash. A memo replaces the last one with its slot. */
+	const char *question; /* A hash of all but the inputs that the key depends on. */
+};
+
+/* The key and its inputs, or NULL. */
+char *memo_recall(const struct memo *memo, struct words *inputs);
+void memo_keep(const struct memo *memo, const char *key, const struct words *inputs);
+
+/* fingerprint.c */
+
+struct fingerprint {
+	char *key; /* For all that could shape the outputs. NULL if that cannot be known. */
+	struct words inputs, outputs;
+};
+
+struct fingerprint fingerprint(const struct command *command, const char *scratch);
 
 int host_main(const char *name, char **argv);
 int nvcc_main(char **argv);

@@ -1,6 +1,7 @@
 #include "shim.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,4 +55,23 @@ bool has_ending(const char *word, const char *endings)
 {
 	const char *dot = strrchr(word, '.');
 	return dot && listed(dot, endings);
+}
+
+bool words_save(const char *path, char *const *words)
+{
+	FILE *file = fopen(path, "wbe");
+	bool whole = file;
+	for (; whole && words && *words; words++)
+		whole = fwrite(*words, strlen(*words) + 1, 1, file) == 1;
+	return file && fclose(file) == 0 && whole;
+}
+
+struct words words_load(const char *path)
+{
+	struct words words = {0};
+	size_t length = 0;
+	const char *text = read_file(path, &length);
+	for (size_t at = 0; at < length; at += strlen(text + at) + 1)
+		words_add(&words, text + at);
+	return words;
 }

@@ -75,7 +75,7 @@ static json_t *ask(const struct request *request, const struct question *questio
 	else
 		strvec_push(&process.argv, "--no-pin");
 
-	auto_json json_t *answer = micromamba_run(&process, err);
+	auto_json json_t *answer = micromamba_solve(&process, store, err);
 	if (!answer)
 		return NULL;
 	json_t *packages = json_object_get(json_object_get(answer, "actions"), "LINK");

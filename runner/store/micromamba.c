@@ -4,11 +4,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "store/claim.h"
 #include "util/file.h"
+#include "util/interrupt.h"
 #include "util/text.h"
 #include "util/tree.h"
+
+enum { TURN_SECONDS = 300 };
 
 static int link_entries(struct tree *home, const char *real_home, const char *folder,
 			struct error *err)
@@ -41,19 +46,16 @@ static int make_home(const char *path, struct error *err)
 		       : link_entries(&home, real_home, ".conda", err);
 }
 
-static int prepare_environment(struct process *process, const struct store *store, const char *dir,
-			       struct error *err)
+static int prepare_environment(struct process *process, const char *dir, struct error *err)
 {
 	auto_free char *home = path_join(dir, "home");
-	auto_free char *cache = store_path(store, STORE_CACHES, "conda");
-	claim_one(store, STORE_CACHES, "conda");
 	strvec_pushf(&process->env, "HOME=%s", home);
 	strvec_pushf(&process->env, "XDG_CACHE_HOME=%s/cache", dir);
-	strvec_pushf(&process->env, "CONDA_PKGS_DIRS=%s", cache);
+	strvec_pushf(&process->env, "CONDA_PKGS_DIRS=%s/packages", dir);
 	strvec_pushl(&process->env, "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "CONDA_SUBDIR",
 		     "MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY=false", "MAMBA_NO_BANNER=1", "NO_COLOR=1",
 		     NULL);
-	return path_make_dirs(cache, err) < 0 ? -1 : make_home(home, err);
+	return make_home(home, err);
 }
 
 int micromamba_prepare(struct process *process, const struct store *store, const char *program,
@@ -69,7 +71,7 @@ int micromamba_prepare(struct process *process, const struct store *store, const
 	strvec_pushf(&process->env, "CONDA_OVERRIDE_CUDA=%s", system.cuda ? system.cuda : "");
 	strvec_pushl(&process->env, "CONDA_OVERRIDE_LINUX=4.18", "CONDA_OVERRIDE_ARCHSPEC=x86_64",
 		     NULL);
-	return prepare_environment(process, store, dir, err);
+	return prepare_environment(process, dir, err);
 }
 
 /* The first error in its log; older versions have no log in their JSON. */
@@ -87,7 +89,7 @@ static char *first_error(const struct process *process, const json_t *answer)
 	return text_trimmed(process->errors.data, process->errors.len);
 }
 
-json_t *micromamba_run(struct process *process, struct error *err)
+static json_t *micromamba_run(struct process *process, struct error *err)
 {
 	if (process_run(process, err) < 0)
 		return NULL;
@@ -107,6 +109,42 @@ json_t *micromamba_run(struct process *process, struct error *err)
 	return NULL;
 }
 
+/* Waiting only saves a download, so it has an end, and a file system may refuse it. */
+static void wait_for_turn(int lock_fd)
+{
+	struct error ignored = ERROR_INIT;
+	for (double start = clock_now();
+	     flock(lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+	     clock_now() - start < TURN_SECONDS && interrupt_check(&ignored) == 0;)
+		usleep(20 * 1000);
+}
+
+/*
+ * micromamba rewrites its index in place, and its own locks let a reader in meanwhile. So each
+ * solve takes the index out of the store by rename, and puts it back. One that finds none gets its
+ * own.
+ */
+json_t *micromamba_solve(struct process *process, const struct store *store, struct error *err)
+{
+	auto_free char *ours = scratch_make_dir(&store->scratch, "index", err);
+	if (!ours)
+		return NULL;
+	auto_free char *kept = store_path(store, STORE_CACHES, "conda");
+	auto_free char *lock = path_join(store->settings->store, "solving");
+	auto_close int lock_fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+	claim_one(store, STORE_CACHES, "conda");
+	wait_for_turn(lock_fd);
+	rename(kept, ours);
+	strvec_set(&process->env, "CONDA_PKGS_DIRS", ours);
+	json_t *answer = micromamba_run(process, err);
+	/* After Ctrl-C or on a full disk, it may have left half a file. */
+	struct error ignored = ERROR_INIT;
+	if ((!answer && err->errnum != ENOENT && err->errnum != EHOSTUNREACH) ||
+	    rename(ours, kept) < 0)
+		tree_remove(ours, &ignored);
+	return answer;
+}
+
 char *micromamba_exact_spec(const struct pin *pin)
 {
 	auto_free char *build = pin_conda_build(pin);
@@ -114,12 +152,11 @@ char *micromamba_exact_spec(const struct pin *pin)
 }
 
 /* Where the user's configuration puts conda-forge; "" if that address holds a secret. */
-static char *channel_address(const struct store *store, const char *program, const char *dir,
-			     struct error *err)
+static char *channel_address(const char *program, const char *dir, struct error *err)
 {
 	auto_clear(process) struct process process = PROCESS_INIT;
 	strvec_pushl(&process.argv, program, "config", "list", "--json", "--all", NULL);
-	if (prepare_environment(&process, store, dir, err) < 0)
+	if (prepare_environment(&process, dir, err) < 0)
 		return NULL;
 	auto_json json_t *config = micromamba_run(&process, err);
 	if (!config)
@@ -225,7 +262,7 @@ int micromamba_download(const struct store *store, const char *program, const st
 			const char *folder, struct progress *progress, struct error *err)
 {
 	auto_free char *dir = scratch_make_dir(&store->scratch, "download", err);
-	auto_free char *address = dir ? channel_address(store, program, dir, err) : NULL;
+	auto_free char *address = dir ? channel_address(program, dir, err) : NULL;
 	if (!address)
 		return -1;
 	auto_free char *cache = path_join(dir, "packages");

@@ -21,8 +21,8 @@ struct micromamba_system {
  */
 int micromamba_prepare(struct process *process, const struct store *store, const char *program,
 		       const char *channel, struct micromamba_system system, struct error *err);
-/* Runs it and returns what it printed. If no solution exists, errnum is ENOENT. */
-json_t *micromamba_run(struct process *process, struct error *err);
+/* Runs it on the store's copy of the index. If no solution exists, errnum is ENOENT. */
+json_t *micromamba_solve(struct process *process, const struct store *store, struct error *err);
 /* A spec that only this very package fits. */
 char *micromamba_exact_spec(const struct pin *pin);
 

@@ -1,10 +1,12 @@
 """Runs that share a store, or even an output folder."""
 import concurrent.futures
+import time
 
 import pytest
 
 from harness.hosts import NO_LOCKS_OR_LINKS
 from harness.light import contents
+from harness.project import Project
 
 FILE_SYSTEMS = {"local": [], "no locks or links": NO_LOCKS_OR_LINKS}
 
@@ -38,3 +40,16 @@ def test_runs_of_one_recipe_share_its_output_folder(app):
         list(pool.map(lambda _: app.run("--force"), range(12)))
     assert contents(app.cell) == app.expected
     app.assert_tidy()
+
+
+@pytest.mark.parametrize("file_system", FILE_SYSTEMS)
+def test_runs_that_lock_at_once_on_an_empty_store_agree(tmp, file_system):
+    def lock(number):
+        app = Project.create(tmp / str(number))
+        app.lock.unlink(missing_ok=True)
+        app.command = [*FILE_SYSTEMS[file_system], *app.command]
+        time.sleep(number / 5)
+        app.cudabox("lock", env={"CUDABOX_STORE": tmp / "store"})
+        return app.lock.read_text()
+    with concurrent.futures.ThreadPoolExecutor(5) as pool:
+        assert len(set(pool.map(lock, range(5)))) == 1

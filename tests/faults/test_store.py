@@ -57,9 +57,9 @@ def entries(app):
 @pytest.mark.parametrize("options", [[], ["--older-than", "7"], ["--max-size"]], ids=str)
 def test_gc_takes_what_was_used_longest_ago(light, site, options):
     light.run()
-    old = entries(light)
+    old, long_ago = entries(light), time.time() - 40 * DAY
     for note in light.store.glob("used/*"):
-        os.utime(note, (time.time() - 40 * DAY,) * 2)
+        os.utime(note, (long_ago, long_ago))
     site.add_mock_toolkit("12.4.1", "12.4.131")
     light.edit("12.6", "12.4")
     light.run()

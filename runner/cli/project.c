@@ -6,22 +6,6 @@
 #include "util/console.h"
 #include "util/interrupt.h"
 
-static int set_variable(struct matrix *matrix, const char *pair, struct error *err)
-{
-	size_t length = strspn(pair, LETTERS DIGITS "_");
-	if (!length || pair[length] != '=' || strchr(DIGITS, *pair))
-		return fail_usage(err, "--set takes NAME=VALUE, not '%.*s'",
-				  (int)strcspn(pair, "="), pair);
-	/* The user's shell has done all the expanding that was meant. */
-	auto_free char *name = xstrndup(pair, length);
-	auto_clear(strbuf) struct strbuf value = STRBUF_INIT;
-	strbuf_adds(&value, pair + length + 1);
-	strbuf_replace(&value, "$", "$$");
-	array_each (cell, matrix)
-		strvec_set(&cell->variables, name, value.data);
-	return 0;
-}
-
 int project_load_file(struct project *project, const char *path,
 		      const struct invocation *invocation, struct error *err)
 {
@@ -29,7 +13,7 @@ int project_load_file(struct project *project, const char *path,
 	    matrix_expand(&project->matrix, &project->recipe, err) < 0)
 		return -1;
 	strvec_each (pair, &invocation->values[OPTION_SET])
-		if (set_variable(&project->matrix, pair, err) < 0)
+		if (matrix_set_variable(&project->matrix, pair, err) < 0)
 			return -1;
 	return matrix_select(&project->selection, &project->matrix,
 			     &invocation->values[OPTION_ONLY], err);

@@ -327,3 +327,19 @@ void selection_clear(struct selection *selection)
 	cleanup_free(&selection->items);
 	selection->count = 0;
 }
+
+int matrix_set_variable(struct matrix *matrix, const char *pair, struct error *err)
+{
+	size_t length = strspn(pair, LETTERS DIGITS "_");
+	if (!length || pair[length] != '=' || strchr(DIGITS, *pair))
+		return fail_usage(err, "--set takes NAME=VALUE, not '%.*s'",
+				  (int)strcspn(pair, "="), pair);
+	/* The user's shell has done all the expanding that was meant. */
+	auto_free char *name = xstrndup(pair, length);
+	auto_clear(strbuf) struct strbuf value = STRBUF_INIT;
+	strbuf_adds(&value, pair + length + 1);
+	strbuf_replace(&value, "$", "$$");
+	array_each (cell, matrix)
+		strvec_set(&cell->variables, name, value.data);
+	return 0;
+}

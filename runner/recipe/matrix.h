@@ -18,6 +18,8 @@ struct matrix {
 
 /* On success there is at least one cell. The matrix does not borrow from the recipe. */
 int matrix_expand(struct matrix *matrix, const struct recipe *recipe, struct error *err);
+/* Takes the NAME=VALUE of --set into every cell's [env]. */
+int matrix_set_variable(struct matrix *matrix, const char *pair, struct error *err);
 void matrix_clear(struct matrix *matrix);
 
 /* Some of a matrix's cells. */

@@ -35,7 +35,7 @@ static int run_in(const struct box *whole, const struct store *store, const stru
 						 .jobs = machine_jobs(machine_measure()),
 						 .network = step == STEP_PREFETCH}};
 	auto_clear(journal) struct journal journal = JOURNAL_INIT;
-	if (source_list(&source, box.cell->source, box.cell->git, box.settings, err) < 0 ||
+	if (source_list_cell(&source, box.cell, box.settings, err) < 0 ||
 	    source_freeze(&source, frozen, err) < 0 || journal_open(&journal, &attempt, err) < 0)
 		return -1;
 	if (place_sources(&journal, &box, work->path, err) == 0 &&

@@ -90,6 +90,12 @@ int source_list(struct source *source, const char *dir, bool with_git,
 	return 0;
 }
 
+int source_list_cell(struct source *source, const struct cell *cell,
+		     const struct settings *settings, struct error *err)
+{
+	return source_list(source, cell->source, cell->git, settings, err);
+}
+
 /* Hashes or copies a regular file, and describes it. */
 static char *take_file(const struct tree_entry *entry, struct tree *copy, struct error *err)
 {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "recipe/cell.h"
 #include "recipe/settings.h"
 #include "store/git.h"
 #include "util/json.h"
@@ -21,6 +22,9 @@ struct source {
 	char *history; /* What git_export() wrote, beside the frozen copy; or NULL. */
 };
 
+/* Of a cell, whose source may be an origin. */
+int source_list_cell(struct source *source, const struct cell *cell,
+		     const struct settings *settings, struct error *err);
 int source_list(struct source *source, const char *dir, bool with_git,
 		const struct settings *settings, struct error *err);
 /* Sets `digest`, unless that is set; and `files` too, unless a stamp has made that needless. */

@@ -8,6 +8,13 @@
 
 enum { FINDINGS_SHOWN = 5 };
 
+int checks_audit(const struct attempt *attempt, const char *out, json_t *manifest,
+		 struct error *err)
+{
+	(void)attempt;
+	return audit_path(json_ensure(manifest, "audit", json_object), ".", out, err);
+}
+
 static void note_the_build(struct journal *journal, const json_t *manifest)
 {
 	const struct cell *cell = journal->attempt->box->cell;

@@ -5,7 +5,6 @@
 #include "build/place.h"
 #include "build/trial.h"
 #include "build/wheel.h"
-#include "inspect/audit.h"
 #include "record/manifest.h"
 #include "util/file.h"
 #include "util/tree.h"
@@ -40,13 +39,11 @@ static json_t *record(const struct attempt *attempt, const char *out, struct err
 {
 	auto_json json_t *outputs =
 		outputs_normalize(out, err) < 0 ? NULL : outputs_describe(out, err);
-	auto_json json_t *audit = json_object();
-	if (!outputs || audit_path(audit, ".", out, err) < 0)
-		return NULL;
 	auto_json json_t *manifest = manifest_start(attempt->box);
+	if (!outputs || checks_audit(attempt, out, manifest, err) < 0)
+		return NULL;
 	json_object_set_new(manifest, "source", manifest_source(attempt->source->files));
 	json_object_set(manifest, "outputs", outputs);
-	json_object_set(manifest, "audit", audit);
 
 	auto_free char *published = path_join(attempt->folder, OUTPUTS_DIR);
 	if (tree_move(out, published, err) < 0 ||

@@ -153,6 +153,7 @@ static int check_together(struct cell *cell, enum key *key, struct error *err)
 int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 {
 	cell->project = xstrdup(recipe->stem);
+	cell->recipe = xstrdup(recipe->path);
 	cell->source = xstrdup(recipe->dir);
 	cell->cxx_runtime = CXX_UNSET;
 	if (cell->cuda)
@@ -216,7 +217,8 @@ void cell_clear(struct cell *cell)
 			  &cell->project,   &cell->source,
 			  &cell->installed, &cell->installed_dir,
 			  &cell->pip_index, &cell->pip_index_shown,
-			  &cell->wheel.dir, &cell->wheel.local_version};
+			  &cell->wheel.dir, &cell->wheel.local_version,
+			  &cell->recipe};
 	for (size_t i = 0; i < COUNT(texts); i++)
 		cleanup_free(texts[i]);
 	struct strvec *lists[] = {&cell->axes,

@@ -43,6 +43,7 @@ struct cell {
 	char *name;
 
 	char *project;
+	char *recipe; /* The recipe's file, as the user named it. */
 	char *source; /* A folder; NULL if the first origin is the source. */
 	struct origins origins;
 	json_t *patches;    /* [{"name", "sha256", "base64"}], or NULL. */
@@ -53,6 +54,7 @@ struct cell {
 	struct strvec pip, test_pip;
 	char *pip_index, *pip_index_shown;
 	bool archs_listed; /* By the recipe; else they are the toolkit's default. */
+	bool dispatch;	   /* The project picks its kernels by GPU. */
 	bool git, fortran, cache, network, build_gpu, clean, may_fail;
 	enum test_gpu test_gpu;
 	struct wheel wheel;

@@ -19,6 +19,7 @@ static const struct {
 	enum key key;
 	size_t offset;
 } switches[] = {{KEY_GIT, offsetof(struct cell, git)},
+		{KEY_DISPATCH, offsetof(struct cell, dispatch)},
 		{KEY_CACHE, offsetof(struct cell, cache)},
 		{KEY_NETWORK, offsetof(struct cell, network)},
 		{KEY_BUILD_GPU, offsetof(struct cell, build_gpu)},

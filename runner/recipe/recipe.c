@@ -23,6 +23,7 @@ static const struct {
 	[KEY_VERSION] = {"cuda", "version", ini_plain},
 	[KEY_LIBRARIES] = {"cuda", "libraries", ini_plain},
 	[KEY_ARCH] = {"cuda", "arch", ini_plain},
+	[KEY_DISPATCH] = {"cuda", "dispatch", ini_plain},
 	[KEY_FROM] = {"cuda", "from", ini_plain},
 	[KEY_COMPILER] = {"host", "compiler", ini_plain},
 	[KEY_LANGUAGES] = {"host", "languages", ini_plain},

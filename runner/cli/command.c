@@ -20,6 +20,8 @@ static const struct {
 	[OPTION_SOURCE] = {"source", 0, "DIR",
 			   "the source (default: where it was built from, else .)"},
 	[OPTION_BIND] = {"bind", 0, "DIR", "also show this folder, writable, at its own path"},
+	[OPTION_ALLOW] = {"allow", 0, "DIR",
+			  "let steps with a network see this folder; may be repeated"},
 	[OPTION_SET] = {"set", 0, "NAME=VALUE", "one more variable for [env]; may be repeated"},
 	[OPTION_ISOLATION] = {"isolation", 0, "MODE",
 			      "namespaces (the default), or paths where there are none"},

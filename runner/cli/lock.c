@@ -41,8 +41,8 @@ const struct command command_lock = {
 	.summary = "Pin every archive that a recipe needs",
 	.details = "Writes NAME.lock beside NAME.ini; keep it in git. A pin that still fits the\n"
 		   "recipe never moves without --upgrade. 'run' also keeps the lock in step.",
-	.options = TAKES(ONLY) | TAKES(SET) | TAKES(ISOLATION) | TAKES(CHECK) | TAKES(UPGRADE) |
-		   TAKES(JSON),
+	.options = TAKES(ONLY) | TAKES(SET) | TAKES(ALLOW) | TAKES(ISOLATION) | TAKES(CHECK) |
+		   TAKES(UPGRADE) | TAKES(JSON),
 	.most = 1,
 	.run = run,
 };

@@ -82,8 +82,8 @@ const struct command command_mirror = {
 	.details = "Adds to the folder what it lacks, sources and wheels included. With "
 		   "CUDABOX_MIRROR\n"
 		   "set to it, cudabox contacts nothing else.",
-	.options = TAKES(TO) | TAKES(ONLY) | TAKES(SET) | TAKES(LOCKED) | TAKES(OFFLINE) |
-		   TAKES(ISOLATION) | TAKES(JSON),
+	.options = TAKES(TO) | TAKES(ONLY) | TAKES(SET) | TAKES(ALLOW) | TAKES(LOCKED) |
+		   TAKES(OFFLINE) | TAKES(ISOLATION) | TAKES(JSON),
 	.least = 1,
 	.most = SIZE_MAX,
 	.run = run,

@@ -34,7 +34,7 @@ const struct command command_shell = {
 	.details = "Starts bash, or runs COMMAND and exits as it does. /build/src is the source\n"
 		   "folder itself, so what you change there is changed; its .git is read-only.",
 	.options = TAKES(ONLY) | TAKES(BIND) | TAKES(GPU) | TAKES(FAILED) | TAKES(SET) |
-		   TAKES(ISOLATION) | TAKES(JOBS) | TAKES(LOCKED) | TAKES(OFFLINE),
+		   TAKES(ALLOW) | TAKES(ISOLATION) | TAKES(JOBS) | TAKES(LOCKED) | TAKES(OFFLINE),
 	.most = 1,
 	.runs_program = true,
 	.run = run,

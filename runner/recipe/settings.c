@@ -180,4 +180,5 @@ void settings_clear(struct settings *settings)
 	cleanup_free(&settings->slurm_build);
 	cleanup_free(&settings->slurm_test);
 	strvec_clear(&settings->cuda_from);
+	strvec_clear(&settings->allowed);
 }

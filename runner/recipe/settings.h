@@ -20,6 +20,7 @@ struct settings {
 	int timeout;			/* Seconds that a download may stall. */
 	bool no_namespaces;		/* --isolation paths */
 	bool offline;			/* Set by --offline alone. */
+	struct strvec allowed;		/* The folders that --allow names. */
 };
 
 #define SETTINGS_INIT \

@@ -6,21 +6,44 @@
 #include "recipe/value.h"
 #include "store/integrity.h"
 #include "store/inventory.h"
+#include "store/ownership.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/text.h"
 
-enum { LARGEST_SHOWN = 10, DEFAULT_DAYS = 30, DAY = 24 * 3600 };
+enum { LARGEST_SHOWN = 10, FOREIGN_SHOWN = 10, DEFAULT_DAYS = 30, DAY = 24 * 3600 };
 
 static json_t *holdings_to_json(const struct inventory *inventory)
 {
 	json_t *list = json_array();
 	array_each (holding, inventory)
 		json_array_append_new(
-			list, json_pack("{s:o, s:o, s:I, s:f}", "entry", json_text(holding->entry),
+			list, json_pack("{s:o, s:o, s:o, s:I, s:f}", "entry",
+					json_text(holding->entry), "path", json_text(holding->path),
 					"label", json_text(holding->label), "bytes",
 					(json_int_t)holding->bytes, "used", holding->used));
 	return list;
+}
+
+/* Prints a command's JSON if that is asked, and says what in the store is not cudabox's. */
+static void conclude(const struct invocation *invocation, json_t *json,
+		     void (*print)(const char *format, ...))
+{
+	auto_clear(strvec) struct strvec foreign = STRVEC_INIT;
+	ownership_list_foreign(invocation->store->settings, &foreign);
+	if (given(invocation, OPTION_JSON)) {
+		json_object_set_new(json, "foreign", json_texts(&foreign));
+		json_print(json);
+		return;
+	}
+	if (foreign.count)
+		print("Not made by cudabox, so left alone and not counted:");
+	for (size_t i = 0; i < foreign.count && i < FOREIGN_SHOWN; i++) {
+		auto_free char *path = text_printable(foreign.items[i], strlen(foreign.items[i]));
+		print("  %s", path);
+	}
+	if (foreign.count > FOREIGN_SHOWN)
+		print("  and %zu more, which --json lists", foreign.count - FOREIGN_SHOWN);
 }
 
 static int compare_sizes(const void *a, const void *b)
@@ -52,8 +75,10 @@ static void print_areas(const struct inventory *inventory)
 		{STORE_LAYERS, "parts of boxes, which share the trees' files"},
 		{STORE_CACHES, "the solver's and the compilers'"},
 		{STORE_PARTIAL, "downloads to resume"},
-		{"failed", "trees of failed builds"},
-		{"shell", "what shells left in /out; gc spares these"}};
+		{WORK_FAILED, "trees of failed builds; gc spares those that you have edited"},
+		{WORK_BUILT, "trees of builds that passed, for their next test"},
+		{WORK_SOURCES, "source files that no tree holds any more"},
+		{WORK_SHELL, "what shells left in /out; gc spares these"}};
 	auto_clear(table) struct table table = {.columns = 4};
 	for (size_t i = 0; i < COUNT(areas); i++) {
 		uint64_t bytes = 0;
@@ -68,6 +93,18 @@ static void print_areas(const struct inventory *inventory)
 	table_print(&table, "  ", console_result);
 }
 
+static void print_info(const struct settings *settings, struct inventory *inventory)
+{
+	console_result(BOLD "%s" PLAIN ": %s", settings->store,
+		       text_size(inventory_bytes(inventory)).text);
+	print_areas(inventory);
+	if (inventory->count)
+		console_result("The largest:");
+	print_largest(inventory, LARGEST_SHOWN);
+	if (settings->shared)
+		console_result("It also reads the shared store %s.", settings->shared);
+}
+
 static int info(const struct invocation *invocation)
 {
 	const struct settings *settings = invocation->store->settings;
@@ -77,41 +114,39 @@ static int info(const struct invocation *invocation)
 		"{s:o, s:o, s:I, s:o}", "store", json_text(settings->store), "shared",
 		json_text(settings->shared), "bytes", (json_int_t)inventory_bytes(&inventory),
 		"entries", holdings_to_json(&inventory));
-	if (given(invocation, OPTION_JSON)) {
-		json_print(json);
-		return EXIT_DONE;
-	}
-	console_result(BOLD "%s" PLAIN ": %s", settings->store,
-		       text_size(inventory_bytes(&inventory)).text);
-	print_areas(&inventory);
-	if (inventory.count)
-		console_result("The largest:");
-	print_largest(&inventory, LARGEST_SHOWN);
-	if (settings->shared)
-		console_result("It also reads the shared store %s.", settings->shared);
+	if (!given(invocation, OPTION_JSON))
+		print_info(settings, &inventory);
+	conclude(invocation, json, console_result);
 	return EXIT_DONE;
 }
 
 static int check(const struct invocation *invocation, struct error *err)
 {
-	auto_clear(strvec) struct strvec findings = STRVEC_INIT;
-	size_t checked = 0;
+	auto_clear(findings) struct findings findings = {0};
 	if (store_begin(invocation->store, err) < 0 ||
-	    integrity_check(invocation->store, &findings, &checked, err) < 0)
+	    integrity_check(invocation->store, &findings, err) < 0)
 		return -1;
-	strvec_each (finding, &findings)
+	auto_clear(strvec) struct strvec damaged = STRVEC_INIT;
+	strvec_extend(&damaged, &findings.removed);
+	strvec_extend(&damaged, &findings.shunned);
+	strvec_each (finding, &damaged)
 		console_line(RED "damaged:" PLAIN " %s", finding);
-	if (findings.count)
+	if (findings.removed.count)
 		console_line("%zu of %zu entries were damaged, and are removed; the next run gets "
 			     "them anew",
-			     findings.count, checked);
-	else
-		console_line("all %zu entries are sound", checked);
-	auto_json json_t *json = json_pack("{s:I, s:o}", "checked", (json_int_t)checked, "damaged",
-					   json_texts(&findings));
-	if (given(invocation, OPTION_JSON))
-		json_print(json);
-	return findings.count ? EXIT_FAILED : EXIT_DONE;
+			     findings.removed.count, findings.checked);
+	if (findings.shunned.count)
+		console_line(
+			"%zu of %zu entries are damaged in the shared store; your runs now get "
+			"their own.\nAsk the owner of %s to run 'cudabox store check'.",
+			findings.shunned.count, findings.checked,
+			invocation->store->settings->shared);
+	if (!damaged.count)
+		console_line("all %zu entries are sound", findings.checked);
+	auto_json json_t *json = json_pack("{s:I, s:o}", "checked", (json_int_t)findings.checked,
+					   "damaged", json_texts(&damaged));
+	conclude(invocation, json, console_line);
+	return damaged.count ? EXIT_FAILED : EXIT_DONE;
 }
 
 /* A number, perhaps with a fraction, and then the rest. */
@@ -141,6 +176,16 @@ static int read_size(const char *text, uint64_t *bytes, struct error *err)
 	return 0;
 }
 
+static void print_kept(const struct inventory *kept)
+{
+	auto_clear(table) struct table table = {.columns = 2};
+	if (kept->count)
+		console_line("Kept, since you worked in them by hand; remove them yourself:");
+	array_each (holding, kept)
+		table_row(&table, text_size(holding->bytes).text, holding->path);
+	table_print(&table, "  ", console_line);
+}
+
 static int gc(const struct invocation *invocation, struct error *err)
 {
 	const char *age = given_value(invocation, OPTION_OLDER_THAN, NULL),
@@ -151,21 +196,23 @@ static int gc(const struct invocation *invocation, struct error *err)
 		return fail_usage(err, "--older-than takes a number of days, not '%s'", age);
 	struct gc_options options = {days * DAY, UINT64_MAX, given(invocation, OPTION_DRY_RUN)};
 	auto_clear(inventory) struct inventory removed = {0};
+	auto_clear(inventory) struct inventory kept = {0};
 	if ((size && read_size(size, &options.max_bytes, err) < 0) ||
-	    store_begin_removing(invocation->store, err) < 0 ||
-	    inventory_collect(&removed, invocation->store, &options, err) < 0)
+	    (!options.dry_run && store_begin_removing(invocation->store, err) < 0) ||
+	    inventory_collect(&removed, &kept, invocation->store, &options, err) < 0)
 		return -1;
 
-	auto_json json_t *json = json_pack("{s:b, s:I, s:o}", "dry_run", options.dry_run, "bytes",
-					   (json_int_t)inventory_bytes(&removed), "entries",
-					   holdings_to_json(&removed));
-	if (given(invocation, OPTION_JSON))
-		json_print(json);
-	else if (options.dry_run)
+	auto_json json_t *json =
+		json_pack("{s:b, s:I, s:o, s:o}", "dry_run", options.dry_run, "bytes",
+			  (json_int_t)inventory_bytes(&removed), "entries",
+			  holdings_to_json(&removed), "kept", holdings_to_json(&kept));
+	if (options.dry_run && !given(invocation, OPTION_JSON))
 		print_largest(&removed, SIZE_MAX);
 	console_line("%s %zu entr%s, %s", options.dry_run ? "would remove" : "removed",
 		     removed.count, removed.count == 1 ? "y" : "ies",
 		     text_size(inventory_bytes(&removed)).text);
+	print_kept(&kept);
+	conclude(invocation, json, console_line);
 	return EXIT_DONE;
 }
 
@@ -188,9 +235,11 @@ const struct command command_store = {
 	.name = "store",
 	.operands = "info|check|gc",
 	.summary = "Show the store's size, check its integrity, or clean it up",
-	.details = "'check' removes what is damaged, and then exits with 1; the next run gets it "
-		   "anew.\n"
-		   "'gc' never removes what a running cudabox uses.",
+	.details =
+		"'check' removes what is damaged, and then exits with 1; the next run gets it "
+		"anew.\n"
+		"'gc' never removes what a running cudabox uses. Neither removes what cudabox did "
+		"not make.",
 	.options = TAKES(OLDER_THAN) | TAKES(MAX_SIZE) | TAKES(DRY_RUN) | TAKES(JSON),
 	.least = 1,
 	.most = 1,

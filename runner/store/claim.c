@@ -10,7 +10,10 @@
 
 #define CLAIMS "claims" /* These two are in scratch folders. */
 #define VICTIMS "victims"
-enum { LIST_LIMIT = 1 << 28, PATIENCE_SECONDS = 600 };
+/* 0.1.0's notes lack this first line. They are the proof of what it made, and ours are not. */
+#define NOTE_HEADING "# cudabox looked for these"
+
+enum { LIST_LIMIT = 1 << 28, NOTE_LIMIT = 1 << 24, NOTE_DIGITS = 32, PATIENCE_SECONDS = 600 };
 
 static void read_lines(const char *path, struct strvec *lines)
 {
@@ -29,14 +32,14 @@ static char *entry_of(const char *line)
 static json_t *read_all(const struct store *store, const char *file)
 {
 	struct error ignored = ERROR_INIT;
-	auto_free char *staging = path_dir(store->scratch.path);
+	auto_free char *staging = path_join(store->settings->store, STORE_STAGING);
 	auto_clear(strvec) struct strvec runs = STRVEC_INIT;
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
 	path_list_at(AT_FDCWD, staging, &runs, &ignored);
 	strvec_each (run, &runs) {
 		auto_free char *dir = path_join(staging, run);
 		auto_free char *path = path_join(dir, file);
-		if (!same(dir, store->scratch.path) && path_exists(path) &&
+		if (scratch_is_name(run) && !same(dir, store->scratch.path) && path_exists(path) &&
 		    !scratch_is_abandoned(dir))
 			read_lines(path, &lines);
 	}
@@ -59,12 +62,25 @@ static bool any_doomed(const struct store *store, const struct strvec *entries)
 	return false;
 }
 
-static void append(const char *path, int flags, const char *text)
+static void write_text(const char *path, int flags, const char *text)
 {
 	struct error ignored = ERROR_INIT;
-	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0644);
+	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC | flags, 0644);
 	if (fd >= 0)
 		file_write_fd(fd, text, strlen(text), &ignored);
+}
+
+static void note_use(const struct settings *settings, const char *lines)
+{
+	auto_free char *text = xasprintf(NOTE_HEADING "\n%s", lines);
+	auto_free char *path = xasprintf("%s/" STORE_USED "/%.*s", settings->store, NOTE_DIGITS,
+					 digest_of(text, strlen(text)).hex);
+	struct stat st;
+	/* A kill or a full disk may have cut it short. All who write it write the same bytes. */
+	if (lstat(path, &st) == 0 && (size_t)st.st_size >= strlen(text))
+		utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);
+	else
+		write_text(path, 0, text);
 }
 
 void claim_entries(const struct store *store, const struct strvec *entries)
@@ -74,11 +90,8 @@ void claim_entries(const struct store *store, const struct strvec *entries)
 	auto_free char *joined = strvec_join(entries, "\n");
 	auto_free char *text = xasprintf("%s\n", joined);
 	auto_free char *claims = path_join(store->scratch.path, CLAIMS);
-	auto_free char *note = xasprintf("%s/" STORE_USED "/%.32s", store->settings->store,
-					 digest_of(text, strlen(text)).hex);
-	append(claims, 0, text);
-	if (utimensat(AT_FDCWD, note, NULL, 0) < 0)
-		append(note, O_EXCL, text);
+	write_text(claims, O_APPEND, text);
+	note_use(store->settings, text);
 
 	struct error interrupted = ERROR_INIT;
 	for (double until = clock_now() + PATIENCE_SECONDS; any_doomed(store, entries) &&
@@ -104,6 +117,53 @@ void claim_list_pins(struct strvec *entries, const struct pins *pins)
 	}
 }
 
+struct note {
+	struct strvec lines;
+	double used;
+	bool old;
+};
+
+static void note_clear(struct note *note)
+{
+	strvec_clear(&note->lines);
+}
+
+static bool starts_as_old_note(const char *text)
+{
+	static const char *const starts[] = {STORE_ARCHIVES "/", STORE_TREES "/", STORE_LAYERS "/",
+					     STORE_CACHES "/", WORK_FAILED "/"};
+	for (size_t i = 0; i < COUNT(starts); i++)
+		if (text_after(text, starts[i]))
+			return true;
+	return false;
+}
+
+/* Returns false if the file is no note of cudabox's. */
+static bool read_note(const char *path, struct note *note)
+{
+	struct error ignored = ERROR_INIT;
+	struct stat st;
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	const char *name = path_name(path);
+	if (strlen(name) != NOTE_DIGITS || lstat(path, &st) < 0 || !S_ISREG(st.st_mode) ||
+	    file_read(path, NOTE_LIMIT, &text, &ignored) < 0 ||
+	    strncmp(digest_of(text.data, text.len).hex, name, NOTE_DIGITS) != 0)
+		return false;
+	const char *lines = text_after(text.data, NOTE_HEADING "\n");
+	note->old = !lines;
+	if (note->old && !starts_as_old_note(text.data))
+		return false;
+	note->used = (double)st.st_mtim.tv_sec + (double)st.st_mtim.tv_nsec / 1e9;
+	strvec_split(&note->lines, note->old ? text.data : lines, "\n");
+	return true;
+}
+
+bool claim_is_note(const char *path)
+{
+	auto_clear(note) struct note note = {0};
+	return read_note(path, &note);
+}
+
 static void list_notes(const struct settings *settings, struct strvec *paths)
 {
 	struct error ignored = ERROR_INIT;
@@ -114,26 +174,31 @@ static void list_notes(const struct settings *settings, struct strvec *paths)
 		strvec_push_owned(paths, path_join(dir, name));
 }
 
+static void add_to_history(json_t *history, const struct note *note, const char *line)
+{
+	auto_free char *entry = entry_of(line);
+	if (!json_object_get(history, entry))
+		json_put(history, entry, json_object());
+	json_t *known = json_object_get(history, entry);
+	const char *label = line + strlen(entry);
+	if (note->old)
+		json_object_set_new(known, "old", json_true());
+	if (json_number_value(json_object_get(known, "used")) < note->used) {
+		json_object_set_new(known, "used", json_real(note->used));
+		json_set_text(known, "label", *label == ' ' ? label + 1 : label);
+	}
+}
+
 json_t *claim_history(const struct settings *settings)
 {
 	json_t *history = json_object();
-	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
-	list_notes(settings, &notes);
-	strvec_each (note, &notes) {
-		struct stat st = {0};
-		auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-		if (stat(note, &st) == 0)
-			read_lines(note, &lines);
-		double used = (double)st.st_mtim.tv_sec + (double)st.st_mtim.tv_nsec / 1e9;
-		strvec_each (line, &lines) {
-			auto_free char *entry = entry_of(line);
-			const char *label = line + strlen(entry);
-			if (json_number_value(json_object_get(json_object_get(history, entry),
-							      "used")) < used)
-				json_put(history, entry,
-					 json_pack("{s:f, s:o}", "used", used, "label",
-						   json_text(label + (*label == ' '))));
-		}
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	list_notes(settings, &paths);
+	strvec_each (path, &paths) {
+		auto_clear(note) struct note note = {0};
+		if (read_note(path, &note))
+			strvec_each (line, &note.lines)
+				add_to_history(history, &note, line);
 	}
 	return history;
 }
@@ -145,6 +210,8 @@ json_t *claim_list_held(const struct store *store)
 
 json_t *claim_announce(const struct store *store, const struct strvec *victims, struct error *err)
 {
+	if (!store->scratch.path)
+		return NULL;
 	auto_free char *path = path_join(store->scratch.path, VICTIMS);
 	auto_free char *text = victims ? strvec_join(victims, "\n") : NULL;
 	if (!victims)
@@ -153,22 +220,34 @@ json_t *claim_announce(const struct store *store, const struct strvec *victims, 
 									   : NULL;
 }
 
-void claim_forget(const struct settings *settings)
+static bool is_there(const struct settings *settings, const char *entry)
 {
-	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
-	list_notes(settings, &notes);
-	strvec_each (note, &notes) {
-		auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-		read_lines(note, &lines);
-		bool any_there = false;
-		strvec_each (line, &lines) {
+	auto_free char *area = path_dir(entry);
+	const char *name = path_name(entry);
+	auto_free char *own = store_own_path(settings, area, name);
+	auto_free char *anywhere = store_locate(settings, area, name);
+	auto_free char *part = store_locate(settings, STORE_PARTIAL, name);
+	return path_exists(own) || path_exists(anywhere) ||
+	       (same(area, STORE_ARCHIVES) && path_exists(part));
+}
+
+void claim_forget(const struct store *store)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	list_notes(store->settings, &paths);
+	/* A run claims before it notes, so these cover all the notes that we have listed. */
+	auto_json json_t *held = claim_list_held(store);
+	strvec_each (path, &paths) {
+		auto_clear(note) struct note note = {0};
+		if (!read_note(path, &note))
+			continue;
+		bool needed = false;
+		strvec_each (line, &note.lines) {
 			auto_free char *entry = entry_of(line);
-			auto_free char *path = path_join(
-				text_after(entry, "failed/") ? settings->work : settings->store,
-				entry);
-			any_there = any_there || path_exists(path);
+			needed = needed || json_object_get(held, entry) ||
+				 is_there(store->settings, entry);
 		}
-		if (!any_there)
-			unlink(note);
+		if (!needed)
+			unlink(path);
 	}
 }

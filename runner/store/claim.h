@@ -17,11 +17,13 @@ void claim_one(const struct store *store, const char *area, const char *name);
 /* Pushes the entries for these pins' archives and trees. */
 void claim_list_pins(struct strvec *entries, const struct pins *pins);
 
-/* Entry -> {"used": seconds since 1970, "label"}, from the notes of all runs. */
+/* Whether a file in STORE_USED is a note of cudabox's: those are named by their own digest. */
+bool claim_is_note(const char *path);
+/* Entry -> {"used": seconds since 1970, "label", "old": whether 0.1.0 noted it}, from all notes. */
 json_t *claim_history(const struct settings *settings);
 /* Announces victims, or with NULL that gc is done. Returns those that a living run has claimed. */
 json_t *claim_announce(const struct store *store, const struct strvec *victims, struct error *err);
 /* The same without announcing, for a gc that removes nothing. */
 json_t *claim_list_held(const struct store *store);
-/* Drops the notes of runs that used nothing that is still there. */
-void claim_forget(const struct settings *settings);
+/* Drops the notes of runs that used nothing that is still there, or that is about to be made. */
+void claim_forget(const struct store *store);

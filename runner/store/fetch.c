@@ -8,10 +8,13 @@
 
 #include "recipe/profile.h"
 #include "recipe/url.h"
+#include "store/checked.h"
 #include "store/claim.h"
 #include "store/download.h"
 #include "store/micromamba.h"
 #include "store/mirror.h"
+#include "store/ownership.h"
+#include "store/snapshot.h"
 #include "store/unpack.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -26,6 +29,7 @@ enum { BZIP2_FACTOR = 20 };
 
 struct fetch {
 	const struct store *store;
+	struct ownership ownership;
 	struct pins wanted; /* Those with no tree yet, slowest first. */
 	struct pins by_curl, by_micromamba;
 	struct pins snapshots;
@@ -66,16 +70,42 @@ int fetch_explain(const char *source, struct error *err)
 	return -1;
 }
 
+/*
+ * A folder of the user's that merely has the pin's hash for its name is not the pin's tree. A link
+ * is taken at its word: it is how one store borrows from another.
+ */
+static bool has_tree(struct ownership *ownership, const struct pin *pin)
+{
+	struct error ignored = ERROR_INIT;
+	struct stat st;
+	auto_free char *tree = store_locate(ownership->settings, STORE_TREES, pin->sha256.hex);
+	auto_free char *own = store_own_path(ownership->settings, STORE_TREES, pin->sha256.hex);
+	if (lstat(tree, &st) < 0)
+		return false;
+	if (!same(tree, own) || S_ISLNK(st.st_mode) ||
+	    ownership_of(ownership, STORE_TREES, pin->sha256.hex) == OWNER_CUDABOX)
+		return true;
+	return pin_is_snapshot(pin) && snapshot_check(tree, pin, &ignored) == 0;
+}
+
+bool fetch_has_archive(const struct store *store, const char *sha256)
+{
+	auto_free char *archive = store_path(store, STORE_ARCHIVES, sha256);
+	return checked_matches(archive, sha256);
+}
+
 bool fetch_is_missing(const struct store *store, const struct pin *pin)
 {
-	return !store_has(store, STORE_TREES, pin->sha256.hex) &&
-	       !store_has(store, STORE_ARCHIVES, pin->sha256.hex);
+	auto_clear(ownership) struct ownership ownership = OWNERSHIP_INIT(store->settings);
+	return !has_tree(&ownership, pin) && !fetch_has_archive(store, pin->sha256.hex);
 }
 
 void fetch_list_missing(const struct store *store, const struct pins *pins, struct pins *missing)
 {
 	array_each (pin, pins)
-		if (!same(pin->source, SOURCE_INSTALLED) && fetch_is_missing(store, pin))
+		if (!same(pin->source, SOURCE_INSTALLED) &&
+		    !store_has(store, STORE_TREES, pin->sha256.hex) &&
+		    !store_has(store, STORE_ARCHIVES, pin->sha256.hex))
 			pins_add_copy(missing, pin);
 }
 
@@ -117,6 +147,14 @@ static int explain_mirror(struct error *err)
 			      "recipe again, where there is a network.");
 }
 
+/* Taking an earlier run's part by rename makes it ours alone. */
+static void take_partial(struct fetch *fetch, const struct pin *pin, const char *to)
+{
+	auto_free char *partial = store_path(fetch->store, STORE_PARTIAL, pin->sha256.hex);
+	if (ownership_of(&fetch->ownership, STORE_PARTIAL, path_name(partial)) == OWNER_CUDABOX)
+		rename(partial, to);
+}
+
 static int curl_main(void *argument, struct error *err)
 {
 	struct fetch *fetch = argument;
@@ -136,9 +174,7 @@ static int curl_main(void *argument, struct error *err)
 			.size = pin->size,
 			.sha256 = pin->sha256.hex,
 		};
-		/* Taking an earlier run's part by rename makes it ours alone. */
-		auto_free char *partial = store_path(store, STORE_PARTIAL, pin->sha256.hex);
-		rename(partial, download->path);
+		take_partial(fetch, pin, download->path);
 	}
 	struct progress progress = progress_start(pins_size(&fetch->by_curl));
 	const struct download_options options = {store->settings->timeout, &progress, on_downloaded,
@@ -178,9 +214,10 @@ int fetch_pin_file(const struct store *store, const char *path, struct pin_field
 	claim_one(store, STORE_ARCHIVES, got.hex);
 	fields.sha256 = got.hex;
 	fields.size = st.st_size;
-	return store_publish(store, path, STORE_ARCHIVES, got.hex, err) < 0
-		       ? -1
-		       : pins_add(pins, fields, err);
+	auto_free char *stored = store_path(store, STORE_ARCHIVES, got.hex);
+	if (!same(path, stored) && store_publish(store, path, STORE_ARCHIVES, got.hex, err) < 0)
+		return -1;
+	return pins_add(pins, fields, err);
 }
 
 static int micromamba_main(void *argument, struct error *err)
@@ -206,9 +243,13 @@ static int unpack_main(void *argument, struct error *err)
 {
 	const struct fetch *fetch = argument;
 	const struct pin *pin = fetch->next;
-	auto_free char *archive = store_path(fetch->store, STORE_ARCHIVES, pin->sha256.hex);
 	auto_free char *folder = path_join(fetch->staging, pin->sha256.hex);
-	return unpack_archive(archive, path_name(pin->path), folder, UNPACK_LIMITS, err);
+	if (checked_unpack(fetch->store, pin->sha256.hex, path_name(pin->path), folder, err) == 0)
+		return 0;
+	if (err->status != EXIT_FAILED)
+		return -1;
+	err->status = EXIT_HOST;
+	return fail_hint(err, "It was sound a moment ago, and nothing of it was used. Run again.");
 }
 
 static uint64_t effort(const struct pin *pin)
@@ -225,7 +266,7 @@ static void sort_out(struct fetch *fetch, const struct pins *pins)
 {
 	array_each (pin, pins)
 		if ((fetch->archives_only && !pin_is_snapshot(pin)) ||
-		    !store_has(fetch->store, STORE_TREES, pin->sha256.hex))
+		    !has_tree(&fetch->ownership, pin))
 			pins_add_copy(pin_is_snapshot(pin) ? &fetch->snapshots : &fetch->wanted,
 				      pin);
 	if (fetch->wanted.count)
@@ -233,9 +274,7 @@ static void sort_out(struct fetch *fetch, const struct pins *pins)
 		      compare_efforts);
 	bool conda_by_curl = fetch->store->settings->mirror || fetch_conda_url(fetch->store);
 	array_each (pin, &fetch->wanted) {
-		struct error ignored = ERROR_INIT;
-		auto_free char *archive = store_path(fetch->store, STORE_ARCHIVES, pin->sha256.hex);
-		if (fetch_check_archive(archive, pin, &ignored) == 0)
+		if (fetch_has_archive(fetch->store, pin->sha256.hex))
 			pins_add_copy(&fetch->ready, pin);
 		else if (conda_by_curl || !same(pin->source, SOURCE_CONDA))
 			pins_add_copy(&fetch->by_curl, pin);
@@ -337,7 +376,9 @@ static int fetch_all(const struct store *store, const struct pins *pins, bool ar
 	auto_clear(strvec) struct strvec entries = STRVEC_INIT;
 	claim_list_pins(&entries, pins);
 	claim_entries(store, &entries);
-	struct fetch fetch = {.store = store, .archives_only = archives_only};
+	struct fetch fetch = {.store = store,
+			      .ownership = OWNERSHIP_INIT(store->settings),
+			      .archives_only = archives_only};
 	sort_out(&fetch, pins);
 	int result = fetch.wanted.count || fetch.snapshots.count ? run_fetch(&fetch, err) : 0;
 	workers_clear(&fetch.workers);
@@ -347,6 +388,7 @@ static int fetch_all(const struct store *store, const struct pins *pins, bool ar
 	for (size_t i = 0; i < COUNT(lists); i++)
 		pins_clear(lists[i]);
 	cleanup_free(&fetch.staging);
+	ownership_clear(&fetch.ownership);
 	return result;
 }
 

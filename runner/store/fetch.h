@@ -4,8 +4,11 @@
 #include "store/pin.h"
 #include "store/store.h"
 
+/* Whether the store has an archive with that hash, and it is not damaged. This reads all of it. */
+bool fetch_has_archive(const struct store *store, const char *sha256);
+/* Whether the store has neither the pin's tree nor a sound archive to make it from. */
 bool fetch_is_missing(const struct store *store, const struct pin *pin);
-/* Adds to `missing` those of the pins that would have to be downloaded. */
+/* Adds to `missing` those of the pins that would have to be downloaded. It goes by names alone. */
 void fetch_list_missing(const struct store *store, const struct pins *pins, struct pins *missing);
 /* Whether --offline forbids downloads: a mirror in a folder it does not. */
 bool fetch_is_barred(const struct store *store);

@@ -6,9 +6,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "store/checked.h"
 #include "store/claim.h"
+#include "store/ownership.h"
+#include "store/receipt.h"
+#include "store/removal.h"
 #include "store/snapshot.h"
-#include "store/unpack.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -61,32 +64,61 @@ int integrity_record(const struct store *store, const char *dir, const char *nam
 	strbuf_addf(&text, "%s\n", digest_finish(&survey.shape).hex);
 	strvec_each (file, &survey.files)
 		strbuf_addf(&text, "%.64s\n", file);
-	auto_free char *path = xasprintf("%s/" STORE_RECORDS "/%s", store->settings->store, name);
+	auto_free char *path = store_own_path(store->settings, STORE_RECORDS, name);
+	if (receipt_write(store->settings, STORE_RECORDS, name, err) < 0)
+		return -1;
 	return file_replace(path, text.data, text.len, err);
 }
 
 void integrity_forget(const struct settings *settings)
 {
-	struct error ignored = ERROR_INIT;
-	auto_free char *dir = path_join(settings->store, STORE_RECORDS);
+	auto_clear(ownership) struct ownership ownership = OWNERSHIP_INIT(settings);
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	path_list_at(AT_FDCWD, dir, &names, &ignored);
+	ownership_list(&ownership, STORE_RECORDS, &names);
 	strvec_each (name, &names) {
-		auto_free char *record = path_join(dir, name);
+		auto_free char *record = store_own_path(settings, STORE_RECORDS, name);
 		auto_free char *layer = store_locate(settings, STORE_LAYERS, name);
 		struct stat st;
 		/* A record is written before its layer is published. */
-		if (!path_exists(layer) && stat(record, &st) == 0 && time(NULL) - st.st_mtime > DAY)
-			unlink(record);
+		if (!path_exists(layer) && stat(record, &st) == 0 &&
+		    time(NULL) - st.st_mtime > DAY && unlink(record) == 0)
+			receipt_drop(settings, STORE_RECORDS, name);
 	}
 }
 
 struct checking {
 	const struct store *store;
-	json_t *history;
+	struct ownership ownership;
 	json_t *good; /* The hashes of all files that are known to be right. */
-	struct strvec *findings;
+	struct findings *findings;
 };
+
+enum place {
+	PLACE_OWN,
+	PLACE_SITE,
+	PLACE_BORROWED, /* A link in our own store, which the user has put there. */
+};
+
+/* One copy of an entry. */
+struct subject {
+	char *entry; /* AREA/NAME */
+	char *path;
+	enum place place;
+};
+
+struct subjects {
+	struct subject *items;
+	size_t count;
+};
+
+static void subjects_clear(struct subjects *subjects)
+{
+	array_each (subject, subjects) {
+		cleanup_free(&subject->entry);
+		cleanup_free(&subject->path);
+	}
+	cleanup_free(&subjects->items);
+}
 
 static void vouch_for(struct checking *checking, const struct strvec *files)
 {
@@ -106,13 +138,11 @@ static int damaged(struct error *err)
 	return -1;
 }
 
-static int check_archive(struct checking *checking, const char *path, struct error *err)
+static int check_archive(struct checking *checking, const struct subject *subject,
+			 struct error *err)
 {
 	(void)checking;
-	struct sha256 sha256;
-	if (file_hash_at(AT_FDCWD, path, &sha256, err) < 0)
-		return damaged(err);
-	return same(sha256.hex, path_name(path)) ? 0 : fail_check(err, "its contents have changed");
+	return checked_copy(subject->path, path_name(subject->entry), -1, err);
 }
 
 static const char *first_difference(const struct strvec *ours, const struct strvec *theirs)
@@ -126,26 +156,30 @@ static const char *first_difference(const struct strvec *ours, const struct strv
 		       : "a mode, folder or link";
 }
 
-static int check_tree(struct checking *checking, const char *path, struct error *err)
+static int check_tree(struct checking *checking, const struct subject *subject, struct error *err)
 {
-	auto_free char *archive = store_path(checking->store, STORE_ARCHIVES, path_name(path));
+	const char *sha256 = path_name(subject->entry);
 	auto_free char *again = path_join(checking->store->scratch.path, "again");
 	auto_clear(survey) struct survey ours = {0};
 	auto_clear(survey) struct survey right = {0};
-	struct sha256 sha256;
-	uint64_t size;
-	if (tree_walk(path, survey_entry, &ours, err) < 0 ||
-	    (!path_exists(archive) && snapshot_digest(path, &sha256, &size, err) < 0))
+	if (tree_walk(subject->path, survey_entry, &ours, err) < 0)
 		return damaged(err);
-	if (!path_exists(archive)) {
-		if (!same(sha256.hex, path_name(path)))
-			return fail_check(err, "its files have changed, or its archive is gone");
+	if (tree_remove(again, err) < 0)
+		return -1;
+	if (checked_unpack(checking->store, sha256, sha256, again, err) < 0) {
+		if (err->status != EXIT_FAILED)
+			return -1;
+		/* A snapshot has no archive. */
+		if (snapshot_check_digest(subject->path, sha256, err) < 0) {
+			struct error why = *err;
+			error_set(err, why.status, why.errnum, "%s, or its archive is gone",
+				  why.message);
+			return damaged(err);
+		}
 		vouch_for(checking, &ours.files);
-		return snapshot_check_pack(path, err) < 0 ? damaged(err) : 0;
+		return 0;
 	}
-	if (tree_remove(again, err) < 0 ||
-	    unpack_archive(archive, path_name(path), again, UNPACK_LIMITS, err) < 0 ||
-	    tree_walk(again, survey_entry, &right, err) < 0)
+	if (tree_walk(again, survey_entry, &right, err) < 0)
 		return -1;
 	bool equal = same(digest_finish(&ours.shape).hex, digest_finish(&right.shape).hex) &&
 		     same(digest_finish(&ours.whole).hex, digest_finish(&right.whole).hex);
@@ -156,31 +190,54 @@ static int check_tree(struct checking *checking, const char *path, struct error 
 	return 0;
 }
 
-static void read_record(const struct store *store, const char *name, struct strvec *lines)
+static void read_record(const char *path, struct strvec *lines)
 {
 	struct error ignored = ERROR_INIT;
-	auto_free char *path = store_path(store, STORE_RECORDS, name);
 	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
-	file_read(path, RECORD_LIMIT, &text, &ignored);
+	if (path)
+		file_read(path, RECORD_LIMIT, &text, &ignored);
 	strvec_split(lines, text.data, "\n");
 }
 
-/* A record outlasts its layer while another layer, which may share its files, is there. */
-static int take_record(struct checking *checking, const char *path, struct error *err)
+static void vouch_by_record(struct checking *checking, const char *path)
 {
-	(void)err;
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	read_record(checking->store, path_name(path), &lines);
+	read_record(path, &lines);
 	vouch_for(checking, &lines);
-	return 0;
 }
 
-static int check_layer(struct checking *checking, const char *path, struct error *err)
+/* A record outlasts its layer while another layer, which may share its files, is there. */
+static void vouch_by_records(struct checking *checking)
 {
+	const struct settings *settings = checking->store->settings;
+	auto_clear(strvec) struct strvec own = STRVEC_INIT;
+	ownership_list(&checking->ownership, STORE_RECORDS, &own);
+	strvec_each (name, &own) {
+		auto_free char *path = store_own_path(settings, STORE_RECORDS, name);
+		vouch_by_record(checking, path);
+	}
+	struct error ignored = ERROR_INIT;
+	auto_clear(strvec) struct strvec site = STRVEC_INIT;
+	auto_free char *dir = settings->shared ? path_join(settings->shared, STORE_RECORDS) : NULL;
+	if (dir)
+		path_list_at(AT_FDCWD, dir, &site, &ignored);
+	strvec_each (name, &site) {
+		auto_free char *path = path_join(dir, name);
+		vouch_by_record(checking, path);
+	}
+}
+
+static int check_layer(struct checking *checking, const struct subject *subject, struct error *err)
+{
+	const struct settings *settings = checking->store->settings;
+	const char *name = path_name(subject->entry);
+	auto_free char *path = subject->place == PLACE_SITE
+				       ? store_site_path(settings, STORE_RECORDS, name)
+				       : store_own_path(settings, STORE_RECORDS, name);
 	auto_clear(strvec) struct strvec record = STRVEC_INIT;
 	auto_clear(survey) struct survey survey = {0};
-	read_record(checking->store, path_name(path), &record);
-	if (tree_walk(path, survey_entry, &survey, err) < 0)
+	read_record(path, &record);
+	if (tree_walk(subject->path, survey_entry, &survey, err) < 0)
 		return damaged(err);
 	strvec_each (file, &survey.files) {
 		auto_free char *hash = xstrndup(file, strcspn(file, " "));
@@ -194,58 +251,118 @@ static int check_layer(struct checking *checking, const char *path, struct error
 		       : fail_check(err, "a file is missing, or has been added or changed");
 }
 
-static int check_area(struct checking *checking, const char *area,
-		      int (*check)(struct checking *, const char *, struct error *),
-		      const struct strvec *names, struct error *err)
+static void add_subject(struct subjects *subjects, const char *area, const char *name,
+			const char *path, enum place place)
 {
-	const struct store *store = checking->store;
-	for (size_t i = 0; i < names->count; i++) {
-		auto_free char *entry = path_join(area, names->items[i]);
-		auto_free char *path = path_join(store->settings->store, entry);
-		console_status("  check      %s, %zu of %zu", area, i + 1, names->count);
-		if (check(checking, path, err) == 0 || !path_exists(path))
+	*array_push(subjects) = (struct subject){store_entry(area, name), xstrdup(path), place};
+}
+
+/* Adds the copies that we do not own of an entry that the user's runs have used. */
+static void add_others(struct checking *checking, const char *area, const char *name,
+		       struct subjects *subjects)
+{
+	const struct settings *settings = checking->store->settings;
+	auto_free char *site = store_site_path(settings, area, name);
+	auto_free char *record = store_site_path(settings, STORE_RECORDS, name);
+	/* A site may share its layers without the records to check them by. */
+	if (site && (record || !same(area, STORE_LAYERS)))
+		add_subject(subjects, area, name, site, PLACE_SITE);
+	/* Our layers may hold the files of a borrowed tree. */
+	auto_free char *own = store_own_path(settings, area, name);
+	auto_free char *target = path_read_link_at(AT_FDCWD, own);
+	if (target && same(area, STORE_TREES))
+		add_subject(subjects, area, name, own, PLACE_BORROWED);
+}
+
+static void list_subjects(struct checking *checking, const char *area,
+			  const struct strvec *used_entries, struct subjects *subjects)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	ownership_list(&checking->ownership, area, &names);
+	strvec_each (name, &names) {
+		auto_free char *path = store_own_path(checking->store->settings, area, name);
+		add_subject(subjects, area, name, path, PLACE_OWN);
+	}
+	strvec_each (entry, used_entries)
+		if (path_below(entry, area))
+			add_others(checking, area, path_name(entry), subjects);
+}
+
+/* Sees to it that no run uses a damaged copy again. `err` comes with what is wrong with it. */
+static int condemn(struct checking *checking, const char *area, const struct subject *subject,
+		   struct error *err)
+{
+	const struct settings *settings = checking->store->settings;
+	const char *name = path_name(subject->entry);
+	const char *label =
+		json_get_text(ownership_history(&checking->ownership, area, name), "label");
+	auto_free char *why = *label ? xasprintf(" (%s): %s", label, err->message)
+				     : xasprintf(": %s", err->message);
+	if (subject->place == PLACE_OWN) {
+		strvec_pushf(&checking->findings->removed, "%s%s", subject->entry, why);
+		return removal_set_aside(settings, area, path_name(subject->path), err);
+	}
+	if (subject->place == PLACE_BORROWED || store_is_shunned(settings, area, name))
+		return 0;
+	strvec_pushf(&checking->findings->shunned, "%s%s", subject->path, why);
+	return store_shun(settings, area, name, err);
+}
+
+typedef int checker(struct checking *checking, const struct subject *subject, struct error *err);
+
+static int check_area(struct checking *checking, const char *area, checker *check,
+		      const struct subjects *subjects, struct error *err)
+{
+	size_t done = 0;
+	array_each (subject, subjects) {
+		console_status("  check      %s, %zu of %zu", area, ++done, subjects->count);
+		if (subject->place != PLACE_BORROWED)
+			checking->findings->checked++;
+		if (check(checking, subject, err) == 0) {
+			if (subject->place == PLACE_SITE)
+				store_stop_shunning(checking->store->settings, area,
+						    path_name(subject->entry));
 			continue;
-		if (err->status != EXIT_FAILED)
+		}
+		/* A gc may have taken it meanwhile. */
+		if (!path_exists(subject->path))
+			continue;
+		if (err->status != EXIT_FAILED || condemn(checking, area, subject, err) < 0)
 			return -1;
-		const char *label =
-			json_get_text(json_object_get(checking->history, entry), "label");
-		strvec_pushf(checking->findings, "%s%s%s%s: %s", entry, *label ? " (" : "", label,
-			     *label ? ")" : "", err->message);
-		auto_free char *aside =
-			xasprintf("%s/damaged-%zu", store->scratch.path, checking->findings->count);
-		if (rename(path, aside) < 0)
-			return fail_errno(err, "cannot remove %s", path);
 	}
 	return 0;
 }
 
-int integrity_check(const struct store *store, struct strvec *findings, size_t *checked,
-		    struct error *err)
+static int check_all(struct checking *checking, struct error *err)
 {
-	static const struct {
-		const char *area;
-		int (*check)(struct checking *, const char *, struct error *);
-	} areas[] = {{STORE_ARCHIVES, check_archive},
-		     {STORE_TREES, check_tree},
-		     {STORE_RECORDS, take_record},
-		     {STORE_LAYERS, check_layer}};
-	auto_json json_t *history = claim_history(store->settings);
-	auto_json json_t *good = json_object();
-	struct checking checking = {store, history, good, findings};
-
+	auto_json json_t *history = claim_history(checking->store->settings);
+	auto_clear(strvec) struct strvec used = STRVEC_INIT;
+	json_get_keys(history, &used);
+	auto_clear(subjects) struct subjects layers = {0};
+	auto_clear(subjects) struct subjects trees = {0};
+	auto_clear(subjects) struct subjects archives = {0};
 	/* Listed backwards, so that all that an entry was made from is on the lists too. */
-	struct strvec names[COUNT(areas)] = {0};
-	int result = 0;
-	for (size_t i = COUNT(areas); result == 0 && i-- > 0;) {
-		auto_free char *dir = path_join(store->settings->store, areas[i].area);
-		result = path_list_at(AT_FDCWD, dir, &names[i], err);
-		*checked += areas[i].check == take_record ? 0 : names[i].count;
-	}
-	for (size_t i = 0; i < COUNT(areas); i++) {
-		result = result < 0 ? -1
-				    : check_area(&checking, areas[i].area, areas[i].check,
-						 &names[i], err);
-		strvec_clear(&names[i]);
-	}
-	return result;
+	list_subjects(checking, STORE_LAYERS, &used, &layers);
+	vouch_by_records(checking);
+	list_subjects(checking, STORE_TREES, &used, &trees);
+	list_subjects(checking, STORE_ARCHIVES, &used, &archives);
+	if (check_area(checking, STORE_ARCHIVES, check_archive, &archives, err) < 0 ||
+	    check_area(checking, STORE_TREES, check_tree, &trees, err) < 0)
+		return -1;
+	return check_area(checking, STORE_LAYERS, check_layer, &layers, err);
+}
+
+int integrity_check(const struct store *store, struct findings *findings, struct error *err)
+{
+	auto_json json_t *good = json_object();
+	struct checking checking = {store, OWNERSHIP_INIT(store->settings), good, findings};
+	int result = check_all(&checking, err);
+	ownership_clear(&checking.ownership);
+	return result < 0 ? -1 : removal_finish(store->settings, err);
+}
+
+void findings_clear(struct findings *findings)
+{
+	strvec_clear(&findings->removed);
+	strvec_clear(&findings->shunned);
 }

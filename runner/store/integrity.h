@@ -13,7 +13,14 @@ int integrity_record(const struct store *store, const char *dir, const char *nam
 		     struct error *err);
 /* Drops the records of layers that have long been gone. */
 void integrity_forget(const struct settings *settings);
-/* Removes what is damaged, so that the next run fetches or assembles it anew, and pushes "ENTRY:
- * WHY". */
-int integrity_check(const struct store *store, struct strvec *findings, size_t *checked,
-		    struct error *err);
+
+struct findings {
+	size_t checked;
+	/* Each is "ENTRY: WHY". The next run fetches or assembles these anew. */
+	struct strvec removed;
+	struct strvec shunned; /* In the site store, and named by their paths. */
+};
+
+void findings_clear(struct findings *findings);
+/* Checks all that cudabox made in the user's store, and what their runs took from the site's. */
+int integrity_check(const struct store *store, struct findings *findings, struct error *err);

@@ -1,46 +1,63 @@
 #include "store/inventory.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "store/claim.h"
 #include "store/integrity.h"
+#include "store/ownership.h"
+#include "store/pool.h"
+#include "store/receipt.h"
+#include "store/removal.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/tree.h"
 
-static int weigh(const struct tree_entry *entry, void *bytes, struct error *err)
+/* All the pooled files that no tree holds any more count as this one entry. */
+#define UNUSED_SOURCES WORK_SOURCES "/unused"
+
+struct weighing {
+	const struct pool *pool;
+	uint64_t bytes;
+};
+
+static int weigh(const struct tree_entry *entry, void *context, struct error *err)
 {
 	(void)err;
+	struct weighing *weighing = context;
 	const struct stat *st = &entry->st;
-	*(uint64_t *)bytes +=
-		st->st_blocks * 512 / (S_ISDIR(st->st_mode) || !st->st_nlink ? 1 : st->st_nlink);
+	nlink_t sharers = S_ISDIR(st->st_mode) || !st->st_nlink ? 1 : st->st_nlink;
+	/* The pool gets no part, since its file goes with the last tree that holds it. */
+	if (sharers > 1 && pool_has(weighing->pool, st))
+		sharers--;
+	weighing->bytes += st->st_blocks * 512 / sharers;
 	return 0;
 }
 
-static void add_area(struct inventory *inventory, const char *top, const char *area,
-		     const json_t *history)
+static void add_area(struct inventory *inventory, struct ownership *ownership,
+		     const struct pool *pool, const char *area)
 {
 	struct error ignored = ERROR_INIT;
-	auto_free char *dir = path_join(top, area);
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	path_list_at(AT_FDCWD, dir, &names, &ignored);
+	ownership_list(ownership, area, &names);
 	strvec_each (name, &names) {
-		auto_free char *path = path_join(dir, name);
+		auto_free char *path = store_own_path(ownership->settings, area, name);
 		struct tree_entry itself;
 		if (lstat(path, &itself.st) < 0)
 			continue;
 		struct holding *holding = array_push(inventory);
-		holding->entry = path_join(area, name);
-		const json_t *known = json_object_get(history, holding->entry);
+		holding->entry = store_entry(area, name);
+		const json_t *known = ownership_history(ownership, area, name);
 		holding->label = xstrdup(json_get_text(known, "label"));
 		holding->used = known ? json_number_value(json_object_get(known, "used"))
 				      : (double)itself.st.st_ctime;
-		weigh(&itself, &holding->bytes, &ignored);
+		bool is_tree = same(area, WORK_FAILED) || same(area, WORK_BUILT);
+		holding->by_hand = same(area, WORK_SHELL) || (is_tree && ownership_is_edited(path));
+		struct weighing weighing = {pool, 0};
+		weigh(&itself, &weighing, &ignored);
 		if (S_ISDIR(itself.st.st_mode))
-			tree_walk(path, weigh, &holding->bytes, &ignored);
+			tree_walk(path, weigh, &weighing, &ignored);
+		holding->bytes = weighing.bytes;
 		holding->path = take_ptr(&path);
 	}
 }
@@ -56,12 +73,19 @@ static int compare_use(const void *a, const void *b)
 void inventory_take(struct inventory *inventory, const struct settings *settings)
 {
 	static const char *const areas[] = {STORE_ARCHIVES, STORE_TREES, STORE_LAYERS, STORE_CACHES,
-					    STORE_PARTIAL};
-	auto_json json_t *history = claim_history(settings);
+					    STORE_PARTIAL,  WORK_FAILED, WORK_BUILT,   WORK_SHELL};
+	auto_clear(ownership) struct ownership ownership = OWNERSHIP_INIT(settings);
+	auto_clear(pool) struct pool pool = {0};
+	pool_read(&pool, settings);
 	for (size_t i = 0; i < COUNT(areas); i++)
-		add_area(inventory, settings->store, areas[i], history);
-	add_area(inventory, settings->work, "failed", history);
-	add_area(inventory, settings->work, "shell", history);
+		add_area(inventory, &ownership, &pool, areas[i]);
+	if (pool.unused.count)
+		*array_push(inventory) = (struct holding){
+			.entry = xstrdup(UNUSED_SOURCES),
+			.path = path_join(settings->work, WORK_SOURCES),
+			.label = xstrdup(""),
+			.bytes = pool.unused_bytes,
+		};
 	if (inventory->count)
 		qsort(inventory->items, inventory->count, sizeof(struct holding), compare_use);
 }
@@ -109,11 +133,11 @@ static void choose_victims(struct inventory *inventory, const json_t *held,
 	uint64_t bytes = inventory_bytes(inventory);
 	double last = -1, now = (double)time(NULL) + 1;
 	array_each (holding, inventory) {
-		bool due = holding->used == last || bytes > options->max_bytes ||
-			   (options->older_than >= 0 && now - holding->used > options->older_than);
-		/* What a shell left in its /out was made by hand, and cannot be fetched again. */
-		if (!due || json_object_get(held, holding->entry) ||
-		    path_below(holding->entry, "shell"))
+		bool due =
+			holding->used == last || bytes > options->max_bytes ||
+			(options->older_than >= 0 && now - holding->used > options->older_than) ||
+			same(holding->entry, UNUSED_SOURCES);
+		if (!due || holding->by_hand || json_object_get(held, holding->entry))
 			continue;
 		json_put(victims, holding->entry, json_true());
 		bytes -= holding->bytes;
@@ -122,37 +146,68 @@ static void choose_victims(struct inventory *inventory, const json_t *held,
 	keep_only(inventory, victims, true);
 }
 
-/* Out of sight at once, by rename, so that no run ever sees half an entry, or has to wait long. */
+static void copy_kept(const struct inventory *inventory, struct inventory *kept)
+{
+	array_each (holding, inventory) {
+		if (!holding->by_hand)
+			continue;
+		struct holding *copy = array_push(kept);
+		*copy = *holding;
+		copy->entry = xstrdup(holding->entry);
+		copy->path = xstrdup(holding->path);
+		copy->label = xstrdup(holding->label);
+	}
+}
+
+/* Spares the victims that runs have claimed, and those edited in a shell that has ended since. */
+static void spare_latecomers(struct inventory *victims, json_t *held)
+{
+	array_each (holding, victims) {
+		bool is_tree = path_below(holding->entry, WORK_FAILED) ||
+			       path_below(holding->entry, WORK_BUILT);
+		if (is_tree && ownership_is_edited(holding->path))
+			json_put(held, holding->entry, json_true());
+	}
+	keep_only(victims, held, false);
+}
+
 static int set_aside(const struct inventory *victims, const struct store *store, struct error *err)
 {
 	array_each (holding, victims) {
-		auto_free char *to = xasprintf("%s/removed-%zu", store->scratch.path,
-					       (size_t)(holding - victims->items));
-		if (rename(holding->path, to) < 0 && tree_remove(holding->path, err) < 0)
+		auto_free char *area = path_dir(holding->entry);
+		if (!same(holding->entry, UNUSED_SOURCES) &&
+		    removal_set_aside(store->settings, area, path_name(holding->path), err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-int inventory_collect(struct inventory *inventory, const struct store *store,
+int inventory_collect(struct inventory *removed, struct inventory *kept, const struct store *store,
 		      const struct gc_options *options, struct error *err)
 {
-	inventory_take(inventory, store->settings);
+	inventory_take(removed, store->settings);
+	copy_kept(removed, kept);
 	auto_json json_t *held = claim_list_held(store);
-	choose_victims(inventory, held, options);
+	choose_victims(removed, held, options);
 	if (options->dry_run)
 		return 0;
 
+	struct error ignored = ERROR_INIT;
 	auto_clear(strvec) struct strvec victims = STRVEC_INIT;
-	array_each (holding, inventory)
+	array_each (holding, removed)
 		strvec_push(&victims, holding->entry);
-	auto_json json_t *held_now = claim_announce(store, &victims, err);
+	auto_json json_t *held_now = claim_announce(store, &victims, &ignored);
 	/* A full disk is when gc is needed most; then the claims that we can see must do. */
 	held_now = held_now ? held_now : claim_list_held(store);
-	keep_only(inventory, held_now, false);
-	int result = set_aside(inventory, store, err);
-	claim_announce(store, NULL, err);
-	claim_forget(store->settings);
+	spare_latecomers(removed, held_now);
+	int result = set_aside(removed, store, err);
+	/* The slow part comes after this, so that no run has to wait for it. */
+	claim_announce(store, NULL, &ignored);
+	if (removal_finish(store->settings, err) < 0)
+		result = -1;
+	pool_remove_unused(store->settings);
+	claim_forget(store);
 	integrity_forget(store->settings);
+	receipt_forget(store->settings);
 	return result;
 }

@@ -1,4 +1,7 @@
-/* What takes the room in the store and the work folder, and removing what is no longer used. */
+/*
+ * What takes the room in the store and the work folder, and removing what is no longer used.
+ * Only what cudabox made is listed; see ownership.h.
+ */
 #pragma once
 
 #include "store/store.h"
@@ -10,6 +13,7 @@ struct holding {
 	char *label;
 	uint64_t bytes; /* On disk. A file with several links counts in equal parts for each. */
 	double used;	/* When it was last, in seconds since 1970. */
+	bool by_hand;	/* The user's work is in it, so gc keeps it. */
 };
 
 /* The least recently used first. */
@@ -28,7 +32,7 @@ struct gc_options {
 	bool dry_run;
 };
 
-/* Leaves in the inventory what it removed, or would. It spares all that a running cudabox has
- * claimed. */
-int inventory_collect(struct inventory *inventory, const struct store *store,
+/* Lists what it removed, or would, and what it keeps for the user's work in it. It spares all that
+ * a running cudabox has claimed. */
+int inventory_collect(struct inventory *removed, struct inventory *kept, const struct store *store,
 		      const struct gc_options *options, struct error *err);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "store/claim.h"
+#include "store/ownership.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -119,6 +120,16 @@ static void wait_for_turn(int lock_fd)
 		usleep(20 * 1000);
 }
 
+/* 0.1.0 kept the index under a name that a folder of the user's may have as well. */
+static void take_over_old_index(const struct settings *settings, const char *kept)
+{
+	auto_clear(ownership) struct ownership ownership = OWNERSHIP_INIT(settings);
+	auto_free char *old = store_own_path(settings, STORE_CACHES, STORE_CONDA_INDEX);
+	if (!path_exists(kept) &&
+	    ownership_of(&ownership, STORE_CACHES, STORE_CONDA_INDEX) == OWNER_CUDABOX)
+		rename(old, kept);
+}
+
 /*
  * micromamba rewrites its index in place, and its own locks let a reader in meanwhile. So each
  * solve takes the index out of the store by rename, and puts it back. One that finds none gets its
@@ -129,11 +140,13 @@ json_t *micromamba_solve(struct process *process, const struct store *store, str
 	auto_free char *ours = scratch_make_dir(&store->scratch, "index", err);
 	if (!ours)
 		return NULL;
-	auto_free char *kept = store_path(store, STORE_CACHES, "conda");
+	auto_free char *kept =
+		store_own_path(store->settings, STORE_CACHES, STORE_CONDA_INDEX STORE_OWN_SUFFIX);
 	auto_free char *lock = path_join(store->settings->store, "solving");
 	auto_close int lock_fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
-	claim_one(store, STORE_CACHES, "conda");
+	claim_one(store, STORE_CACHES, STORE_CONDA_INDEX);
 	wait_for_turn(lock_fd);
+	take_over_old_index(store->settings, kept);
 	rename(kept, ours);
 	strvec_set(&process->env, "CONDA_PKGS_DIRS", ours);
 	json_t *answer = micromamba_run(process, err);

@@ -40,10 +40,11 @@ static void add_old_line(json_t *table, const char *line)
 		rest = line;
 	rest += strspn(rest, " ");
 	auto_free char *path = *rest == '"' ? next_word(&rest) : xstrdup(rest);
-	json_object_set_new(table, path,
-			    json_pack("{s:o, s:s}", "prefix_placeholder",
-				      json_text(full ? first : OLD_PLACEHOLDER), "file_mode",
-				      full ? mode : "text"));
+	/* A file's name need not be UTF-8. */
+	json_object_set_new_nocheck(table, path,
+				    json_pack("{s:o, s:s}", "prefix_placeholder",
+					      json_text(full ? first : OLD_PLACEHOLDER),
+					      "file_mode", full ? mode : "text"));
 }
 
 json_t *prefix_read_table(const char *package_dir, struct error *err)

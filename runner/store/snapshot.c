@@ -4,14 +4,32 @@
 
 #include "store/claim.h"
 #include "store/clone.h"
+#include "store/ownership.h"
+#include "store/removal.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/tree.h"
 
-struct summing {
-	struct digest digest;
-	uint64_t size;
+struct sums {
+	struct sha256 whole, without_pack;
+	uint64_t size, pack_size;
 };
+
+struct summing {
+	struct digest whole, without_pack;
+	struct sums *sums;
+};
+
+static void add_fields(struct digest *digest, const struct tree_entry *entry, const char *contents)
+{
+	mode_t mode = entry->st.st_mode;
+	const char *kind = mode & S_IXUSR ? "program" : "file";
+	if (!S_ISREG(mode))
+		kind = S_ISDIR(mode) ? "folder" : "link";
+	digest_add_field(digest, entry->path);
+	digest_add_field(digest, kind);
+	digest_add_field(digest, contents);
+}
 
 static int add_entry(const struct tree_entry *entry, void *context, struct error *err)
 {
@@ -20,58 +38,125 @@ static int add_entry(const struct tree_entry *entry, void *context, struct error
 	struct sha256 contents = {""};
 	auto_free char *target =
 		S_ISLNK(mode) ? path_read_link_at(entry->dir_fd, entry->name) : NULL;
-	if (same(entry->path, SNAPSHOT_PACK))
-		return 0;
 	if (!S_ISREG(mode) && !S_ISDIR(mode) && !target)
 		return fail_check(err, "%s is a special file", entry->path);
 	if (S_ISREG(mode) && file_hash_at(entry->dir_fd, entry->name, &contents, err) < 0)
 		return -1;
-	digest_add_field(&summing->digest, entry->path);
-	digest_add_field(&summing->digest, target	    ? "link"
-					   : S_ISDIR(mode)  ? "folder"
-					   : mode & S_IXUSR ? "program"
-							    : "file");
-	digest_add_field(&summing->digest, target ? target : contents.hex);
-	summing->size += S_ISREG(mode) ? entry->st.st_size : 0;
+	uint64_t size = S_ISREG(mode) ? entry->st.st_size : 0;
+	summing->sums->size += size;
+	add_fields(&summing->whole, entry, target ? target : contents.hex);
+	if (same(entry->path, SNAPSHOT_PACK))
+		summing->sums->pack_size = size;
+	else
+		add_fields(&summing->without_pack, entry, target ? target : contents.hex);
 	return 0;
 }
 
-int snapshot_digest(const char *dir, struct sha256 *sha256, uint64_t *size, struct error *err)
+static int sum_up(const char *dir, struct sums *sums, struct error *err)
 {
-	struct summing summing = {DIGEST_INIT, 0};
+	*sums = (struct sums){0};
+	struct summing summing = {DIGEST_INIT, DIGEST_INIT, sums};
 	int result = tree_walk(dir, add_entry, &summing, err);
-	*sha256 = digest_finish(&summing.digest);
-	*size = summing.size;
+	sums->whole = digest_finish(&summing.whole);
+	sums->without_pack = digest_finish(&summing.without_pack);
 	return result;
 }
 
-int snapshot_check_pack(const char *dir, struct error *err)
+static bool has_file(const char *dir, const char *name)
 {
-	auto_free char *head = path_join(dir, "HEAD");
+	auto_free char *path = path_join(dir, name);
+	return path_exists(path);
+}
+
+/* Whether it holds a commit's files with what git_export() writes, and nothing else. */
+static bool is_git_export(const char *dir)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	path_list_at(AT_FDCWD, dir, &names, &ignored);
+	strvec_each (name, &names)
+		if (!same(name, "HEAD") && !same(name, "packed-refs") && !same(name, "shallow") &&
+		    !same(name, SNAPSHOT_PACK) && !same(name, CLONE_FILES))
+			return false;
+	return strvec_has(&names, "HEAD") && strvec_has(&names, CLONE_FILES);
+}
+
+static int check_pack(const char *dir, struct error *err)
+{
 	auto_free char *path = path_join(dir, SNAPSHOT_PACK);
-	auto_free char *files = path_join(dir, CLONE_FILES);
-	auto_clear(mapping) struct bytes pack = {0};
-	if (!path_exists(head) || !path_is_dir(files))
-		return 0;
-	if (file_map_at(AT_FDCWD, path, &pack, err) < 0)
+	auto_close int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0 || !digest_ends_in_own_sha1(fd))
+		return fail_check(err, "its git objects have changed");
+	return 0;
+}
+
+static int check(const char *dir, const char *sha256, bool has_git_pack, struct error *err)
+{
+	struct sums sums;
+	if (sum_up(dir, &sums, err) < 0)
 		return -1;
-	return digest_ends_in_own_sha1(pack.data, pack.length)
-		       ? 0
-		       : fail_check(err, "its git objects have changed");
+	if (has_git_pack && same(sums.without_pack.hex, sha256))
+		return check_pack(dir, err);
+	if (same(sums.whole.hex, sha256))
+		return 0;
+	if (same(sums.without_pack.hex, sha256))
+		return fail_check(err, "it has a file " SNAPSHOT_PACK " that is not pinned");
+	return fail_check(err, "its files have changed");
+}
+
+int snapshot_check(const char *dir, const struct pin *pin, struct error *err)
+{
+	bool has_git_pack = same(pin->source, SOURCE_GIT) && has_file(dir, "HEAD");
+	return check(dir, pin->sha256.hex, has_git_pack, err);
+}
+
+int snapshot_check_digest(const char *dir, const char *sha256, struct error *err)
+{
+	return check(dir, sha256, is_git_export(dir), err);
+}
+
+int snapshot_refuse_old_pin(const char *dir, const struct pin *pin, struct error *err)
+{
+	struct sums sums;
+	if (same(pin->source, SOURCE_GIT) || !has_file(dir, SNAPSHOT_PACK))
+		return 0;
+	if (sum_up(dir, &sums, err) < 0)
+		return -1;
+	if (!same(sums.without_pack.hex, pin->sha256.hex))
+		return 0;
+	return fail(err,
+		    "the lock's pin of the %s files does not cover their " SNAPSHOT_PACK
+		    ", which cudabox 0.1.0 left out.\n"
+		    "To pin them all, run 'cudabox lock --upgrade'.",
+		    pin->name);
+}
+
+/* 0.1.0 may have left a tree under this digest that holds a pack besides. Ours must win. */
+static int displace_old_tree(const struct store *store, const char *sha256, struct error *err)
+{
+	const struct settings *settings = store->settings;
+	auto_clear(ownership) struct ownership ownership = OWNERSHIP_INIT(settings);
+	auto_free char *tree = store_own_path(settings, STORE_TREES, sha256);
+	if (!has_file(tree, SNAPSHOT_PACK) ||
+	    ownership_of(&ownership, STORE_TREES, sha256) != OWNER_CUDABOX)
+		return 0;
+	return removal_set_aside(settings, STORE_TREES, sha256, err);
 }
 
 int snapshot_publish(const struct store *store, const char *staged, struct pin_fields fields,
 		     struct pins *pins, struct error *err)
 {
-	struct sha256 sha256;
-	uint64_t size;
-	if (snapshot_digest(staged, &sha256, &size, err) < 0)
+	struct sums sums;
+	if (sum_up(staged, &sums, err) < 0)
 		return -1;
-	claim_one(store, STORE_TREES, sha256.hex);
+	bool is_git = same(fields.source, SOURCE_GIT);
+	fields.sha256 = is_git ? sums.without_pack.hex : sums.whole.hex;
+	fields.size = (int64_t)(is_git ? sums.size - sums.pack_size : sums.size);
+	claim_one(store, STORE_TREES, fields.sha256);
+	if (!has_file(staged, SNAPSHOT_PACK) && displace_old_tree(store, fields.sha256, err) < 0)
+		return -1;
 	if (store_sync(store, err) < 0 ||
-	    store_publish(store, staged, STORE_TREES, sha256.hex, err) < 0)
+	    store_publish(store, staged, STORE_TREES, fields.sha256, err) < 0)
 		return -1;
-	fields.sha256 = sha256.hex;
-	fields.size = (int64_t)size;
 	return pins_add(pins, fields, err);
 }

@@ -3,24 +3,31 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "store/ownership.h"
+#include "store/receipt.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "util/tree.h"
+
+#define SHUNNED ".cudabox-shunned" /* It holds empty files named AREA-NAME. */
 
 /* Unfinished downloads outlive their run, however it ended. */
 static void rescue_downloads(const char *scratch)
 {
 	struct error ignored = ERROR_INIT;
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	/* By the letter, since "staging/.." is elsewhere if staging is a link. */
+	auto_free char *staging = path_dir(scratch);
+	auto_free char *store = path_dir(staging);
 	path_list_at(AT_FDCWD, scratch, &names, &ignored);
 	strvec_each (name, &names) {
 		auto_free char *from = path_join(scratch, name);
-		auto_free char *to = xasprintf("%s/../../" STORE_PARTIAL "/%.64s", scratch, name);
-		auto_free char *whole =
-			xasprintf("%s/../../" STORE_ARCHIVES "/%.64s", scratch, name);
+		auto_free char *to =
+			xasprintf("%s/" STORE_PARTIAL "/%.64s" STORE_OWN_SUFFIX, store, name);
+		auto_free char *whole = xasprintf("%s/" STORE_ARCHIVES "/%.64s", store, name);
 		if (text_ends_with(name, STORE_PARTIAL_SUFFIX) && !path_exists(whole))
 			rename(from, to);
 	}
@@ -38,7 +45,7 @@ static int make_areas(struct store *store, struct error *err)
 		if (path_make_dirs(path, err) < 0)
 			return -1;
 	}
-	auto_free char *staging = path_join(store->settings->store, "staging");
+	auto_free char *staging = path_join(store->settings->store, STORE_STAGING);
 	return scratch_open(&store->scratch, staging, rescue_downloads, err);
 }
 
@@ -54,16 +61,9 @@ int store_begin(struct store *store, struct error *err)
 
 int store_begin_removing(struct store *store, struct error *err)
 {
-	/* What is least missed makes the room that the rest of the work needs. */
-	static const char *const spare[] = {STORE_PARTIAL, STORE_CACHES "/conda", STORE_USED};
-	for (size_t i = 0; store_begin(store, err) < 0; i++) {
-		auto_free char *path =
-			i < COUNT(spare) ? path_join(store->settings->store, spare[i]) : NULL;
-		if (!path || (err->errnum != ENOSPC && err->errnum != EDQUOT) ||
-		    tree_remove(path, err) < 0)
-			return -1;
-	}
-	return 0;
+	if (store_begin(store, err) == 0)
+		return 0;
+	return err->errnum == ENOSPC || err->errnum == EDQUOT ? 0 : -1;
 }
 
 void store_clear(struct store *store)
@@ -71,14 +71,46 @@ void store_clear(struct store *store)
 	scratch_clear(&store->scratch);
 }
 
-char *store_locate(const struct settings *settings, const char *area, const char *name)
+char *store_entry(const char *area, const char *name)
+{
+	size_t length = strlen(name);
+	if (text_ends_with(name, STORE_OWN_SUFFIX))
+		length -= strlen(STORE_OWN_SUFFIX);
+	return xasprintf("%s/%.*s", area, (int)length, name);
+}
+
+char *store_own_path(const struct settings *settings, const char *area, const char *name)
+{
+	bool in_work = same(area, WORK_FAILED) || same(area, WORK_BUILT) ||
+		       same(area, WORK_SHELL) || same(area, WORK_SOURCES);
+	return xasprintf("%s/%s/%s", in_work ? settings->work : settings->store, area, name);
+}
+
+/* The entry in the store at `top`, or NULL. */
+static char *find_in(const char *top, const char *area, const char *name)
+{
+	auto_free char *beside = xasprintf("%s/%s/%s" STORE_OWN_SUFFIX, top, area, name);
+	if (path_exists(beside))
+		return take_ptr(&beside);
+	auto_free char *plain = xasprintf("%s/%s/%s", top, area, name);
+	return path_exists(plain) ? take_ptr(&plain) : NULL;
+}
+
+char *store_site_path(const struct settings *settings, const char *area, const char *name)
 {
 	bool is_fixed = !same(area, STORE_CACHES) && !same(area, STORE_PARTIAL);
-	auto_free char *shared = settings->shared && is_fixed
-					 ? xasprintf("%s/%s/%s", settings->shared, area, name)
-					 : NULL;
-	return shared && path_exists(shared) ? take_ptr(&shared)
-					     : xasprintf("%s/%s/%s", settings->store, area, name);
+	return settings->shared && is_fixed ? find_in(settings->shared, area, name) : NULL;
+}
+
+char *store_locate(const struct settings *settings, const char *area, const char *name)
+{
+	char *own = find_in(settings->store, area, name);
+	if (own)
+		return own;
+	auto_free char *site = store_site_path(settings, area, name);
+	if (site && !store_is_shunned(settings, area, name))
+		return take_ptr(&site);
+	return store_own_path(settings, area, name);
 }
 
 char *store_path(const struct store *store, const char *area, const char *name)
@@ -97,18 +129,58 @@ int store_sync(const struct store *store, struct error *err)
 	return syncfs(store->scratch.lock_fd) < 0 ? fail_errno(err, "write to the store") : 0;
 }
 
-int store_publish(const struct store *store, const char *staged, const char *area, const char *name,
-		  struct error *err)
+static int move_in(const char *staged, const char *path, struct error *err)
 {
-	auto_free char *path = store_path(store, area, name);
+	struct stat st;
 	if (rename(staged, path) == 0)
 		return 0;
-	/* NFS may also report a failure for a rename that it has done. */
+	/* A folder that is there is another run's. A file that is there may be a damaged one, and
+	 * counts only if ours is gone: NFS may report a failure for a rename that it has done. */
 	int reason = errno;
-	if (path_exists(path))
+	if (lstat(path, &st) == 0 && (S_ISDIR(st.st_mode) || !path_exists(staged)))
 		return 0;
 	errno = reason;
 	return fail_errno(err, "cannot write %s", path);
+}
+
+int store_publish(const struct store *store, const char *staged, const char *area, const char *name,
+		  struct error *err)
+{
+	const struct settings *settings = store->settings;
+	auto_clear(ownership) struct ownership ownership = OWNERSHIP_INIT(settings);
+	auto_free char *path = store_own_path(settings, area, name);
+	auto_free char *beside = xasprintf("%s" STORE_OWN_SUFFIX, path);
+	if (path_exists(beside) || ownership_of(&ownership, area, name) == OWNER_USER)
+		return move_in(staged, beside, err);
+	if (receipt_write(settings, area, name, err) < 0 || move_in(staged, path, err) < 0)
+		return -1;
+	/* Once more, since a check may have dropped it with a damaged entry of this name. */
+	return receipt_write(settings, area, name, err);
+}
+
+static char *shun_path(const struct settings *settings, const char *area, const char *name)
+{
+	return xasprintf("%s/" SHUNNED "/%s-%s", settings->store, area, name);
+}
+
+int store_shun(const struct settings *settings, const char *area, const char *name,
+	       struct error *err)
+{
+	auto_free char *path = shun_path(settings, area, name);
+	auto_free char *dir = path_dir(path);
+	return path_make_dirs(dir, err) < 0 ? -1 : file_replace(path, "", 0, err);
+}
+
+void store_stop_shunning(const struct settings *settings, const char *area, const char *name)
+{
+	auto_free char *path = shun_path(settings, area, name);
+	unlink(path);
+}
+
+bool store_is_shunned(const struct settings *settings, const char *area, const char *name)
+{
+	auto_free char *path = shun_path(settings, area, name);
+	return path_exists(path);
 }
 
 int store_check_room(const struct store *store, uint64_t bytes, struct error *err)

@@ -5,10 +5,12 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "util/text.h"
 
-static const char hex_digits[] = "0123456789abcdef";
+static const char hex_digits[] = HEX_DIGITS;
 
 void digest_add(struct digest *digest, const void *bytes, size_t length)
 {
@@ -51,16 +53,26 @@ struct sha256 digest_of(const void *bytes, size_t length)
 	return digest_finish(&digest);
 }
 
-bool digest_ends_in_own_sha1(const void *bytes, size_t length)
+bool digest_ends_in_own_sha1(int fd)
 {
-	unsigned char sum[SHA_DIGEST_LENGTH];
-	SHA_CTX context;
-	if (length < sizeof(sum))
+	unsigned char sum[SHA_DIGEST_LENGTH], chunk[64 * 1024];
+	struct stat st;
+	if (fstat(fd, &st) < 0 || !S_ISREG(st.st_mode) || st.st_size < SHA_DIGEST_LENGTH)
 		return false;
+	SHA_CTX context;
 	SHA1_Init(&context);
-	SHA1_Update(&context, bytes, length - sizeof(sum));
+	const off_t end = st.st_size - SHA_DIGEST_LENGTH;
+	for (off_t done = 0; done < end;) {
+		size_t left = end - done;
+		ssize_t got = pread(fd, chunk, left < sizeof(chunk) ? left : sizeof(chunk), done);
+		if (got <= 0)
+			return false;
+		SHA1_Update(&context, chunk, got);
+		done += got;
+	}
 	SHA1_Final(sum, &context);
-	return memcmp(sum, (const char *)bytes + length - sizeof(sum), sizeof(sum)) == 0;
+	return pread(fd, chunk, sizeof(sum), end) == sizeof(sum) &&
+	       memcmp(sum, chunk, sizeof(sum)) == 0;
 }
 
 bool digest_is_valid(const char *hex)

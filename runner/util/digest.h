@@ -6,6 +6,8 @@
 
 #include "util/strbuf.h"
 
+#define HEX_DIGITS "0123456789abcdef"
+
 struct sha256 {
 	char hex[65];
 };
@@ -28,8 +30,8 @@ struct sha256 digest_finish(struct digest *digest);
 void digest_clear(struct digest *digest);
 
 struct sha256 digest_of(const void *bytes, size_t length);
-/* As git's packs do. */
-bool digest_ends_in_own_sha1(const void *bytes, size_t length);
+/* Whether a file ends in the SHA-1 of all before it, as git's packs do. It is read in pieces. */
+bool digest_ends_in_own_sha1(int fd);
 bool digest_is_valid(const char *hex);
 
 /* For bytes in JSON. Decoding appends, and returns false if the text is not base64. */

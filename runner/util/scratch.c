@@ -15,6 +15,7 @@
 #define PREFIX ".cudabox-scratch-"
 #define LOCK_NAME ".lock"
 
+enum { HOST_DIGITS = 8, RANDOM_LETTERS = 6 };
 enum { SETUP_SECONDS = 60, FOREIGN_SECONDS = 14 * 24 * 3600 };
 
 /* Locks on a shared file system may bind one node only, so names say whose locks count. */
@@ -22,7 +23,17 @@ static char *own_prefix(void)
 {
 	struct utsname host;
 	uname(&host);
-	return xasprintf(PREFIX "%.8s-", digest_of(host.nodename, strlen(host.nodename)).hex);
+	return xasprintf(PREFIX "%.*s-", HOST_DIGITS,
+			 digest_of(host.nodename, strlen(host.nodename)).hex);
+}
+
+bool scratch_is_name(const char *name)
+{
+	const char *host = text_after(name, PREFIX);
+	if (!host || strspn(host, HEX_DIGITS) != HOST_DIGITS || host[HOST_DIGITS] != '-')
+		return false;
+	const char *random = host + HOST_DIGITS + 1;
+	return strlen(random) == RANDOM_LETTERS && text_is_made_of(random, LETTERS DIGITS);
 }
 
 static bool is_abandoned(const char *path, bool from_this_host)
@@ -62,7 +73,7 @@ static void sweep(const char *parent, const char *prefix, scratch_rescue *rescue
 	path_list_at(AT_FDCWD, parent, &names, &ignored);
 	strvec_each (name, &names) {
 		auto_free char *path = path_join(parent, name);
-		if (text_after(name, PREFIX) && is_abandoned(path, text_after(name, prefix)))
+		if (scratch_is_name(name) && is_abandoned(path, text_after(name, prefix)))
 			discard(path, rescue);
 	}
 }

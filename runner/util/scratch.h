@@ -27,6 +27,8 @@ int scratch_open(struct scratch *scratch, const char *parent, scratch_rescue *re
 		 struct error *err);
 /* Removes the folder. */
 void scratch_clear(struct scratch *scratch);
+/* Whether a name has the exact form of a scratch folder's. Nothing else is ever swept. */
+bool scratch_is_name(const char *name);
 /* Whether another run's folder is known to have lost its owner. */
 bool scratch_is_abandoned(const char *path);
 /* A new, empty folder inside it. */

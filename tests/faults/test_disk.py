@@ -70,3 +70,18 @@ def test_it_says_so_and_the_next_run_succeeds(light, disk, tmp, option, unit, st
         attempt(amount - step * start)
     for stage in stages:
         assert any(re.search(STAGES[stage], text) for text in complaints), (stage, complaints)
+
+
+def test_gc_on_a_full_disk_makes_room_and_takes_nothing_of_the_users(light, disk):
+    light.cudabox("run", light.recipe)
+    mine = ["partial/thesis", "caches/conda/mine", "used/cars"]
+    disk(f"cd disk/cudabox; mkdir caches/conda; touch {' '.join(mine)}; cd ../..; "
+         "mount --options-mode ignore -o remount,nr_inodes=2000 disk; mkdir disk/filler; "
+         "n=0; while true 2>/dev/null >disk/filler/$n; do n=$((n + 1)); done")
+    assert "Free some room" in light.cudabox("run", light.recipe, "--force", status=3).stderr
+    held = light.json("store", "info")["entries"]
+    assert light.json("store", "gc", "--dry-run", "--max-size", "0")["entries"] == held
+    assert light.json("store", "gc", "--max-size", "0")["entries"] == held
+    assert all((light.seen / "cudabox" / name).exists() for name in mine)
+    assert not list(light.seen.glob("cudabox/archives/*"))
+    disk("touch disk/room")

@@ -1,0 +1,268 @@
+#include "store/ownership.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/claim.h"
+#include "store/receipt.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define MARK ".cudabox"
+#define MARK_START "cudabox made this folder"
+#define EDITED_MARK ".cudabox-edited"
+
+enum { SHA256_DIGITS = 64, PROJECT_DIGITS = 20, CACHE_DIGITS = 32, INDEX_DIGITS = 8 };
+
+/* One thing in an area. */
+struct candidate {
+	struct ownership *ownership;
+	const char *area, *name, *path;
+	mode_t mode;
+};
+
+void ownership_clear(struct ownership *ownership)
+{
+	json_decref(take_ptr(&ownership->history));
+}
+
+const json_t *ownership_history(struct ownership *ownership, const char *area, const char *name)
+{
+	if (!ownership->history)
+		ownership->history = claim_history(ownership->settings);
+	auto_free char *entry = store_entry(area, name);
+	return json_object_get(ownership->history, entry);
+}
+
+static bool has_old_note(const struct candidate *it, const char *area)
+{
+	return json_is_true(
+		json_object_get(ownership_history(it->ownership, area, it->name), "old"));
+}
+
+static bool has_receipt(const struct candidate *it)
+{
+	return receipt_exists(it->ownership->settings, it->area, it->name);
+}
+
+/* What follows so many hexadecimal digits and a dash, or NULL. */
+static const char *after_digits(const char *name, size_t digits)
+{
+	return strspn(name, HEX_DIGITS) == digits && name[digits] == '-' ? name + digits + 1 : NULL;
+}
+
+static bool has_mark(const char *dir)
+{
+	auto_free char *mark = path_join(dir, MARK);
+	return file_starts_with_at(AT_FDCWD, mark, MARK_START);
+}
+
+static bool has_folder(const char *dir, const char *name)
+{
+	struct stat st;
+	auto_free char *path = path_join(dir, name);
+	return lstat(path, &st) == 0 && S_ISDIR(st.st_mode);
+}
+
+static bool is_archive(const struct candidate *it)
+{
+	return S_ISREG(it->mode) && (has_receipt(it) || has_old_note(it, STORE_ARCHIVES));
+}
+
+static bool is_tree(const struct candidate *it)
+{
+	return S_ISDIR(it->mode) && (has_receipt(it) || has_old_note(it, STORE_TREES));
+}
+
+/* 0.1.0 named the part of a download like the archive that it was to become. */
+static bool is_old_partial(const struct candidate *it)
+{
+	return S_ISREG(it->mode) && has_old_note(it, STORE_ARCHIVES);
+}
+
+/* 0.1.0's are named for one of its layers, and start with a line that is a digest. */
+static bool is_old_record(const struct candidate *it)
+{
+	static const char *const layers[] = {"base-",	  "baseline-", "compiler-", "cuda-",
+					     "tools-",	  "packages-", "ccache-",   "pip-",
+					     "test-pip-", "repair-",   "support-",  "root-"};
+	bool well_named = false;
+	for (size_t i = 0; i < COUNT(layers); i++) {
+		const char *id = text_after(it->name, layers[i]);
+		well_named = well_named || (id && digest_is_valid(id));
+	}
+	if (!well_named)
+		return false;
+	char line[SHA256_DIGITS + 2] = "";
+	auto_close int fd = open(it->path, O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && pread(fd, line, sizeof(line) - 1, 0) > 0 &&
+	       strspn(line, HEX_DIGITS) == SHA256_DIGITS && line[SHA256_DIGITS] == '\n';
+}
+
+static bool is_record(const struct candidate *it)
+{
+	return S_ISREG(it->mode) && (has_receipt(it) || is_old_record(it));
+}
+
+static bool is_layer(const struct candidate *it)
+{
+	return S_ISDIR(it->mode) &&
+	       (has_receipt(it) || has_old_note(it, STORE_LAYERS) ||
+		ownership_of(it->ownership, STORE_RECORDS, it->name) == OWNER_CUDABOX);
+}
+
+/* 0.1.0 used whatever folder had the name, so it must also hold nothing but micromamba's index. */
+static bool is_old_index(const struct candidate *it)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	auto_clear(strvec) struct strvec indexes = STRVEC_INIT;
+	auto_free char *cache = path_join(it->path, "cache");
+	if (!S_ISDIR(it->mode) || !has_old_note(it, STORE_CACHES) ||
+	    path_list_at(AT_FDCWD, it->path, &names, &ignored) < 0)
+		return false;
+	strvec_each (name, &names)
+		if (!same(name, "cache") && !same(name, "urls.txt") &&
+		    !text_ends_with(name, ".lock"))
+			return false;
+	path_list_at(AT_FDCWD, cache, &indexes, &ignored);
+	strvec_each (name, &indexes)
+		if (strspn(name, HEX_DIGITS) != INDEX_DIGITS && !same(name, "cache.lock") &&
+		    !same(name, "shards"))
+			return false;
+	return true;
+}
+
+/* 0.1.0 did not claim the answers that it kept about Python projects. */
+static bool is_old_survey(const struct candidate *it)
+{
+	struct error ignored = ERROR_INIT;
+	const char *id = text_after(it->name, "survey-");
+	if (!S_ISREG(it->mode) || !id || !digest_is_valid(id))
+		return false;
+	auto_json json_t *answer = json_read(it->path, &ignored);
+	return json_object_get(answer, "backend") && json_object_get(answer, "requires");
+}
+
+static bool is_cache(const struct candidate *it)
+{
+	if (same(it->name, STORE_CONDA_INDEX))
+		return is_old_index(it);
+	const char *dash = strrchr(it->name, '-');
+	bool computed = dash && strspn(dash + 1, HEX_DIGITS) >= CACHE_DIGITS;
+	return (computed && ownership_history(it->ownership, STORE_CACHES, it->name)) ||
+	       is_old_survey(it);
+}
+
+static bool is_note(const struct candidate *it)
+{
+	return claim_is_note(it->path);
+}
+
+static bool is_scratch(const struct candidate *it)
+{
+	return S_ISDIR(it->mode) && scratch_is_name(it->name);
+}
+
+/* ID-CELL */
+static bool is_cell_folder(const struct candidate *it)
+{
+	return S_ISDIR(it->mode) && after_digits(it->name, PROJECT_DIGITS);
+}
+
+static bool is_built_tree(const struct candidate *it)
+{
+	return is_cell_folder(it) && has_mark(it->path);
+}
+
+static bool is_failed_tree(const struct candidate *it)
+{
+	if (!is_cell_folder(it))
+		return false;
+	bool old_layout = has_folder(it->path, "build") && has_folder(it->path, "home") &&
+			  has_folder(it->path, "root") && has_folder(it->path, "tmp");
+	return old_layout || has_mark(it->path) || ownership_is_edited(it->path);
+}
+
+/* SHA256-MODE-MTIME, in a pool that has the mark. */
+static bool is_pooled_source(const struct candidate *it)
+{
+	const char *rest = after_digits(it->name, SHA256_DIGITS);
+	auto_free char *pool = path_dir(it->path);
+	return S_ISREG(it->mode) && rest && strchr(rest, '-') &&
+	       text_is_made_of(rest, DIGITS "-.") && has_mark(pool);
+}
+
+static const struct {
+	const char *area;
+	bool (*is_ours)(const struct candidate *it);
+} rules[] = {
+	{STORE_ARCHIVES, is_archive},  {STORE_TREES, is_tree},
+	{STORE_LAYERS, is_layer},      {STORE_PARTIAL, is_old_partial},
+	{STORE_CACHES, is_cache},      {STORE_RECORDS, is_record},
+	{STORE_USED, is_note},	       {STORE_STAGING, is_scratch},
+	{WORK_FAILED, is_failed_tree}, {WORK_BUILT, is_built_tree},
+	{WORK_SHELL, is_cell_folder},  {WORK_SOURCES, is_pooled_source},
+};
+
+static bool has_own_suffix(const struct candidate *it)
+{
+	if (same(it->area, STORE_CACHES))
+		return text_ends_with(it->name, STORE_OWN_SUFFIX);
+	bool named_by_hash = same(it->area, STORE_ARCHIVES) || same(it->area, STORE_TREES) ||
+			     same(it->area, STORE_PARTIAL);
+	return named_by_hash && strspn(it->name, HEX_DIGITS) == SHA256_DIGITS &&
+	       same(it->name + SHA256_DIGITS, STORE_OWN_SUFFIX);
+}
+
+enum owner ownership_of(struct ownership *ownership, const char *area, const char *name)
+{
+	struct stat st;
+	auto_free char *path = store_own_path(ownership->settings, area, name);
+	if (lstat(path, &st) < 0)
+		return OWNER_NOBODY;
+	if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+		return OWNER_USER;
+	const struct candidate it = {ownership, area, name, path, st.st_mode};
+	for (size_t i = 0; i < COUNT(rules); i++)
+		if (same(area, rules[i].area) && (has_own_suffix(&it) || rules[i].is_ours(&it)))
+			return OWNER_CUDABOX;
+	/* A gc may have taken it, and its proof, since we looked. */
+	return path_exists(path) ? OWNER_USER : OWNER_NOBODY;
+}
+
+static void list_area(struct ownership *ownership, const char *area, enum owner owner,
+		      struct strvec *found)
+{
+	struct error ignored = ERROR_INIT;
+	auto_free char *dir = store_own_path(ownership->settings, area, "");
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	path_list_at(AT_FDCWD, dir, &names, &ignored);
+	/* Marks and temporary files are no entries. */
+	strvec_each (name, &names)
+		if (!text_after(name, MARK) && ownership_of(ownership, area, name) == owner)
+			strvec_push(found, name);
+}
+
+void ownership_list(struct ownership *ownership, const char *area, struct strvec *names)
+{
+	list_area(ownership, area, OWNER_CUDABOX, names);
+}
+
+void ownership_list_foreign(const struct settings *settings, struct strvec *paths)
+{
+	auto_clear(ownership) struct ownership ownership = OWNERSHIP_INIT(settings);
+	for (size_t i = 0; i < COUNT(rules); i++) {
+		auto_clear(strvec) struct strvec names = STRVEC_INIT;
+		list_area(&ownership, rules[i].area, OWNER_USER, &names);
+		strvec_each (name, &names)
+			strvec_push_owned(paths, store_own_path(settings, rules[i].area, name));
+	}
+}
+
+bool ownership_is_edited(const char *path)
+{
+	auto_free char *mark = path_join(path, EDITED_MARK);
+	return path_exists(mark);
+}

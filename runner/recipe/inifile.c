@@ -11,6 +11,8 @@
 #include "util/text.h"
 
 #define BLANKS " \t"
+/* Text that is copied from a web page has it in place of a space. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 /*
  * inih's line length, inline comments and continuation rule are fixed when a distribution builds
@@ -25,6 +27,26 @@ struct reader {
 	int line;
 	bool accepted;
 };
+
+/* The text with plain spaces for the no-break ones in its first `length` bytes. */
+static char *with_plain_spaces(const char *text, size_t length)
+{
+	auto_clear(strbuf) struct strbuf start = STRBUF_INIT;
+	strbuf_add(&start, text, length);
+	strbuf_replace(&start, NO_BREAK_SPACE, " ");
+	return xasprintf("%s%s", start.data, text + length);
+}
+
+/* How many bytes of blanks, no-break spaces among them, the text starts with. */
+static size_t blank_length(const char *text)
+{
+	size_t length = strspn(text, BLANKS);
+	while (text_after(text + length, NO_BREAK_SPACE)) {
+		length += strlen(NO_BREAK_SPACE);
+		length += strspn(text + length, BLANKS);
+	}
+	return length;
+}
 
 static int indentation(const char *line)
 {
@@ -75,7 +97,14 @@ static char *read_value(struct reader *reader, const char *first)
 		if (indentation(line) > depth || !is_comment(line))
 			add_dedented(&value, line, common);
 	}
-	return text_trimmed(value.data, value.len);
+	size_t length = 0;
+	for (size_t at = 0; at < value.len;) {
+		size_t blanks = blank_length(value.data + at);
+		at += blanks ? blanks : 1;
+		if (!blanks)
+			length = at;
+	}
+	return text_trimmed(value.data, length);
 }
 
 static struct ini_section *start_section(struct reader *reader, const char *name, size_t length)
@@ -95,7 +124,8 @@ static int on_entry(void *context, const char *section_name, const char *key, co
 	struct inifile *file = reader->file;
 	struct ini_section *section =
 		file->count ? &file->items[file->count - 1] : start_section(reader, "", 0);
-	char *value = read_value(reader, reader->head + strcspn(reader->head, "=:") + 1);
+	const char *rest = reader->head + strcspn(reader->head, "=:") + 1;
+	char *value = read_value(reader, rest + blank_length(rest));
 	*array_push(section) = (struct ini_entry){xstrdup(key), value, reader->line};
 	return reader->accepted = true;
 }
@@ -103,12 +133,13 @@ static int on_entry(void *context, const char *section_name, const char *key, co
 /* inih tells nothing of a section that has no entries, and cuts long names. */
 static bool on_section(struct reader *reader)
 {
+	auto_free char *line = with_plain_spaces(reader->head, strlen(reader->head));
 	const char *close = NULL;
-	for (const char *c = reader->head; !close && (c = strchr(c + 1, ']'));)
+	for (const char *c = line; !close && (c = strchr(c + 1, ']'));)
 		if (!*unindented(c + 1) || is_comment(c + 1))
 			close = c;
 	if (close)
-		start_section(reader, reader->head + 1, close - reader->head - 1);
+		start_section(reader, line + 1, close - line - 1);
 	return close;
 }
 
@@ -129,7 +160,8 @@ static char *feed_line(char *buffer, int size, void *context)
 		/* To inih a form feed is indentation too, and the line a continuation. */
 		if (!reader->head[name] || isspace((unsigned char)*reader->head))
 			return NULL;
-		snprintf(buffer, size, "%.*s", (int)name + 1, reader->head);
+		auto_free char *line = with_plain_spaces(reader->head, name);
+		snprintf(buffer, size, "%.*s", (int)strcspn(line, "=:") + 1, line);
 		return buffer;
 	}
 	return NULL;
@@ -150,7 +182,8 @@ static int split_lines(struct strvec *lines, const char *name, const char *text,
 			if (!(step = text_utf8_length(text, end - text)))
 				return fail_usage(err, "%s:%zu: not UTF-8 text; save it as UTF-8",
 						  name, lines->count + 1);
-		strvec_push_owned(lines, xstrndup(start, text - start));
+		auto_free char *line = xstrndup(start, text - start);
+		strvec_push_owned(lines, with_plain_spaces(line, blank_length(line)));
 		text += end - text > 1 && text[0] == '\r' && text[1] == '\n' ? 2 : text < end;
 	}
 	return 0;
@@ -202,8 +235,11 @@ void inifile_clear(struct inifile *file)
 char *ini_plain(const char *value)
 {
 	auto_clear(strbuf) struct strbuf plain = STRBUF_INIT;
-	for (const char *c = value; *c; c++) {
-		if ((*c == ';' || *c == '#') && (c == value || isspace((unsigned char)c[-1])))
+	/* Within quotes a no-break space may be meant, as in a folder's name. */
+	bool quoted = *value == '"' || *value == '\'';
+	auto_free char *spaced = with_plain_spaces(value, quoted ? 0 : strlen(value));
+	for (const char *c = spaced; *c; c++) {
+		if ((*c == ';' || *c == '#') && (c == spaced || isspace((unsigned char)c[-1])))
 			c += strcspn(c, "\n") - 1;
 		else
 			strbuf_addc(&plain, *c);

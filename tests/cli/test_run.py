@@ -239,3 +239,13 @@ def test_two_recipes_in_one_folder_do_not_destroy_each_other(project):
     app.run("other.ini")
     assert (app.cell / "previous/out/a").read_text() == "first\n"
     assert subprocess.run(["grep", "-q", "second", app.out / "a"]).returncode == 0
+
+
+def test_a_no_break_space_as_a_web_page_gives_it_is_a_space(project):
+    text = ("[host]\ncompiler = gcc 13 ; pinned\n[env]\nA = 1\n[matrix]\nmode = a, b\n"
+            "[build *modea]\ninstall = true \n[build]\nbuild =\n  echo_$A_'x y'_>/out/a\n")
+    clean = project("clean", files={"recipe.ini": text.replace("x y", "x\xa0y").replace("_", " ")})
+    pasted = project("pasted", files={"recipe.ini": text.replace(" ", "\xa0").replace("_", " ")})
+    assert pasted.json("plan")["cells"] == clean.json("plan")["cells"]
+    pasted.run("--only", "*modea")
+    assert (pasted.out / "a").read_text() == "1 x\xa0y\n"

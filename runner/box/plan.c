@@ -5,6 +5,7 @@
 
 #include "box/gpu.h"
 #include "box/paths.h"
+#include "box/pipes.h"
 #include "box/variables.h"
 #include "store/download.h"
 #include "util/file.h"
@@ -73,8 +74,9 @@ void box_plan_script(const struct box *box, const struct box_visit *visit, const
 		     const char *name, struct sandbox_plan *plan)
 {
 	strvec_push_owned(&plan->argv, translated(box, visit, "/usr/bin/bash"));
-	strvec_pushl(&plan->argv, "-e", "-c", "--", NULL);
-	strvec_push_owned(&plan->argv, translated(box, visit, script));
+	strvec_pushl(&plan->argv, "-e", "-o", "pipefail", "-c", "--", NULL);
+	auto_free char *wrapped = pipes_wrap(script);
+	strvec_push_owned(&plan->argv, translated(box, visit, wrapped));
 	strvec_push(&plan->argv, name);
 }
 

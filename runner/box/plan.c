@@ -138,7 +138,8 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 
 	auto_free char *jobs = xasprintf("%d", visit->jobs);
 	auto_clear(strvec) struct strvec env = STRVEC_INIT;
-	variables_of(box, jobs, &env, NULL);
+	if (variables_for_step(box, jobs, visit->network, &env, err) < 0)
+		return -1;
 	strvec_each (variable, &env)
 		strvec_push_owned(&plan->env, translated(box, visit, variable));
 	if (visit->network)

@@ -1,40 +1,16 @@
 #include "box/variables.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "recipe/env.h"
 #include "util/strbuf.h"
 #include "util/tree.h"
-
-char *variables_expand(const char *value, const struct strvec *env, struct strvec *unknown)
-{
-	struct strbuf text = STRBUF_INIT;
-	while (*value) {
-		bool braced = text_after(value, "${");
-		const char *start = value + 1 + braced;
-		size_t length = *value == '$' && !isdigit((unsigned char)*start)
-					? strspn(start, LETTERS DIGITS "_")
-					: 0;
-		auto_free char *name = xstrndup(start, length);
-		if (!length || (braced && start[length] != '}') || same(name, "ORIGIN")) {
-			strbuf_addc(&text, *value);
-			value += text_after(value, "$$") ? 2 : 1;
-			continue;
-		}
-		const char *found = strvec_get(env, name);
-		if (!found && unknown)
-			strvec_push_new(unknown, name);
-		strbuf_adds(&text, found ? found : "");
-		value = start + length + braced;
-	}
-	return strbuf_take(&text);
-}
 
 static void apply_section(struct strvec *env, const char *name)
 {
 	const struct ini_section *section = profile("variables", name);
 	for (size_t i = 0; section && i < section->count; i++) {
-		auto_free char *value = variables_expand(section->items[i].value, env, NULL);
+		auto_free char *value = env_expand(section->items[i].value, env, NULL);
 		/* An empty last part of a search path would mean the current folder. */
 		if (text_ends_with(value, ":"))
 			value[strlen(value) - 1] = '\0';
@@ -93,8 +69,8 @@ static void apply_building(struct strvec *env, const struct box *box)
 		apply_section(env, "replaces");
 }
 
-void variables_of(const struct box *box, const char *jobs, struct strvec *env,
-		  struct strvec *unknown)
+/* All but those of [env]. */
+static void apply_box(struct strvec *env, const struct box *box, const char *jobs)
 {
 	const struct cell *cell = box->cell;
 	strvec_set(env, "JOBS", jobs);
@@ -118,14 +94,26 @@ void variables_of(const struct box *box, const char *jobs, struct strvec *env,
 		apply_section(env, "wheel");
 	if (box_shows(box, LAYER_CUDA))
 		apply_cuda(env, box);
+}
 
-	strvec_each (variable, &cell->variables) {
-		auto_free char *name = xstrndup(variable, strcspn(variable, "="));
-		/* NAME = $NAME more is a common way to add to what may not be there. */
-		if (!strvec_get(env, name))
-			strvec_set(env, name, "");
-		auto_free char *value = variables_expand(variable + strlen(name) + 1, env, unknown);
-		strvec_set(env, name, value);
-	}
+void variables_of(const struct box *box, const char *jobs, struct strvec *env,
+		  struct strvec *unknown)
+{
+	/* No box is entered with variables that pass a limit: variables_for_step() refuses. */
+	struct error ignored = ERROR_INIT;
+	apply_box(env, box, jobs);
+	env_apply(env, &box->cell->variables, unknown, &ignored);
 	strvec_sort(env);
+}
+
+int variables_for_step(const struct box *box, const char *jobs, bool has_network,
+		       struct strvec *env, struct error *err)
+{
+	const struct cell *cell = box->cell;
+	apply_box(env, box, jobs);
+	if (env_apply(env, has_network ? &cell->private.variables : &cell->variables, NULL, err) <
+	    0)
+		return -1;
+	strvec_sort(env);
+	return 0;
 }

@@ -4,10 +4,11 @@
 #include "box/box.h"
 
 /*
- * `jobs` is the text of JOBS. The names that [env] refers to, but the box does not have, are added
- * to `unknown` unless that is NULL.
+ * Without credentials. `jobs` is the text of JOBS. The names that [env] refers to, but the box does
+ * not have, are added to `unknown` unless that is NULL.
  */
 void variables_of(const struct box *box, const char *jobs, struct strvec *env,
 		  struct strvec *unknown);
-/* Expands $NAME and ${NAME} from env; "$$" is a dollar sign, and $ORIGIN is left for the loader. */
-char *variables_expand(const char *value, const struct strvec *env, struct strvec *unknown);
+/* The same to run a step with: one that has a network gets the credentials too. */
+int variables_for_step(const struct box *box, const char *jobs, bool has_network,
+		       struct strvec *env, struct error *err);

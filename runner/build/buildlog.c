@@ -4,14 +4,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "recipe/credential.h"
 #include "record/manifest.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
+#include "util/secret.h"
 #include "util/text.h"
 
 #define STATUS_SECONDS 0.2
-enum { LINE_MAX_BYTES = 700 };
+enum { LINE_MAX_BYTES = 700, PENDING_BYTES = 10000 };
 
 int buildlog_open(struct buildlog *log, const char *path, bool verbose, struct error *err)
 {
@@ -69,9 +71,8 @@ static void show(struct buildlog *log, const char *bytes, size_t length)
 		       last);
 }
 
-int buildlog_listen(const char *bytes, size_t length, void *context, struct error *err)
+static int keep(struct buildlog *log, const char *bytes, size_t length, struct error *err)
 {
-	struct buildlog *log = context;
 	show(log, bytes, length);
 	if ((log->size += length) <= BUILDLOG_LIMIT)
 		return put(log, bytes, length, err);
@@ -84,8 +85,56 @@ int buildlog_listen(const char *bytes, size_t length, void *context, struct erro
 	return 0;
 }
 
+/* The output may hold NULs. */
+static void hide_credentials(struct strbuf *output)
+{
+	secret_hide(output);
+	if (!memmem(output->data, output->len, "://", strlen("://")))
+		return;
+	struct strbuf masked = STRBUF_INIT;
+	for (size_t at = 0; at <= output->len; at += strlen(output->data + at) + 1) {
+		auto_free char *text = credentials_masked(output->data + at);
+		if (at)
+			strbuf_addc(&masked, '\0');
+		strbuf_adds(&masked, text);
+	}
+	strbuf_clear(output);
+	*output = masked;
+}
+
+/* Takes the first `length` bytes of what is pending into the log. */
+static int release(struct buildlog *log, size_t length, struct error *err)
+{
+	auto_clear(strbuf) struct strbuf output = STRBUF_INIT;
+	struct strbuf *pending = &log->pending;
+	strbuf_add(&output, pending->data, length);
+	memmove(pending->data, pending->data + length, pending->len - length);
+	strbuf_truncate(pending, pending->len - length);
+	hide_credentials(&output);
+	return keep(log, output.data, output.len, err);
+}
+
+/* A credential may come in two pieces, so output is held back until its line is complete. */
+int buildlog_listen(const char *bytes, size_t length, void *context, struct error *err)
+{
+	struct buildlog *log = context;
+	struct strbuf *pending = &log->pending;
+	strbuf_add(pending, bytes, length);
+	size_t complete = pending->len;
+	while (complete && pending->data[complete - 1] != '\n' &&
+	       pending->data[complete - 1] != '\r')
+		complete--;
+	if (pending->len - complete > 2 * (size_t)PENDING_BYTES) {
+		hide_credentials(pending);
+		complete = pending->len > PENDING_BYTES ? pending->len - PENDING_BYTES : 0;
+	}
+	return release(log, complete, err);
+}
+
 int buildlog_end_step(struct buildlog *log, int status, struct error *err)
 {
+	if (release(log, log->pending.len, err) < 0)
+		return -1;
 	if (log->verbose && log->line.len)
 		show(log, "\n", 1);
 	console_status("%s", "");
@@ -123,6 +172,7 @@ int buildlog_read_step(const struct buildlog *log, struct strbuf *text, struct e
 void buildlog_clear(struct buildlog *log)
 {
 	cleanup_close(&log->fd);
+	strbuf_clear(&log->pending);
 	strbuf_clear(&log->tail);
 	strbuf_clear(&log->line);
 }

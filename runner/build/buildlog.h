@@ -1,5 +1,5 @@
 /* build.log while it is written. Past a limit only its end is kept, so a flood cannot fill the
- * disk. */
+ * disk. Credentials are hidden before they reach it or the console. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,18 +13,19 @@
 
 struct buildlog {
 	int fd;
-	uint64_t size;	     /* Of all that came, kept or not. */
-	uint64_t step_start; /* The offset in the file of the current step's output. */
-	struct strbuf tail;  /* What is held back. */
-	struct strbuf line;  /* The line that is not finished yet. */
+	uint64_t size;	       /* Of all that came, kept or not. */
+	uint64_t step_start;   /* The offset in the file of the current step's output. */
+	struct strbuf pending; /* What has not been searched for credentials yet. */
+	struct strbuf tail;    /* Past the limit: the latest output. */
+	struct strbuf line;    /* The line that is not finished yet. */
 	bool verbose, step_failed;
 	const char *step;
 	double started, shown;
 };
 
-#define BUILDLOG_INIT                                              \
-	{                                                          \
-		.fd = -1, .tail = STRBUF_INIT, .line = STRBUF_INIT \
+#define BUILDLOG_INIT                                                                      \
+	{                                                                                  \
+		.fd = -1, .pending = STRBUF_INIT, .tail = STRBUF_INIT, .line = STRBUF_INIT \
 	}
 
 /* With `verbose`, lines also go to the console; otherwise the last one shows in the status. */

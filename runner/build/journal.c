@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "box/gpu.h"
+#include "build/leaks.h"
 #include "inspect/diagnose.h"
 #include "inspect/log.h"
 #include "record/manifest.h"
@@ -126,13 +127,26 @@ static void record_step(struct journal *journal, const struct step_call *call,
 			     result->status ? RED "  failed" PLAIN : "");
 }
 
+/* A call's script may have more around the recipe's own, as a wheel's has. */
+static char *script_to_run(const struct step_call *call)
+{
+	const struct cell *cell = call->box->cell;
+	struct strbuf script = STRBUF_INIT;
+	strbuf_adds(&script, call->script);
+	if (call->visit.network && cell->scripts[call->step])
+		strbuf_replace(&script, cell->scripts[call->step],
+			       cell->private.scripts[call->step]);
+	return strbuf_take(&script);
+}
+
 int journal_step(struct journal *journal, const struct step_call *call, struct error *err)
 {
 	const char *name = step_names[call->step];
 	auto_clear(sandbox_plan) struct sandbox_plan plan = SANDBOX_PLAN_INIT;
 	if (box_plan(call->box, &call->visit, &plan, err) < 0)
 		return -1;
-	box_plan_script(call->box, &call->visit, call->script, name, &plan);
+	auto_free char *script = script_to_run(call);
+	box_plan_script(call->box, &call->visit, script, name, &plan);
 	if (call->variable)
 		strvec_set(&plan.env, call->variable, call->value);
 	if (call->driver_stub)
@@ -144,5 +158,7 @@ int journal_step(struct journal *journal, const struct step_call *call, struct e
 	    buildlog_end_step(&journal->log, result.status, err) < 0)
 		return -1;
 	record_step(journal, call, &result);
-	return result.status ? explain_failure(journal, call, &result, err) : 0;
+	if (result.status)
+		return explain_failure(journal, call, &result, err);
+	return call->visit.network ? leaks_check(&call->visit, name, err) : 0;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "recipe/credential.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -80,6 +81,14 @@ static int dispatch(int argc, char **argv, struct error *err)
 	return command->run(&invocation, err);
 }
 
+static void learn_credentials(char *const *words)
+{
+	for (; *words; words++) {
+		auto_free char *url = credentials_variable_as_url(*words);
+		credentials_learn(url);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	/* If a standard stream were closed, the next file opened would take its place. */
@@ -91,6 +100,8 @@ int main(int argc, char **argv)
 		setlocale(LC_CTYPE, "en_US.UTF-8");
 	file_fix_umask();
 	interrupt_catch();
+	learn_credentials(argv);
+	learn_credentials(environ);
 
 	struct error err = ERROR_INIT;
 	int status = dispatch(argc, argv, &err);

@@ -38,6 +38,10 @@ static void start_results(struct results *results, const struct project *project
 	if (results->count == 1)
 		console_line("  using      %s", about);
 	project_note_variables(&box);
+	if (cell_withholds_credentials(box.cell))
+		console_labelled(
+			"note",
+			"a URL's password or token is given only to steps that have a network");
 }
 
 static int check_options(const struct invocation *invocation, const struct project *project,

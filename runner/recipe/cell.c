@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "recipe/credential.h"
+#include "recipe/env.h"
 #include "recipe/keys.h"
 #include "recipe/torch.h"
 #include "recipe/url.h"
@@ -11,9 +13,6 @@
 const char *const step_names[STEP_COUNT] = {"prefetch", "sources", "configure", "build", "install",
 					    "wheel",	"repair",  "import",	"test"};
 const char *const cxx_runtime_names[] = {"baseline", "static", "full", NULL};
-
-/* The kernel passes no longer argument or variable to a program. */
-enum { VALUE_MAX = 128 * 1000 };
 
 void cell_name(struct cell *cell)
 {
@@ -57,15 +56,19 @@ static int apply(struct cell *cell, const struct recipe *recipe, const struct se
 		 struct error *err)
 {
 	auto_free char *value = substituted(cell, setting->value);
-	if (strlen(value) > VALUE_MAX) {
+	if (strlen(value) > ENV_VALUE_MAX) {
 		fail_usage(err, "'%s' is longer than the limit of %s; put it in a file",
-			   setting->name, text_size(VALUE_MAX).text);
+			   setting->name, text_size(ENV_VALUE_MAX).text);
+		return recipe_blame(recipe, setting, err);
+	}
+	if (setting->key == KEY_VARIABLE && cell->private.variables.count == ENV_COUNT_MAX) {
+		fail_usage(err, "[env] has more than the limit of %d variables", ENV_COUNT_MAX);
 		return recipe_blame(recipe, setting, err);
 	}
 	if (setting->key == KEY_VARIABLE && setting->glob)
-		strvec_set(&cell->variables, setting->name, value);
+		strvec_set(&cell->private.variables, setting->name, value);
 	else if (setting->key == KEY_VARIABLE)
-		strvec_pushf(&cell->variables, "%s=%s", setting->name, value);
+		strvec_pushf(&cell->private.variables, "%s=%s", setting->name, value);
 	else if (*value && keys_set(cell, setting, value, recipe->dir, err) < 0)
 		return recipe_blame(recipe, setting, err);
 	return 0;
@@ -150,6 +153,55 @@ static int check_together(struct cell *cell, enum key *key, struct error *err)
 	return 0;
 }
 
+/* The variables whose values a script, or another variable, puts into a URL as its password. */
+static void list_secret_variables(const struct cell *cell, struct strvec *names)
+{
+	for (int step = 0; step < STEP_COUNT; step++)
+		if (cell->private.scripts[step])
+			credentials_list_variables(cell->private.scripts[step], names);
+	strvec_each (variable, &cell->private.variables)
+		credentials_list_variables(variable, names);
+}
+
+void cell_hide_credentials(struct cell *cell)
+{
+	for (int step = 0; step < STEP_COUNT; step++)
+		if (cell->private.scripts[step])
+			replace_text(&cell->scripts[step],
+				     credentials_removed(cell->private.scripts[step]));
+
+	auto_clear(strvec) struct strvec secret_names = STRVEC_INIT;
+	list_secret_variables(cell, &secret_names);
+	strvec_clear(&cell->variables);
+	strvec_each (variable, &cell->private.variables) {
+		auto_free char *name = xstrndup(variable, strcspn(variable, "="));
+		if (strvec_has(&secret_names, name)) {
+			auto_free char *value = env_expand(variable + strlen(name) + 1,
+							   &cell->private.variables, NULL);
+			credentials_learn_password(value);
+			strvec_pushf(&cell->variables, "%s=", name);
+			continue;
+		}
+		auto_free char *url = credentials_variable_as_url(variable);
+		credentials_learn(url);
+		strvec_push_owned(&cell->variables, credentials_removed(url));
+	}
+}
+
+bool cell_withholds_credentials(const struct cell *cell)
+{
+	if (cell->network)
+		return false;
+	for (int step = STEP_PREFETCH + 1; step < STEP_COUNT; step++)
+		if (!same(cell->scripts[step], cell->private.scripts[step]))
+			return true;
+	/* Where there is a prefetch step, the variables are most likely meant for that. */
+	for (size_t i = 0; !cell->scripts[STEP_PREFETCH] && i < cell->variables.count; i++)
+		if (!same(cell->variables.items[i], cell->private.variables.items[i]))
+			return true;
+	return false;
+}
+
 int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 {
 	cell->project = xstrdup(recipe->stem);
@@ -171,6 +223,12 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 			    setting_applies(setting, cell->name) &&
 			    apply(cell, recipe, setting, err) < 0)
 				return -1;
+
+	cell_hide_credentials(cell);
+	/* The box's own variables are not known yet, but they can only make the values longer. */
+	auto_clear(strvec) struct strvec env = STRVEC_INIT;
+	if (env_apply(&env, &cell->private.variables, NULL, err) < 0)
+		return recipe_blame(recipe, NULL, err);
 
 	enum key key;
 	if (fill_origins(cell, recipe, err) < 0)
@@ -228,6 +286,7 @@ void cell_clear(struct cell *cell)
 				  &cell->tools,
 				  &cell->packages,
 				  &cell->variables,
+				  &cell->private.variables,
 				  &cell->pip,
 				  &cell->test_pip,
 				  &cell->wheel.imports,
@@ -236,8 +295,10 @@ void cell_clear(struct cell *cell)
 				  &cell->wheel.dependencies};
 	for (size_t i = 0; i < COUNT(lists); i++)
 		strvec_clear(lists[i]);
-	for (int step = 0; step < STEP_COUNT; step++)
+	for (int step = 0; step < STEP_COUNT; step++) {
 		cleanup_free(&cell->scripts[step]);
+		cleanup_free(&cell->private.scripts[step]);
+	}
 	origins_clear(&cell->origins);
 	json_decref(take_ptr(&cell->patches));
 }

@@ -61,11 +61,20 @@ struct cell {
 	enum cxx_runtime cxx_runtime;
 	struct strvec variables;   /* NAME=VALUE in order, with $VAR not yet expanded. */
 	char *scripts[STEP_COUNT]; /* NULL where the recipe has none. */
+	/* Those two have no credentials. These are as written, for steps with a network alone. */
+	struct {
+		struct strvec variables;
+		char *scripts[STEP_COUNT];
+	} private;
 };
 
 void cell_name(struct cell *cell);
 /* Reads the recipe's other keys, as they apply to this cell. It takes all the listed archs. */
 int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err);
+/* Sets its variables and scripts from the private ones. Call it whenever those change. */
+void cell_hide_credentials(struct cell *cell);
+/* Whether a step that has no network is given less than the recipe says. */
+bool cell_withholds_credentials(const struct cell *cell);
 /* Why this cell cannot work, and the key at fault; NULL if it can. */
 char *cell_objection(const struct cell *cell, enum key *key);
 void cell_clear(struct cell *cell);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "recipe/credential.h"
 #include "recipe/url.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -215,6 +216,7 @@ int inifile_load(struct inifile *file, const char *path, struct error *err)
 		err->status = EXIT_USAGE;
 		return -1;
 	}
+	credentials_learn(text.data);
 	return inifile_parse(file, path, text.data, text.len, err);
 }
 

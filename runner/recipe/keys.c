@@ -174,8 +174,9 @@ static int set_host(struct cell *cell, enum key key, const char *value, const ch
 	case KEY_PIP_INDEX: {
 		auto_free char *written = value_single(value);
 		auto_free char *path = value_path(written, dir);
-		cell->pip_index = url_is_remote(written) ? xstrdup(written) : url_of_path(path);
-		cell->pip_index_shown = url_shown(written);
+		cell->pip_index = url_is_remote(written) ? url_with_escaped_login(written)
+							 : url_of_path(path);
+		cell->pip_index_shown = url_identity(written);
 		return 0;
 	}
 	default:
@@ -189,7 +190,7 @@ int keys_set(struct cell *cell, const struct setting *setting, const char *value
 	enum key key = setting->key;
 	for (size_t i = 0; i < COUNT(scripts); i++)
 		if (key == scripts[i].key)
-			cell->scripts[scripts[i].step] = xstrdup(value);
+			cell->private.scripts[scripts[i].step] = xstrdup(value);
 	for (size_t i = 0; i < COUNT(switches); i++)
 		if (key == switches[i].key)
 			return value_yes_no(value, (bool *)((char *)cell + switches[i].offset),

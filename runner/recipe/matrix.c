@@ -334,12 +334,19 @@ int matrix_set_variable(struct matrix *matrix, const char *pair, struct error *e
 	if (!length || pair[length] != '=' || strchr(DIGITS, *pair))
 		return fail_usage(err, "--set takes NAME=VALUE, not '%.*s'",
 				  (int)strcspn(pair, "="), pair);
+	auto_json json_t *text = json_string(pair);
+	if (!text)
+		return fail_usage(err,
+				  "--set %.*s is not UTF-8 text, so no manifest could record it",
+				  (int)length, pair);
 	/* The user's shell has done all the expanding that was meant. */
 	auto_free char *name = xstrndup(pair, length);
 	auto_clear(strbuf) struct strbuf value = STRBUF_INIT;
 	strbuf_adds(&value, pair + length + 1);
 	strbuf_replace(&value, "$", "$$");
-	array_each (cell, matrix)
-		strvec_set(&cell->variables, name, value.data);
+	array_each (cell, matrix) {
+		strvec_set(&cell->private.variables, name, value.data);
+		cell_hide_credentials(cell);
+	}
 	return 0;
 }

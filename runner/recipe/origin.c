@@ -33,8 +33,9 @@ void origins_clear(struct origins *origins)
 
 void origin_set_source(struct origin *origin, const char *written, const char *dir)
 {
-	origin->address = url_is_remote(written) ? xstrdup(written) : value_path(written, dir);
-	origin->shown = url_shown(written);
+	origin->address =
+		url_is_remote(written) ? url_with_escaped_login(written) : value_path(written, dir);
+	origin->shown = url_identity(written);
 }
 
 int origin_set_rev(struct origin *origin, const char *written, struct error *err)
@@ -96,6 +97,9 @@ int origin_finish(struct origin *origin, struct error *err)
 		return fail_usage(err, "'replaces' answers git's requests, so its source must be a "
 				       "git repository");
 
+	/* The hash says which file is meant, whatever the query is. */
+	if (origin->sha256)
+		replace_text(&origin->shown, url_shown(origin->shown));
 	if (origin->is_git && !origin->rev)
 		origin->rev = xstrdup("HEAD");
 

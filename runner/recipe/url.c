@@ -1,9 +1,14 @@
 #include "recipe/url.h"
 
+#include <ctype.h>
 #include <string.h>
 
+#include "recipe/credential.h"
 #include "util/file.h"
 #include "util/text.h"
+
+#define DIGEST_MARK "sha256-"
+enum { DIGEST_LENGTH = 16 };
 
 char *url_escaped(const char *path)
 {
@@ -17,56 +22,117 @@ char *url_escaped(const char *path)
 	return strbuf_take(&url);
 }
 
-/* A parameter of any other name may be a secret. */
-static void add_plain_parameters(struct strbuf *url, const char *query)
+char *url_with_escaped_login(const char *url)
 {
-	static const char *const plain[] = {"ref",    "sha",  "at",   "h",	  "id",	 "p",
-					    "a",      "sf",   "tag",  "branch",	  "rev", "version",
-					    "format", "path", "file", "filename", "name"};
-	auto_clear(strvec) struct strvec parameters = STRVEC_INIT;
-	strvec_split(&parameters, query, "&;");
-	char separator = '?';
-	strvec_each (parameter, &parameters) {
-		for (size_t i = 0; i < COUNT(plain); i++) {
-			const char *rest = text_after(parameter, plain[i]);
-			if (rest && *rest == '=') {
-				strbuf_addf(url, "%c%s", separator, parameter);
-				separator = '&';
-			}
-		}
+	const char *separator = strstr(url, "://");
+	struct credential login;
+	if (!separator || !credential_find_login(separator, &login))
+		return xstrdup(url);
+	struct strbuf escaped = STRBUF_INIT;
+	strbuf_add(&escaped, url, login.start - url);
+	const char *colon = strchr(login.start, ':');
+	for (const char *c = login.start; c < login.end - 1; c++) {
+		bool is_escape =
+			*c == '%' && isxdigit((unsigned char)c[1]) && isxdigit((unsigned char)c[2]);
+		if (is_escape || c == colon || strchr(LETTERS DIGITS "._~-", *c))
+			strbuf_addc(&escaped, *c);
+		else
+			strbuf_addf(&escaped, "%%%02X", (unsigned char)*c);
 	}
+	strbuf_adds(&escaped, login.end - 1);
+	return strbuf_take(&escaped);
+}
+
+static bool is_named(const char *parameter, const char *names)
+{
+	auto_free char *name = xasprintf(" %.*s ", (int)strcspn(parameter, "="), parameter);
+	return strchr(parameter, '=') && strstr(names, name);
+}
+
+/* These say which file is meant, and are never a secret. */
+static bool is_plain(const char *parameter)
+{
+	return is_named(parameter,
+			" ref sha at h id p a sf tag branch rev version format path file "
+			"filename name ");
+}
+
+/* These belong to the signatures of S3, Google Cloud, CloudFront and Azure, which expire. */
+static bool is_of_signature(const char *parameter, const char *query)
+{
+	auto_free char *lowered = text_lowered(parameter);
+	return text_after(lowered, "x-amz-") || text_after(lowered, "x-goog-") ||
+	       is_named(parameter, " Expires Policy Key-Pair-Id GoogleAccessId ") ||
+	       (strstr(query, "sig=") &&
+		is_named(parameter,
+			 " sv se st sp sr ss srt spr si sip skoid sktid skt ske sks skv "));
+}
+
+static char *digested(const char *parameter)
+{
+	const char *equals = strchr(parameter, '='), *value = equals ? equals + 1 : parameter;
+	const char *digest = text_after(value, DIGEST_MARK);
+	if (digest && strlen(digest) == DIGEST_LENGTH)
+		return xstrdup(parameter);
+	return xasprintf("%.*s" DIGEST_MARK "%.*s", (int)(value - parameter), parameter,
+			 DIGEST_LENGTH, digest_of(value, strlen(value)).hex);
+}
+
+static void add_query(struct strbuf *url, const char *query, bool with_digests)
+{
+	auto_clear(strvec) struct strvec parameters = STRVEC_INIT;
+	auto_clear(strvec) struct strvec kept = STRVEC_INIT;
+	strvec_split(&parameters, query, "&;");
+	strvec_each (parameter, &parameters) {
+		if (is_plain(parameter))
+			strvec_push(&kept, parameter);
+		else if (with_digests && !credential_is_parameter(parameter) &&
+			 !is_of_signature(parameter, query))
+			strvec_push_owned(&kept, digested(parameter));
+	}
+	auto_free char *joined = strvec_join(&kept, "&");
+	if (kept.count)
+		strbuf_addf(url, "?%s", joined);
+}
+
+static char *without_secrets(const char *written, bool with_digests)
+{
+	if (!strstr(written, "://"))
+		return xstrdup(written);
+	auto_free char *url = credentials_removed(written);
+	const char *host = strstr(url, "://") + strlen("://");
+	const char *path = host + strcspn(host, "/?"), *token = text_after(path, "/t/");
+	const char *rest = token ? token + strcspn(token, "/?") : path, *query = strchr(rest, '?');
+
+	struct strbuf shown = STRBUF_INIT;
+	strbuf_addf(&shown, "%.*s%s%.*s", (int)(path - url), url, token ? "/t/..." : "",
+		    (int)strcspn(rest, "?"), rest);
+	if (query)
+		add_query(&shown, query + 1, with_digests);
+	return strbuf_take(&shown);
 }
 
 char *url_shown(const char *url)
 {
-	const char *host = strstr(url, "://");
-	if (!host)
-		return xstrdup(url);
-	host += 3;
-	const char *path = host + strcspn(host, "/"), *at = memrchr(host, '@', path - host);
-	const char *token = text_after(path, "/t/");
-	const char *rest = token ? token + strcspn(token, "/") : path, *query = strchr(rest, '?');
-	const char *name = at ? at + 1 : host;
-	/* ssh's user names the service, and is no secret. */
-	if (text_after(url, "ssh://") && at && !memchr(host, ':', at - host))
-		name = host;
+	return without_secrets(url, false);
+}
 
-	struct strbuf shown = STRBUF_INIT;
-	strbuf_addf(&shown, "%.*s%.*s%s%.*s", (int)(host - url), url, (int)(path - name), name,
-		    token ? "/t/..." : "", (int)strcspn(rest, "?"), rest);
-	add_plain_parameters(&shown, query ? query + 1 : NULL);
-	return strbuf_take(&shown);
+char *url_identity(const char *url)
+{
+	return without_secrets(url, true);
 }
 
 char *url_scrubbed(const char *text)
 {
+	/* First, since a password may hold the characters that end a word. */
+	auto_free char *plain = credentials_removed(text);
 	struct strbuf scrubbed = STRBUF_INIT;
-	while (*text) {
-		size_t length = strcspn(text, " \t\n'\"");
-		auto_free char *word = xstrndup(text, length ? length : 1);
+	for (const char *at = plain; *at;) {
+		size_t length = strcspn(at, " \t\r\n'\"");
+		auto_free char *word = xstrndup(at, length ? length : 1);
 		auto_free char *shown = url_shown(word);
 		strbuf_adds(&scrubbed, shown);
-		text += strlen(word);
+		at += strlen(word);
 	}
 	return strbuf_take(&scrubbed);
 }

@@ -5,9 +5,16 @@
 
 /* A path with all that a URL would misread escaped. */
 char *url_escaped(const char *path);
-/* Without user, password and tokens. It still says which file is meant. A path stays as it is. */
+/* The same URL with its password escaped, where the user has typed that as it is. */
+char *url_with_escaped_login(const char *url);
+/* Without user, password, and any parameter that may be a secret. A path stays as it is. */
 char *url_shown(const char *url);
-/* The same for every URL within a text, such as a program's complaint. */
+/*
+ * The same, but a parameter that may either be a secret or say which file is meant is kept, as a
+ * digest. Two URLs have the same identity only if they differ in nothing but credentials.
+ */
+char *url_identity(const char *url);
+/* url_shown() for every URL within a text, such as a program's complaint. */
 char *url_scrubbed(const char *text);
 /* Whether it has a scheme, or git's form user@host:path. */
 bool url_is_remote(const char *text);

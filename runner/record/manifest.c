@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "box/variables.h"
+#include "recipe/credential.h"
 #include "recipe/keys.h"
 #include "util/file.h"
 
@@ -72,6 +73,22 @@ char *manifest_path(const char *given)
 	return path_is_dir(given) ? path_join(given, MANIFEST_FILE) : xstrdup(given);
 }
 
+/* cudabox 0.1.0 recorded the credentials of scripts and variables. */
+static void remove_credentials(json_t *value)
+{
+	const char *key;
+	size_t index;
+	json_t *part;
+	json_object_foreach (value, key, part)
+		remove_credentials(part);
+	json_array_foreach (value, index, part)
+		remove_credentials(part);
+	if (json_is_string(value)) {
+		auto_free char *text = credentials_removed(json_string_value(value));
+		json_string_set(value, text);
+	}
+}
+
 json_t *manifest_read(const char *path, struct error *err)
 {
 	auto_json json_t *manifest = json_read(path, err);
@@ -89,6 +106,8 @@ json_t *manifest_read(const char *path, struct error *err)
 			return NULL;
 		}
 	}
+	remove_credentials(json_object_get(manifest, "recipe"));
+	remove_credentials(json_object_get(manifest, "variables"));
 	return json_incref(manifest);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "util/secret.h"
 #include "util/strbuf.h"
 #include "util/text.h"
 
@@ -24,8 +25,12 @@ bool console_is_terminal(void)
 	return is_terminal(STDERR_FILENO);
 }
 
-static void render(struct strbuf *out, const char *text, int fd)
+static void render(struct strbuf *out, const char *message, int fd)
 {
+	auto_clear(strbuf) struct strbuf hidden = STRBUF_INIT;
+	strbuf_adds(&hidden, message);
+	secret_hide(&hidden);
+	const char *text = hidden.data;
 	static const char *const codes[] = {"1", "2", "31", "32", "33", "0"};
 	const char *no_color = getenv("NO_COLOR");
 	bool colour = is_terminal(fd) && !(no_color && *no_color);

@@ -4,10 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/secret.h"
+
 static void join(struct error *err, const char *first, const char *between, const char *second)
 {
-	auto_free char *text = xasprintf("%s%s%s", first, between, second);
-	snprintf(err->message, sizeof(err->message), "%s", text);
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	strbuf_addf(&text, "%s%s%s", first, between, second);
+	secret_hide(&text);
+	snprintf(err->message, sizeof(err->message), "%s", text.data);
 }
 
 void error_set(struct error *err, enum exit_status status, int errnum, const char *format, ...)

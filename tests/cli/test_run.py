@@ -249,3 +249,11 @@ def test_a_no_break_space_as_a_web_page_gives_it_is_a_space(project):
     assert pasted.json("plan")["cells"] == clean.json("plan")["cells"]
     pasted.run("--only", "*modea")
     assert (pasted.out / "a").read_text() == "1 x\xa0y\n"
+
+
+@pytest.mark.parametrize("first, more", [("x", "$V{0}$V{0}"), ("x" * 100000, "$V0"),
+                                         ("$PATH$PATH", "$V{0}$V{0}")])
+def test_env_that_expands_past_its_limit_is_refused(project, first, more):
+    count = 14 if "PATH" in first else 60
+    app = project(env={"V0": first, **{f"V{n + 1}": more.format(n) for n in range(count)}})
+    assert "[env] expands to more than the limit" in app.run(status=2)

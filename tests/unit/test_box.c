@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "box/variables.h"
+#include "recipe/env.h"
 
 TEST(variables_expand_as_documented)
 {
@@ -14,7 +14,7 @@ TEST(variables_expand_as_documented)
 	auto_clear(strvec) struct strvec env = STRVEC_INIT;
 	strvec_set(&env, "A", "1");
 	for (size_t i = 0; i < COUNT(cases); i++) {
-		auto_free char *value = variables_expand(cases[i][0], &env, NULL);
+		auto_free char *value = env_expand(cases[i][0], &env, NULL);
 		EXPECT_TEXT(value, cases[i][1]);
 	}
 }

@@ -1,0 +1,54 @@
+#include "recipe/env.h"
+
+#include <ctype.h>
+
+#include "util/text.h"
+
+char *env_expand(const char *value, const struct strvec *env, struct strvec *unknown)
+{
+	struct strbuf text = STRBUF_INIT;
+	while (*value && text.len <= ENV_VALUE_MAX) {
+		bool braced = text_after(value, "${");
+		const char *start = value + 1 + braced;
+		size_t length = *value == '$' && !isdigit((unsigned char)*start)
+					? strspn(start, LETTERS DIGITS "_")
+					: 0;
+		auto_free char *name = xstrndup(start, length);
+		if (!length || (braced && start[length] != '}') || same(name, "ORIGIN")) {
+			strbuf_addc(&text, *value);
+			value += text_after(value, "$$") ? 2 : 1;
+			continue;
+		}
+		const char *found = strvec_get(env, name);
+		if (!found && unknown)
+			strvec_push_new(unknown, name);
+		strbuf_adds(&text, found ? found : "");
+		value = start + length + braced;
+	}
+	return strbuf_take(&text);
+}
+
+int env_apply(struct strvec *env, const struct strvec *variables, struct strvec *unknown,
+	      struct error *err)
+{
+	size_t total = 0;
+	strvec_each (variable, variables) {
+		auto_free char *name = xstrndup(variable, strcspn(variable, "="));
+		/* NAME = $NAME more is a common way to add to what may not be there. */
+		if (!strvec_get(env, name))
+			strvec_set(env, name, "");
+		auto_free char *value = env_expand(variable + strlen(name) + 1, env, unknown);
+		total += strlen(value);
+		if (strlen(value) > ENV_VALUE_MAX)
+			return fail_usage(err,
+					  "%s in [env] expands to more than the limit of %s; put "
+					  "it in a file",
+					  name, text_size(ENV_VALUE_MAX).text);
+		if (total > ENV_TOTAL_MAX)
+			return fail_usage(
+				err, "with %s, [env] expands to more than the limit of %s in all",
+				name, text_size(ENV_TOTAL_MAX).text);
+		strvec_set(env, name, value);
+	}
+	return 0;
+}

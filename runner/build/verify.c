@@ -31,9 +31,11 @@ static int check_source(struct verifying *verifying, struct error *err)
 	const char *dir = verifying->options->source,
 		   *recorded = json_get_text(verifying->first_run, "source");
 	dir = dir ? dir : path_is_dir(recorded) ? recorded : ".";
-	const struct cell *cell = verifying->recorded.box.cell;
+	struct cell *cell = verifying->recorded.matrix.items;
 	if (cell->source && !path_is_dir(dir))
 		return fail_usage(err, "the source %s is not a folder", dir);
+	if (cell->source)
+		replace_text(&cell->source, xstrdup(dir));
 	struct source *source = &verifying->source;
 	if (source_list(source, cell->source ? dir : NULL, cell->git, verifying->store->settings,
 			err) < 0 ||

@@ -73,6 +73,9 @@ static int dispatch(int argc, char **argv, struct error *err)
 		.offline = given(&invocation, OPTION_OFFLINE)};
 	auto_clear(store) struct store store = STORE_INIT(&settings);
 	invocation.store = &store;
+	strvec_extend(&settings.allowed, &invocation.values[OPTION_ALLOW]);
+	/* To name a source is to allow it. */
+	strvec_extend(&settings.allowed, &invocation.values[OPTION_SOURCE]);
 	const char *isolation = given_value(&invocation, OPTION_ISOLATION, NULL);
 	if (settings_load(&settings, err) < 0)
 		return -1;

@@ -139,8 +139,9 @@ const struct command command_run = {
 		   "cudabox-out/CELL/out beside the recipe, with manifest.json and build.log.\n"
 		   "A cell is skipped if nothing has changed since it passed.",
 	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(JOBS) | TAKES(SET) | TAKES(ISOLATION) |
-		   TAKES(ON) | TAKES(WHEELHOUSE) | TAKES(FORCE) | TAKES(LOCKED) | TAKES(OFFLINE) |
-		   TAKES(FAIL_FAST) | TAKES(NO_TEST) | TAKES(VERBOSE) | TAKES(JSON),
+		   TAKES(ALLOW) | TAKES(ON) | TAKES(WHEELHOUSE) | TAKES(FORCE) | TAKES(LOCKED) |
+		   TAKES(OFFLINE) | TAKES(FAIL_FAST) | TAKES(NO_TEST) | TAKES(VERBOSE) |
+		   TAKES(JSON),
 	.most = 1,
 	.run = run,
 };
@@ -153,7 +154,8 @@ const struct command command_test = {
 		"Build on one machine, copy the output folder, and test on another. The test must\n"
 		"have 'clean = yes', and then needs no compiler or toolkit.",
 	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(JOBS) | TAKES(SET) | TAKES(ISOLATION) |
-		   TAKES(LOCKED) | TAKES(OFFLINE) | TAKES(FAIL_FAST) | TAKES(VERBOSE) | TAKES(JSON),
+		   TAKES(ALLOW) | TAKES(LOCKED) | TAKES(OFFLINE) | TAKES(FAIL_FAST) |
+		   TAKES(VERBOSE) | TAKES(JSON),
 	.most = 1,
 	.run = test,
 };

@@ -65,8 +65,8 @@ const struct command command_verify = {
 	.summary = "Rebuild from a manifest and the source, and compare",
 	.details = "Needs no recipe or lock, and uses no compile cache. Exits with 1 unless the\n"
 		   "outputs are identical; those that differ are kept in cudabox-out/verify-CELL.",
-	.options = TAKES(SOURCE) | TAKES(OUT) | TAKES(JOBS) | TAKES(OFFLINE) | TAKES(VERBOSE) |
-		   TAKES(JSON),
+	.options = TAKES(SOURCE) | TAKES(OUT) | TAKES(JOBS) | TAKES(ALLOW) | TAKES(OFFLINE) |
+		   TAKES(VERBOSE) | TAKES(JSON),
 	.least = 1,
 	.most = 1,
 	.run = run,

@@ -279,20 +279,12 @@ void cell_clear(struct cell *cell)
 			  &cell->recipe};
 	for (size_t i = 0; i < COUNT(texts); i++)
 		cleanup_free(texts[i]);
-	struct strvec *lists[] = {&cell->axes,
-				  &cell->from,
-				  &cell->libraries,
-				  &cell->archs,
-				  &cell->tools,
-				  &cell->packages,
-				  &cell->variables,
-				  &cell->private.variables,
-				  &cell->pip,
-				  &cell->test_pip,
-				  &cell->wheel.imports,
-				  &cell->wheel.bundle,
-				  &cell->wheel.requires,
-				  &cell->wheel.dependencies};
+	struct strvec *lists[] = {
+		&cell->axes,	     &cell->from,	    &cell->patch_files,
+		&cell->libraries,    &cell->archs,	    &cell->tools,
+		&cell->packages,     &cell->variables,	    &cell->private.variables,
+		&cell->pip,	     &cell->test_pip,	    &cell->wheel.imports,
+		&cell->wheel.bundle, &cell->wheel.requires, &cell->wheel.dependencies};
 	for (size_t i = 0; i < COUNT(lists); i++)
 		strvec_clear(lists[i]);
 	for (int step = 0; step < STEP_COUNT; step++) {

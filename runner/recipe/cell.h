@@ -46,9 +46,10 @@ struct cell {
 	char *recipe; /* The recipe's file, as the user named it. */
 	char *source; /* A folder; NULL if the first origin is the source. */
 	struct origins origins;
-	json_t *patches;    /* [{"name", "sha256", "base64"}], or NULL. */
-	struct strvec from; /* CUDA sources in order; empty to leave that to the settings. */
-	char *installed;    /* Or the path of a toolkit, as written, and as found from here. */
+	json_t *patches;	   /* [{"name", "sha256", "base64"}], or NULL. */
+	struct strvec patch_files; /* Where those were read from; none for a manifest's. */
+	struct strvec from;	   /* CUDA sources in order; empty to leave that to the settings. */
+	char *installed; /* Or the path of a toolkit, as written, and as found from here. */
 	char *installed_dir;
 	struct strvec libraries, archs, tools, packages;
 	struct strvec pip, test_pip;

@@ -53,6 +53,7 @@ static int set_patches(struct cell *cell, const char *value, const char *dir, st
 			err->status = EXIT_USAGE;
 			return -1;
 		}
+		strvec_push(&cell->patch_files, path);
 		auto_free char *encoded = base64_encode(text.data, text.len);
 		cell->patches = cell->patches ? cell->patches : json_array();
 		json_array_append_new(cell->patches,

@@ -41,6 +41,8 @@ static const struct {
 			  "fail unless it runs on a system of that glibc's day"},
 	[OPTION_ARCH] = {"arch", 0, "LIST", "fail unless it runs on these GPUs, such as 80,90+ptx"},
 	[OPTION_DRIVER] = {"driver", 0, "VERSION", "fail unless it runs with this driver"},
+	[OPTION_DISPATCH] = {"dispatch", 0, NULL,
+			     "with --arch: the files pick their kernels by GPU"},
 	[OPTION_FORCE] = {"force", 0, NULL, "build even what is up to date"},
 	[OPTION_LOCKED] = {"locked", 0, NULL, "fail if the lock would have to change"},
 	[OPTION_OFFLINE] = {"offline", 0, NULL, "use only what the store has"},

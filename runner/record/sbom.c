@@ -76,6 +76,35 @@ static const char *project_of(const json_t *manifest)
 			     "name");
 }
 
+/* How the project differs from its source: each patch, whole and in the order applied. */
+static json_t *pedigree_of(const json_t *patches)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < json_array_size(patches); i++)
+		json_array_append_new(
+			list,
+			json_pack("{s:s, s:{s:{s:s, s:s, s:s}}}", "type", "unofficial", "diff",
+				  "text", "contentType", "text/x-diff", "encoding", "base64",
+				  "content", json_get_text(json_array_get(patches, i), "base64")));
+	return json_pack("{s:o}", "patches", list);
+}
+
+/* A pedigree has no place for a patch's name or hash, so each is a component too. */
+static void add_patches(json_t *components, json_t *references, const json_t *patches)
+{
+	for (size_t i = 0; i < json_array_size(patches); i++) {
+		const json_t *patch = json_array_get(patches, i);
+		auto_free char *reference = xasprintf("patch-%zu", i + 1);
+		json_array_append_new(
+			components,
+			json_pack("{s:s, s:s, s:s, s:o, s:[{s:s, s:s}]}", "type", "file", "bom-ref",
+				  reference, "name", json_get_text(patch, "name"), "hashes",
+				  hashes(json_get_text(patch, "sha256")), "properties", "name",
+				  "cudabox:source", "value", "patch"));
+		json_array_append_new(references, json_string(reference));
+	}
+}
+
 json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
 {
 	auto_clear(pins) struct pins archives = PINS_INIT;
@@ -85,6 +114,8 @@ json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
 		json_array_append_new(components, component_of(pin));
 		json_array_append_new(references, json_string(pin->sha256.hex));
 	}
+	const json_t *patches = json_object_get(manifest, "patches");
+	add_patches(components, references, patches);
 	const json_t *outputs = json_object_get(manifest, "outputs");
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	list_files(&paths, outputs);
@@ -105,6 +136,8 @@ json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
 			  "properties", "name", "cudabox:cell", "value",
 			  json_get_text(manifest, "cell"), "name", "cudabox:source-sha256", "value",
 			  json_get_text(json_object_get(manifest, "source"), "sha256"));
+	if (json_array_size(patches))
+		json_object_set_new(project, "pedigree", pedigree_of(patches));
 	return json_pack("{s:s, s:s, s:s, s:i, s:{s:[{s:s}], s:{s:[{s:s, s:s, s:s}]}, s:o}, s:o, "
 			 "s:[{s:s, s:o}]}",
 			 "bomFormat", "CycloneDX", "specVersion", "1.6", "serialNumber", serial,
@@ -137,6 +170,14 @@ json_t *sbom_slsa(const json_t *manifest, const struct lock *pins)
 	json_array_append_new(
 		dependencies,
 		resource("source", json_get_text(json_object_get(manifest, "source"), "sha256")));
+	const json_t *patches = json_object_get(manifest, "patches");
+	for (size_t i = 0; i < json_array_size(patches); i++) {
+		const json_t *patch = json_array_get(patches, i);
+		json_t *dependency =
+			resource(json_get_text(patch, "name"), json_get_text(patch, "sha256"));
+		json_set_text(dependency, "mediaType", "text/x-diff");
+		json_array_append_new(dependencies, dependency);
+	}
 	array_each (pin, &archives) {
 		auto_free char *purl = purl_of(pin);
 		json_t *dependency = resource(path_name(pin->path), pin->sha256.hex);

@@ -8,7 +8,10 @@
 #include "store/download.h"
 #include "store/fetch.h"
 #include "util/console.h"
+#include "util/embedded.h"
 #include "util/file.h"
+
+enum { NOT_A_WHEEL = 65 }; /* An exit status of run_pip.py. */
 
 static void add_if_there(struct strvec *dirs, const char *tree, const char *below)
 {
@@ -23,6 +26,16 @@ static void set_paths(struct process *process, const char *name, const struct st
 	strvec_set(&process->env, name, list);
 }
 
+static void add_modules(struct strvec *dirs, const struct pip *pip, const struct pin *pin)
+{
+	const struct pin *python = pins_find(pip->python, "python");
+	auto_free char *tree = store_path(pip->store, STORE_TREES, pin->sha256.hex);
+	auto_free char *site =
+		xasprintf("lib/python%s/site-packages", version_cut(python->version, 2).text);
+	add_if_there(dirs, tree, site);
+	add_if_there(dirs, tree, "site-packages");
+}
+
 int pip_prepare_python(struct process *process, const struct pip *pip, struct error *err)
 {
 	const struct pin *python = pins_find(pip->python, "python");
@@ -32,14 +45,14 @@ int pip_prepare_python(struct process *process, const struct pip *pip, struct er
 		return -1;
 
 	struct short_text minor = version_cut(python->version, 2);
-	auto_free char *site = xasprintf("lib/python%s/site-packages", minor.text);
 	auto_clear(strvec) struct strvec libraries = STRVEC_INIT;
 	auto_clear(strvec) struct strvec modules = STRVEC_INIT;
 	array_each (pin, pip->python) {
 		auto_free char *tree = store_path(pip->store, STORE_TREES, pin->sha256.hex);
 		add_if_there(&libraries, tree, "lib");
-		add_if_there(&modules, tree, site);
-		add_if_there(&modules, tree, "site-packages");
+		/* Of any other package, Python would run a sitecustomize.py unasked. */
+		if (same(pin->name, "pip"))
+			add_modules(&modules, pip, pin);
 	}
 	set_paths(process, "LD_LIBRARY_PATH", &libraries);
 	set_paths(process, "PYTHONPATH", &modules);
@@ -82,7 +95,13 @@ static int prepare(struct process *process, const struct pip *pip, const char *c
 {
 	if (!dir || pip_prepare_python(process, pip, err) < 0)
 		return -1;
-	strvec_pushl(&process->argv, "-m", "pip", command, "--only-binary=:all:", "--no-input",
+	auto_clear(strvec) struct strvec installed = STRVEC_INIT;
+	array_each (pin, pip->python)
+		if (!same(pin->name, "pip"))
+			add_modules(&installed, pip, pin);
+	strvec_pushl(&process->argv, "-c", embedded_text("runner/python/run_pip.py"), NULL);
+	strvec_push_owned(&process->argv, strvec_join(&installed, ":"));
+	strvec_pushl(&process->argv, command, "--only-binary=:all:", "--no-input",
 		     "--disable-pip-version-check", "--progress-bar=off", NULL);
 	add_platforms(&process->argv, pip->cell->glibc);
 	/* What resolving had to download is not downloaded twice; after this run the store has it.
@@ -106,6 +125,18 @@ static void show_progress(void *context)
 	console_status("  pip        " DIM "%s" PLAIN, scrubbed);
 }
 
+static int refuse_source(const struct process *process, struct error *err)
+{
+	auto_free char *errors = text_trimmed(process->errors.data, process->errors.len);
+	const char *last_line = strrchr(errors, '\n');
+	auto_free char *scrubbed = url_scrubbed(last_line ? last_line + 1 : errors);
+	return fail_usage(err,
+			  "pip: %s, and pip would run its code outside a box.\n"
+			  "Take a release that depends only on wheels from an index, or put one in "
+			  "'pip_index'.",
+			  scrubbed);
+}
+
 static int run(struct process *process, struct error *err)
 {
 	process->tick = show_progress;
@@ -114,6 +145,8 @@ static int run(struct process *process, struct error *err)
 		return -1;
 	if (!process->status)
 		return 0;
+	if (process->status == NOT_A_WHEEL)
+		return refuse_source(process, err);
 
 	const char *errors = process->errors.data, *first = strstr(errors, "ERROR: Could not");
 	const char *conflict = strstr(process->out.data, "The conflict is caused by:");

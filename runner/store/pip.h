@@ -1,7 +1,8 @@
 /*
  * pip, which resolves and downloads wheels under the user's own index settings. It runs on the
  * host, in the cell's pinned Python straight from the store's trees, so the host needs no Python
- * and requirements' markers mean what they will in the box.
+ * and requirements' markers mean what they will in the box. It takes only wheels, and can
+ * import no package but pip itself.
  */
 #pragma once
 

@@ -1,20 +1,63 @@
 #include "build/errand.h"
 
+#include "build/exposure.h"
 #include "build/place.h"
+#include "build/reads.h"
 #include "build/wheel.h"
 #include "inspect/log.h"
+#include "lock/sources.h"
 #include "record/manifest.h"
 #include "store/fetch.h"
 #include "store/snapshot.h"
+#include "util/console.h"
 #include "util/file.h"
 #include "util/machine.h"
 #include "util/tree.h"
 
 enum { LOG_LINES = 12, LOG_BYTES = 1500, ANSWER_LIMIT = 1 << 20 };
 
-/* Runs one step on a copy of the source, and leaves its folders in `work`. */
+struct traced_step {
+	struct journal *journal;
+	const struct step_call *call;
+};
+
+static int traced_main(void *argument, struct error *err)
+{
+	const struct traced_step *step = argument;
+	return journal_step(step->journal, step->call, err);
+}
+
+static int trace_step(struct journal *journal, const struct step_call *call, json_t **inputs,
+		      struct error *err)
+{
+	const struct source *source = journal->attempt->source;
+	if (!inputs)
+		return journal_step(journal, call, err);
+	if (!source->dir) {
+		*inputs = json_object();
+		return journal_step(journal, call, err);
+	}
+	auto_free char *work = path_absolute(call->visit.work);
+	auto_free char *folder = xasprintf("%s" BOX_SOURCE, box_is_bare(call->box) ? work : "");
+	auto_free char *notes = path_join(work, "trace");
+	struct traced_step step = {journal, call};
+	const struct trace_request request = {traced_main, &step, folder, notes};
+	auto_clear(trace) struct trace trace = {0};
+	if (trace_run(&trace, &request, err) < 0)
+		return -1;
+	if (!trace.complete && call->step == STEP_PREFETCH)
+		console_labelled("note", "prefetch could not be watched here, so the whole source "
+					 "counts as its input");
+	*inputs = reads_record(source, call->box->cell, &trace);
+	return 0;
+}
+
+/*
+ * Runs one step on a copy of the source, and leaves its folders in `work`. `inputs`, unless it is
+ * NULL, gets the record of what the step used.
+ */
 static int run_in(const struct box *whole, const struct store *store, const struct scratch *work,
-		  enum step step, const char *script, struct error *err)
+		  enum step step, const char *script, json_t **inputs, struct error *err)
 {
 	const struct box box = box_for_building(whole);
 	auto_free char *frozen = path_join(work->path, "source");
@@ -39,7 +82,7 @@ static int run_in(const struct box *whole, const struct store *store, const stru
 	    source_freeze(&source, frozen, err) < 0 || journal_open(&journal, &attempt, err) < 0)
 		return -1;
 	if (place_sources(&journal, &box, work->path, err) == 0 &&
-	    journal_step(&journal, &call, err) == 0)
+	    trace_step(&journal, &call, inputs, err) == 0)
 		return 0;
 	/* Its log goes with its folder. */
 	auto_free char *log = path_join(work->path, LOG_FILE);
@@ -47,12 +90,14 @@ static int run_in(const struct box *whole, const struct store *store, const stru
 	return err->status == EXIT_FAILED ? fail_hint(err, "\n%s", tail) : -1;
 }
 
-int errand_prefetch(const struct box *box, const struct store *store, struct pins *pins,
-		    struct error *err)
+static int prefetch(const struct box *box, const struct store *store, struct pins *pins,
+		    json_t **inputs, struct error *err)
 {
+	const char *script = box->cell->scripts[STEP_PREFETCH];
 	auto_clear(scratch) struct scratch work = SCRATCH_INIT;
-	if (scratch_open(&work, box->settings->work, NULL, err) < 0 ||
-	    run_in(box, store, &work, STEP_PREFETCH, box->cell->scripts[STEP_PREFETCH], err) < 0)
+	if (exposure_check(box, store, err) < 0 ||
+	    scratch_open(&work, box->settings->work, NULL, err) < 0 ||
+	    run_in(box, store, &work, STEP_PREFETCH, script, inputs, err) < 0)
 		return -1;
 	auto_free char *deps = path_join(work.path, "deps");
 	auto_free char *staged = scratch_make_dir(&store->scratch, "deps", err);
@@ -64,13 +109,20 @@ int errand_prefetch(const struct box *box, const struct store *store, struct pin
 	return snapshot_publish(store, staged, fields, pins, err);
 }
 
+int errand_prefetch(const struct box *box, const struct store *store, struct pinset *set,
+		    struct error *err)
+{
+	set->fetched = sources_digests(box->cell, &box->pins);
+	return prefetch(box, store, &set->pins, &set->inputs, err);
+}
+
 int errand_restore_prefetched(const struct box *box, const struct store *store, struct error *err)
 {
 	const struct pins *pinned = &box->pins.of[SLOT_PREFETCH]->pins;
 	if (store->settings->mirror || store->settings->offline)
 		return fetch_trees(store, pinned, err);
 	auto_clear(pins) struct pins now = PINS_INIT;
-	if (errand_prefetch(box, store, &now, err) < 0)
+	if (prefetch(box, store, &now, NULL, err) < 0)
 		return -1;
 	if (same(now.items[0].sha256.hex, pinned->items[0].sha256.hex))
 		return 0;
@@ -82,7 +134,7 @@ int errand_restore_prefetched(const struct box *box, const struct store *store, 
 }
 
 int errand_dependencies(const struct box *box, const struct store *store, struct strbuf *lines,
-			struct error *err)
+			json_t **inputs, struct error *err)
 {
 	auto_clear(scratch) struct scratch work = SCRATCH_INIT;
 	auto_free char *dir = text_quoted(box->cell->wheel.dir);
@@ -91,7 +143,7 @@ int errand_dependencies(const struct box *box, const struct store *store, struct
 	auto_clear(tree) struct tree tree = TREE_INIT;
 	struct tree_entry answer;
 	if (scratch_open(&work, box->settings->work, NULL, err) < 0 ||
-	    run_in(box, store, &work, STEP_WHEEL, script, err) < 0 ||
+	    run_in(box, store, &work, STEP_WHEEL, script, inputs, err) < 0 ||
 	    tree_open(&tree, work.path, err) < 0 ||
 	    tree_find(&tree, "out/answer", &answer, err) < 0)
 		return -1;

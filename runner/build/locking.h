@@ -4,8 +4,8 @@
 #include "lock/update.h"
 
 /*
- * `update` lacks its stage and prefetch. With `frozen`, a lock that would have to change fails with
- * errnum ESTALE. `failures` is as for lock_update(); the cells get what survey.h finds.
+ * `update` lacks its stage and its functions. With `frozen`, a lock that would have to change fails
+ * with errnum ESTALE. `failures` is as for lock_update(); the cells get what survey.h finds.
  */
 int locking_run(struct lock *lock, struct store *store, struct lock_update update, bool frozen,
 		struct error *failures, struct error *err);

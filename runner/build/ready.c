@@ -5,6 +5,7 @@
 #include "box/paths.h"
 #include "box/prepare.h"
 #include "build/errand.h"
+#include "build/exposure.h"
 #include "lock/sources.h"
 #include "recipe/url.h"
 #include "store/fetch.h"
@@ -35,12 +36,28 @@ void ready_list_missing(const struct box *box, const struct store *store, struct
 			fetch_list_missing(store, &box->pins.of[slot]->pins, missing);
 }
 
+/* A lock has been brought in step by now, but a manifest is taken as it is. */
+static int check_pins(const struct box *box, struct error *err)
+{
+	const struct origins *origins = &box->cell->origins;
+	for (size_t i = 0; i < origins->count; i++) {
+		auto_free char *contradiction =
+			sources_contradiction(&origins->items[i], box->pins.of[SLOT_ORIGIN + i]);
+		if (contradiction)
+			return fail_usage(err, "the pins are damaged: %s", contradiction);
+	}
+	return 0;
+}
+
 int ready_check(const struct box *const *boxes, size_t count, const struct store *store,
 		struct error *err)
 {
 	auto_clear(pins) struct pins missing = PINS_INIT;
 	for (size_t i = 0; i < count; i++) {
-		if (paths_check(boxes[i], err) < 0)
+		if (paths_check(boxes[i], err) < 0 || check_pins(boxes[i], err) < 0)
+			return -1;
+		bool has_network = boxes[i]->cell->network && !boxes[i]->clean;
+		if (has_network && exposure_check(boxes[i], store, err) < 0)
 			return -1;
 		ready_list_missing(boxes[i], store, &missing);
 	}

@@ -6,7 +6,10 @@
 bool ready_is_needed(const struct box *box, const struct store *store);
 /* Adds what would have to come over the network. */
 void ready_list_missing(const struct box *box, const struct store *store, struct pins *missing);
-/* Fails early, before any download, if this host or --offline would stop these boxes later. */
+/*
+ * Fails early, before any download, if this host or --offline would stop these boxes later, or if
+ * they must not run: for pins that contradict the recipe, or as exposure.h says.
+ */
 int ready_check(const struct box *const *boxes, size_t count, const struct store *store,
 		struct error *err);
 

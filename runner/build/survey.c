@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include "build/errand.h"
+#include "build/reads.h"
 #include "build/ready.h"
 #include "lock/sources.h"
 #include "recipe/torch.h"
@@ -14,56 +16,54 @@
 #include "util/embedded.h"
 #include "util/file.h"
 
-enum { ANSWER_LIMIT = 1 << 20 };
+/* Answers are kept in the store, under a digest of the question. */
+static char *answer_path(const struct store *store, struct digest *question)
+{
+	return xasprintf("%s/" STORE_CACHES "/survey-%s", store->settings->store,
+			 digest_finish(question).hex);
+}
 
-static char *project_dir(const struct box *box, const struct store *store)
+static void add_file(struct digest *question, const char *dir, const char *name)
+{
+	struct error ignored = ERROR_INIT;
+	struct sha256 sha256 = {""};
+	auto_free char *path = path_join(dir, name);
+	auto_free char *real = path_absolute(path);
+	file_hash_at(AT_FDCWD, real, &sha256, &ignored);
+	digest_add_field(question, sha256.hex);
+}
+
+/* Patches can bring any file into play, so with them all of the source would be the question. */
+static char *static_answer_path(const struct cell *cell, const struct store *store, const char *dir,
+				const char *script)
+{
+	if (json_array_size(cell->patches))
+		return NULL;
+	struct digest question = DIGEST_INIT;
+	digest_add_field(&question, script);
+	add_file(&question, dir, "pyproject.toml");
+	add_file(&question, dir, "setup.py");
+	return answer_path(store, &question);
+}
+
+static json_t *read_project(const struct box *box, const struct store *store, const char *top,
+			    const char *dir, struct error *err)
 {
 	const struct cell *cell = box->cell;
-	auto_free char *top = cell->source ? path_absolute(cell->source)
-					   : sources_dir(store, box->pins.of[SLOT_ORIGIN]);
-	return path_join(top, cell->wheel.dir);
-}
-
-/* Answers are kept under a digest of the question and of the files that they usually depend on. */
-static char *answer_path(const struct store *store, const char *dir, const char *question)
-{
-	static const char *const telling[] = {"pyproject.toml", "setup.py", "setup.cfg",
-					      "*requirements*"};
-	struct error ignored = ERROR_INIT;
-	struct digest digest = DIGEST_INIT;
-	digest_add_field(&digest, question);
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	path_list_at(AT_FDCWD, dir, &names, &ignored);
-	strvec_each (name, &names) {
-		auto_free char *path = path_join(dir, name);
-		struct sha256 sha256;
-		for (size_t i = 0; i < COUNT(telling); i++) {
-			if (fnmatch(telling[i], name, 0) == 0 &&
-			    file_hash_at(AT_FDCWD, path, &sha256, &ignored) == 0) {
-				digest_add_field(&digest, name);
-				digest_add_field(&digest, sha256.hex);
-			}
-		}
-	}
-	auto_free char *name = xasprintf("survey-%s", digest_finish(&digest).hex);
-	return store_path(store, STORE_CACHES, name);
-}
-
-static json_t *read_project(const struct box *box, const struct store *store, const char *dir,
-			    struct error *err)
-{
-	const char *script = embedded_text("runner/python/backend.py");
-	auto_free char *path = answer_path(store, dir, script);
-	json_t *known = json_read(path, err);
+	const char *script = embedded_text("runner/python/pyproject.py");
+	auto_free char *path = static_answer_path(cell, store, dir, script);
+	json_t *known = path ? json_read(path, err) : NULL;
 	if (known)
 		return known;
 
+	auto_json json_t *patches = cell->patches ? json_incref(cell->patches) : json_array();
+	auto_free char *input = path_join(store->scratch.path, "patches.json");
 	auto_clear(process) struct process python = PROCESS_INIT;
-	if (pip_prepare_python(&python,
-			       &(struct pip){store, box->cell, &box->pins.of[LAYER_PACKAGES]->pins},
-			       err) < 0)
+	const struct pip pip = {store, cell, &box->pins.of[LAYER_PACKAGES]->pins};
+	if (json_write(patches, input, err) < 0 || pip_prepare_python(&python, &pip, err) < 0)
 		return NULL;
-	strvec_pushl(&python.argv, "-c", script, "static", dir, NULL);
+	python.input = input;
+	strvec_pushl(&python.argv, "-c", script, top, cell->wheel.dir, NULL);
 	if (process_run(&python, err) < 0)
 		return NULL;
 	auto_free char *complaint = text_trimmed(python.errors.data, python.errors.len);
@@ -71,7 +71,9 @@ static json_t *read_project(const struct box *box, const struct store *store, co
 	if (!answer)
 		fail_usage(err, "%s: %s", dir,
 			   strrchr(complaint, '\n') ? strrchr(complaint, '\n') + 1 : complaint);
-	return answer && json_write(answer, path, err) == 0 ? json_incref(answer) : NULL;
+	if (!answer || (path && json_write(answer, path, err) < 0))
+		return NULL;
+	return json_incref(answer);
 }
 
 static int take_requirements(struct strvec *requirements, const json_t *list, struct error *err)
@@ -102,9 +104,11 @@ int survey_read(struct cell *cell, const struct lock *lock, struct store *store,
 	box_init(&box, cell, lock, store->settings);
 	if (store_begin(store, err) < 0 || (!cell->source && ready_origins(&box, store, err) < 0))
 		return -1;
-	auto_free char *dir = project_dir(&box, store);
-	auto_json json_t *answer = path_is_dir(dir) ? read_project(&box, store, dir, err) : NULL;
-	if (!answer && !path_is_dir(dir))
+	auto_free char *top = cell->source ? path_absolute(cell->source)
+					   : sources_dir(store, box.pins.of[SLOT_ORIGIN]);
+	auto_free char *dir = path_join(top, cell->wheel.dir);
+	auto_json json_t *answer = read_project(&box, store, top, dir, err);
+	if (!answer && err->status == EXIT_USAGE && !path_is_dir(dir))
 		fail_usage(err, "the source has no folder %s, which 'dir' in [wheel] names",
 			   cell->wheel.dir);
 	/* A command of the recipe's own may do without either. */
@@ -120,21 +124,81 @@ int survey_read(struct cell *cell, const struct lock *lock, struct store *store,
 	return json_is_null(dependencies);
 }
 
-int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, struct error *err)
+static struct box box_for_asking(const struct cell *cell, const struct lock *lock,
+				 const struct store *store)
 {
 	struct box whole;
 	box_init(&whole, cell, lock, store->settings);
 	whole.pins.of[SLOT_PREFETCH] = whole.pins.of[LAYER_TEST_PIP] = NULL;
-	const struct box box = box_for_building(&whole);
-	auto_json json_t *manifest = manifest_start(&box);
-	auto_free char *question = json_format(manifest);
-	auto_free char *dir = project_dir(&box, store);
-	auto_free char *path = answer_path(store, dir, question);
+	return box_for_building(&whole);
+}
 
+/* The file has the backend's "answer", and the record of the "inputs" that it came from. */
+static char *backend_answer_path(const struct box *box, const struct store *store)
+{
+	auto_json json_t *manifest = manifest_start(box);
+	json_object_del(json_object_get(manifest, "recipe"), "test");
+	auto_free char *text = json_format(manifest);
+	auto_free char *dir = box->cell->source ? path_absolute(box->cell->source) : NULL;
+	struct digest question = DIGEST_INIT;
+	digest_add_field(&question, text);
+	digest_add_field(&question, dir ? dir : "");
+	return answer_path(store, &question);
+}
+
+static int take_dependencies(struct cell *cell, const char *lines, struct error *err)
+{
+	if (value_requirements(&cell->wheel.dependencies, lines, err) < 0)
+		return fail_wrap(err, "the wheel's dependencies");
+	return 0;
+}
+
+static bool may_list_requirements(const char *path)
+{
+	static const char *const telling[] = {"pyproject.toml", "setup.*", "*.txt", "*.in"};
+	static const char *const others[] = {"CMakeLists.txt", "MANIFEST.in", "README*", "LICEN*"};
+	for (size_t i = 0; i < COUNT(others); i++)
+		if (fnmatch(others[i], path_name(path), 0) == 0)
+			return false;
+	for (size_t i = 0; i < COUNT(telling); i++)
+		if (fnmatch(telling[i], path_name(path), 0) == 0)
+			return true;
+	return strstr(path, "requirements");
+}
+
+int survey_recall(struct cell *cell, const struct lock *lock, struct store *store,
+		  struct strvec *edited, struct error *err)
+{
+	const struct box box = box_for_asking(cell, lock, store);
+	struct error ignored = ERROR_INIT;
+	auto_free char *path = backend_answer_path(&box, store);
+	auto_json json_t *known = json_read(path, &ignored);
+	const json_t *inputs = json_object_get(known, "inputs");
+	if (!json_is_object(inputs))
+		return 0;
+	auto_clear(reads_source) struct reads_source today = {0};
+	auto_clear(strvec) struct strvec changed = STRVEC_INIT;
+	if (cell->source && reads_compare(inputs, cell, &today, store, &changed, err) < 0)
+		return -1;
+	strvec_each (name, &changed)
+		if (may_list_requirements(name) &&
+		    !text_after(json_get_text(inputs, name), "folder"))
+			strvec_push(edited, name);
+	if (changed.count)
+		return 0;
+	return take_dependencies(cell, json_get_text(known, "answer"), err) < 0 ? -1 : 1;
+}
+
+int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, struct error *err)
+{
+	const struct box box = box_for_asking(cell, lock, store);
+	auto_free char *path = backend_answer_path(&box, store);
 	auto_clear(strbuf) struct strbuf lines = STRBUF_INIT;
-	if (file_read(path, ANSWER_LIMIT, &lines, err) < 0 &&
-	    (ready_box(&box, store, err) < 0 || errand_dependencies(&box, store, &lines, err) < 0 ||
-	     file_replace(path, lines.data, lines.len, err) < 0)) {
+	auto_json json_t *inputs = NULL;
+	if (ready_box(&box, store, err) < 0 ||
+	    errand_dependencies(&box, store, &lines, &inputs, err) < 0) {
+		/* The last answer is of files that have changed since. */
+		unlink(path);
 		if (err->status != EXIT_FAILED)
 			return -1;
 		/* It may need [build] to have run. If not, the build will fail the same way, and
@@ -145,7 +209,9 @@ int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, 
 			"needs anything, list it as 'pip' in [host]");
 		return 0;
 	}
-	return value_requirements(&cell->wheel.dependencies, lines.data, err) < 0
-		       ? fail_wrap(err, "the wheel's dependencies")
-		       : 0;
+	auto_json json_t *known =
+		json_pack("{s:o, s:O}", "answer", json_text(lines.data), "inputs", inputs);
+	if (json_write(known, path, err) < 0)
+		return -1;
+	return take_dependencies(cell, lines.data, err);
 }

@@ -4,8 +4,16 @@
 #include "lock/lock.h"
 #include "store/store.h"
 
-/* From pyproject.toml, once STAGE_EARLY is locked. Returns 1 if only the backend can tell the rest.
+/* From pyproject.toml as patched, once STAGE_EARLY is locked. Returns 1 if only the backend can
+ * tell the rest.
  */
 int survey_read(struct cell *cell, const struct lock *lock, struct store *store, struct error *err);
+/*
+ * From the backend's last answer, once STAGE_MAIN is locked. Returns 1 if nothing that it read has
+ * changed. Else `edited` gets those of the changed files that are of a kind that lists
+ * requirements.
+ */
+int survey_recall(struct cell *cell, const struct lock *lock, struct store *store,
+		  struct strvec *edited, struct error *err);
 /* From the backend, in the box, once STAGE_MAIN is locked. */
 int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, struct error *err);

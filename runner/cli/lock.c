@@ -16,7 +16,9 @@ static int run(const struct invocation *invocation, struct error *err)
 	}
 
 	enum exit_status status = EXIT_DONE;
+	auto_clear(strvec) struct strvec unknowns = STRVEC_INIT;
 	for (size_t i = 0; i < project.selection.count; i++) {
+		project_list_unknowns(&project, i, &unknowns);
 		const struct error *failure = &project.failures[i];
 		if (failure->status)
 			console_line(RED "%s is not locked:" PLAIN " %s",
@@ -24,12 +26,19 @@ static int run(const struct invocation *invocation, struct error *err)
 		status = failure->status > status ? failure->status : status;
 	}
 	auto_free char *path = lock_path(&project.recipe);
-	if (!project.lock_changed && !status)
+	auto_free char *unknown = strvec_join(&unknowns, ", ");
+	if (unknowns.count && !status)
+		console_line("%s fits all that could be checked.\nNot known until 'cudabox lock' "
+			     "runs the project's code: %s",
+			     path, unknown);
+	else if (!project.lock_changed && !status)
 		console_line("%s is up to date", path);
 	if (given(invocation, OPTION_JSON)) {
 		auto_json json_t *json =
 			json_pack("{s:o, s:b, s:o}", "lock", json_text(path), "changed",
 				  project.lock_changed, "pins", lock_to_json(&project.lock));
+		if (unknowns.count)
+			json_object_set_new(json, "unknown", json_texts(&unknowns));
 		json_print(json);
 	}
 	return status;
@@ -39,8 +48,10 @@ const struct command command_lock = {
 	.name = "lock",
 	.operands = "[RECIPE]",
 	.summary = "Pin every archive that a recipe needs",
-	.details = "Writes NAME.lock beside NAME.ini; keep it in git. A pin that still fits the\n"
-		   "recipe never moves without --upgrade. 'run' also keeps the lock in step.",
+	.details =
+		"Writes NAME.lock beside NAME.ini; keep it in git. A pin that still fits the\n"
+		"recipe and this machine's files never moves without --upgrade. 'run' also keeps\n"
+		"the lock in step. --check runs nothing of the project or its packages.",
 	.options = TAKES(ONLY) | TAKES(SET) | TAKES(ALLOW) | TAKES(ISOLATION) | TAKES(CHECK) |
 		   TAKES(UPGRADE) | TAKES(JSON),
 	.most = 1,

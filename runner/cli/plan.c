@@ -30,12 +30,17 @@ static json_t *describe_cell(const struct project *project, size_t index, const 
 	const struct cell *cell = project->selection.items[index];
 	json_t *json = json_pack("{s:s, s:b, s:o}", "name", cell->name, "may_fail", cell->may_fail,
 				 "recipe", cell_to_json(cell));
-	struct box box;
-	if (project->failures[index].status ||
-	    !box_init(&box, cell, &project->lock, store->settings)) {
+	if (project->failures[index].status) {
 		json_set_text(json, "error", project->failures[index].message);
 		return json;
 	}
+	auto_clear(strvec) struct strvec unknowns = STRVEC_INIT;
+	project_list_unknowns(project, index, &unknowns);
+	if (unknowns.count)
+		json_object_set_new(json, "unknown", json_texts(&unknowns));
+	/* It lacks at most the sets that are not known. */
+	struct box box;
+	box_init(&box, cell, &project->lock, store->settings);
 	auto_free char *about = box_describe(&box);
 	json_set_text(json, "using", about);
 	ready_list_missing(&box, store, missing);
@@ -45,8 +50,12 @@ static json_t *describe_cell(const struct project *project, size_t index, const 
 static void print_plan(const json_t *cells, const struct matrix *matrix, const struct pins *missing)
 {
 	auto_clear(table) struct table table = {.columns = 3};
+	auto_json json_t *unknowns = json_array();
 	for (size_t i = 0; i < json_array_size(cells); i++) {
 		const json_t *cell = json_array_get(cells, i);
+		const json_t *unknown = json_object_get(cell, "unknown");
+		for (size_t j = 0; j < json_array_size(unknown); j++)
+			json_add_new_text(unknowns, json_string_value(json_array_get(unknown, j)));
 		const char *error = json_get_text(cell, "error");
 		auto_free char *about = *error ? xasprintf(RED "%s" PLAIN, error)
 					       : xstrdup(json_get_text(cell, "using"));
@@ -62,11 +71,14 @@ static void print_plan(const json_t *cells, const struct matrix *matrix, const s
 			       text_plural(missing->count));
 	else
 		console_result("To download: nothing");
+	auto_free char *list = json_join(unknowns);
+	if (*list)
+		console_result("Not known until 'cudabox lock' runs the project's code: %s", list);
 }
 
 static int run(const struct invocation *invocation, struct error *err)
 {
-	auto_clear(project) struct project project = {0};
+	auto_clear(project) struct project project = {.runs_nothing = true};
 	if (project_load(&project, invocation, err) < 0)
 		return -1;
 	if (given(invocation, OPTION_GITHUB))
@@ -97,7 +109,7 @@ const struct command command_plan = {
 	.name = "plan",
 	.operands = "[RECIPE]",
 	.summary = "Show the cells, what is left out and why, and the download size",
-	.details = "Builds nothing, and does not write the lock.",
+	.details = "Runs nothing of the project or its packages, and does not write the lock.",
 	.options = TAKES(ONLY) | TAKES(SET) | TAKES(LOCKED) | TAKES(OFFLINE) | TAKES(GITHUB) |
 		   TAKES(JSON),
 	.most = 1,

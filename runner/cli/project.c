@@ -2,7 +2,7 @@
 
 #include "box/variables.h"
 #include "build/locking.h"
-#include "lock/update.h"
+#include "lock/save.h"
 #include "util/console.h"
 #include "util/interrupt.h"
 
@@ -35,14 +35,34 @@ static int check_some_locked(const struct project *project, struct error *err)
 	return -1;
 }
 
+static void note_unrecorded_inputs(const struct project *project)
+{
+	array_each (cell, &project->selection) {
+		if (lock_lacks_inputs(&project->lock, *cell)) {
+			console_labelled("note",
+					 "the lock does not say which files prefetch read, so "
+					 "their edits go unseen.\n'cudabox lock', with a "
+					 "network, records them");
+			return;
+		}
+	}
+}
+
 int project_lock(struct project *project, const struct invocation *invocation, bool save,
 		 struct error *err)
 {
-	const struct lock_update update = {.recipe = &project->recipe,
-					   .matrix = &project->matrix,
-					   .selection = &project->selection,
-					   .upgrade = given(invocation, OPTION_UPGRADE)};
+	const struct settings *settings = invocation->store->settings;
 	bool frozen = given(invocation, OPTION_LOCKED) || given(invocation, OPTION_CHECK);
+	project->unknowns = xmalloc(project->selection.count * sizeof(struct lock_unknowns));
+	const struct lock_update update = {
+		.recipe = &project->recipe,
+		.matrix = &project->matrix,
+		.selection = &project->selection,
+		.upgrade = given(invocation, OPTION_UPGRADE),
+		.runs_nothing = project->runs_nothing || given(invocation, OPTION_CHECK),
+		.unknowns = project->unknowns,
+		.completes = save && !frozen && !settings->offline && !settings->mirror,
+	};
 	auto_free char *path = lock_path(&project->recipe);
 	double started = clock_now();
 	project->failures = xmalloc(project->selection.count * sizeof(struct error));
@@ -53,15 +73,24 @@ int project_lock(struct project *project, const struct invocation *invocation, b
 		    0 ||
 	    check_some_locked(project, err) < 0)
 		return -1;
+	note_unrecorded_inputs(project);
 	auto_json json_t *after = lock_to_json(&project->lock);
 	project->lock_changed = !json_equal(before, after);
 	if (!project->lock_changed)
 		return 0;
-	if (save && lock_write(&project->lock, path, err) < 0)
+	if (save && lock_save(&project->lock, before, update.upgrade, path, err) < 0)
 		return -1;
 	console_line("  lock       %s, %s %s", text_duration(clock_now() - started).text,
 		     save ? "wrote" : "for this once; 'cudabox lock' would write", path);
 	return 0;
+}
+
+void project_list_unknowns(const struct project *project, size_t index, struct strvec *unknowns)
+{
+	if (project->unknowns[index].prefetch)
+		strvec_push_new(unknowns, "what prefetch downloads");
+	if (project->unknowns[index].dependencies)
+		strvec_push_new(unknowns, "what the wheel depends on");
 }
 
 void project_note_variables(const struct box *box)
@@ -78,6 +107,7 @@ void project_note_variables(const struct box *box)
 void project_clear(struct project *project)
 {
 	cleanup_free(&project->failures);
+	cleanup_free(&project->unknowns);
 	lock_clear(&project->lock);
 	selection_clear(&project->selection);
 	matrix_clear(&project->matrix);

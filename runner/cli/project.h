@@ -3,6 +3,7 @@
 
 #include "box/box.h"
 #include "cli/command.h"
+#include "lock/update.h"
 
 struct project {
 	struct recipe recipe;
@@ -11,6 +12,9 @@ struct project {
 	struct lock lock;
 	struct error *failures; /* For each selected cell, why it could not be locked. */
 	bool lock_changed;
+	/* Set before project_lock(), so that no code of the project runs; --check does it too. */
+	bool runs_nothing;
+	struct lock_unknowns *unknowns; /* For each selected cell, what that left open. */
 };
 
 /* Reads the recipe that the first operand names, and applies --only and --set. */
@@ -23,6 +27,8 @@ int project_load(struct project *project, const struct invocation *invocation, s
  */
 int project_lock(struct project *project, const struct invocation *invocation, bool save,
 		 struct error *err);
+/* Pushes a phrase for each thing that is not known of a selected cell until `cudabox lock`. */
+void project_list_unknowns(const struct project *project, size_t index, struct strvec *unknowns);
 /* Says which variables [env] refers to in vain. */
 void project_note_variables(const struct box *box);
 void project_clear(struct project *project);

@@ -1,4 +1,5 @@
 #include "build/shell.h"
+#include "build/exposure.h"
 #include "cli/project.h"
 #include "util/machine.h"
 
@@ -17,6 +18,9 @@ static int run(const struct invocation *invocation, struct error *err)
 		return -1;
 	struct box box;
 	box_init(&box, cell, &project.lock, invocation->store->settings);
+	if (cell->network && (store_begin(invocation->store, err) < 0 ||
+			      exposure_check(&box, invocation->store, err) < 0))
+		return -1;
 	const struct shell_options options = {
 		.program = &invocation->program,
 		.binds = &invocation->values[OPTION_BIND],

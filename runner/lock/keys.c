@@ -124,7 +124,7 @@ static void add_origin(struct strbuf *key, const struct cell *cell, const struct
 	add_part(key, "", origin->is_git ? depths[lock_clone_depth(cell, origin)] : NULL);
 }
 
-/* The project's own files do not count: like any pin, this one moves only when asked to. */
+/* Which of the project's files count is known only once it has run: see the set's `inputs`. */
 static void add_prefetch(struct strbuf *key, const struct cell *cell)
 {
 	struct digest digest = DIGEST_INIT;

@@ -10,6 +10,10 @@ void pinset_clear(struct pinset *set)
 	cleanup_free(&set->release);
 	cleanup_free(&set->version);
 	strvec_clear(&set->tags);
+	cleanup_free(&set->tag_id);
+	json_decref(take_ptr(&set->inputs));
+	json_decref(take_ptr(&set->fetched));
+	json_decref(take_ptr(&set->passed_over));
 	pins_clear(&set->pins);
 }
 
@@ -63,7 +67,7 @@ char *lock_path(const struct recipe *recipe)
 	return path_join(recipe->dir, name);
 }
 
-static void add_json(json_t *sets, const struct pinset *set)
+static json_t *add_json(json_t *sets, const struct pinset *set)
 {
 	json_t *json = json_pack("{s:o}", "archives", pins_to_json(&set->pins));
 	if (set->release)
@@ -76,14 +80,24 @@ static void add_json(json_t *sets, const struct pinset *set)
 		json_object_set_new(json, "old_abi", json_true());
 	if (set->tags.count)
 		json_object_set_new(json, "tags", json_texts(&set->tags));
+	if (set->tag_id)
+		json_set_text(json, "tag_id", set->tag_id);
 	json_put(sets, set->key, json);
+	return json;
 }
 
 json_t *lock_to_json(const struct lock *lock)
 {
 	json_t *sets = json_object();
-	array_each (set, lock)
-		add_json(sets, *set);
+	array_each (set, lock) {
+		json_t *json = add_json(sets, *set);
+		if ((*set)->inputs)
+			json_object_set(json, "inputs", (*set)->inputs);
+		if (json_object_size((*set)->fetched))
+			json_object_set(json, "fetched", (*set)->fetched);
+		if (json_object_size((*set)->passed_over))
+			json_object_set(json, "passed_over", (*set)->passed_over);
+	}
 	return sets;
 }
 
@@ -103,12 +117,22 @@ static int read_version(char **slot, const json_t *json, const char *member, str
 	return *text && !version_is_valid(text, 1, 5) ? fail(err, "has no valid %s", member) : 0;
 }
 
+static json_t *read_object(const json_t *json, const char *member)
+{
+	json_t *object = json_object_get(json, member);
+	return json_is_object(object) ? json_incref(object) : NULL;
+}
+
 static int read_set(struct lock *lock, const char *key, const json_t *json, struct error *err)
 {
 	auto_clear(pinset) struct pinset set = {
 		.key = xstrdup(key),
 		.has_cxx = json_is_true(json_object_get(json, "has_cxx")),
 		.old_abi = json_is_true(json_object_get(json, "old_abi")),
+		.tag_id = xstrdup(json_string_value(json_object_get(json, "tag_id"))),
+		.inputs = read_object(json, "inputs"),
+		.fetched = read_object(json, "fetched"),
+		.passed_over = read_object(json, "passed_over"),
 	};
 	json_get_texts(json_object_get(json, "tags"), &set.tags);
 	if (read_version(&set.release, json, "release", err) < 0 ||

@@ -21,6 +21,12 @@ struct pinset {
 	bool has_cxx;	    /* Packages: one that is named needs libstdc++. */
 	bool old_abi;	    /* pip: its torch has the C++ ABI from before gcc 5. */
 	struct strvec tags; /* A git source with its history: "ID NAME". */
+	char *tag_id;	    /* A git source whose `rev` is the id of a tag, not of the commit. */
+
+	/* These tell when to pin anew, so a manifest has none of them. Each may be NULL. */
+	json_t *inputs;	     /* prefetch: a record of build/reads.h. Locks of 0.1.0 have none. */
+	json_t *fetched;     /* prefetch: what sources_digests() gave when it ran. */
+	json_t *passed_over; /* pip: file -> sha256, where pip preferred another index's file. */
 };
 
 void pinset_clear(struct pinset *set);

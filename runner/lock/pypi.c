@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "lock/local.h"
 #include "recipe/torch.h"
 #include "store/fetch.h"
 #include "store/pip.h"
@@ -198,6 +199,22 @@ static int check_torch(const struct request *request, struct pinset *set, struct
 	return 0;
 }
 
+/* Else a wheel of `pip_index` would seem to have changed, since another of its name is pinned. */
+static int note_passed_over(const struct cell *cell, struct pinset *set, struct error *err)
+{
+	set->passed_over = json_object();
+	array_each (pin, &set->pins) {
+		auto_free char *path = local_wheel(cell, pin);
+		auto_free char *real = path ? path_absolute(path) : NULL;
+		struct sha256 sha256;
+		if (real && file_hash_at(AT_FDCWD, real, &sha256, err) < 0)
+			return -1;
+		if (real && !same(sha256.hex, pin->sha256.hex))
+			json_set_text(set->passed_over, pin->path, sha256.hex);
+	}
+	return 0;
+}
+
 int pypi_resolve(const struct request *request, enum layer layer, struct pinset *set,
 		 struct error *err)
 {
@@ -219,5 +236,7 @@ int pypi_resolve(const struct request *request, enum layer layer, struct pinset 
 	if (!chosen || pin_choices(&pip, chosen, true, &set->pins, err) < 0 ||
 	    (layer == LAYER_PIP && check_torch(request, set, err) < 0))
 		return -1;
-	return pin_choices(&pip, chosen, false, &set->pins, err);
+	if (pin_choices(&pip, chosen, false, &set->pins, err) < 0)
+		return -1;
+	return note_passed_over(request->cell, set, err);
 }

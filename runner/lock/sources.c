@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "lock/local.h"
 #include "recipe/url.h"
 #include "store/claim.h"
 #include "store/clone.h"
@@ -38,8 +39,8 @@ static int fetch_archive(const struct store *store, const struct origin *origin,
 		return -1;
 	auto_free char *name = name_of(origin);
 	auto_free char *file = path_join(dir, name);
-	auto_free char *url = url_is_remote(origin->address) ? xstrdup(origin->address)
-							     : url_of_path(origin->address);
+	auto_free char *path = local_path(origin->address);
+	auto_free char *url = path ? url_of_path(path) : xstrdup(origin->address);
 	if (download_one(url, file, ARCHIVE_LIMIT, store->settings->timeout, err) < 0) {
 		err->status = err->errnum == ENOENT ? EXIT_USAGE : err->status;
 		return -1;
@@ -62,11 +63,48 @@ static int fetch_commit(const struct store *store, const struct cell *cell,
 			const struct strvec *pinned_tags, struct pinset *set, struct error *err)
 {
 	auto_free char *name = name_of(origin);
-	const struct clone clone = {origin->address, rev, name, lock_clone_depth(cell, origin),
-				    pinned_tags};
+	auto_free char *path = local_path(origin->address);
+	const struct clone clone = {path ? path : origin->address, rev, name,
+				    lock_clone_depth(cell, origin), pinned_tags};
 	return clone_snapshot(store, &clone, &set->pins, &set->tags, err) < 0
 		       ? fail_wrap(err, "cannot fetch %s", origin->shown)
 		       : 0;
+}
+
+static bool is_full_id(const char *rev)
+{
+	size_t length = strlen(rev);
+	return (length == 40 || length == 64) && text_is_made_of(rev, DIGITS "abcdefABCDEF");
+}
+
+char *sources_contradiction(const struct origin *origin, const struct pinset *set)
+{
+	const struct pin *pin = set->pins.items;
+	if (!same(pin->source, origin->is_git ? SOURCE_GIT : SOURCE_URL))
+		return xasprintf("%s is pinned as another kind of source", origin->shown);
+	if (origin->sha256 && !same(origin->sha256, pin->sha256.hex))
+		return xasprintf("%s is pinned with the sha256 %s, but the recipe says %s",
+				 origin->shown, pin->sha256.hex, origin->sha256);
+	if (!origin->is_git || !is_full_id(origin->rev))
+		return NULL;
+	auto_free char *id = text_lowered(origin->rev);
+	if (same(id, pin->version) || same(id, set->tag_id))
+		return NULL;
+	return xasprintf("%s is pinned at the commit %s, but the recipe says %s", origin->shown,
+			 pin->version, id);
+}
+
+json_t *sources_digests(const struct cell *cell, const struct cell_pins *pins)
+{
+	json_t *digests = json_object();
+	for (size_t i = 0; i < cell->origins.count; i++) {
+		const struct pinset *set = pins->of[SLOT_ORIGIN + i];
+		auto_free char *place = origin_place(&cell->origins.items[i]);
+		auto_free char *path = path_join("/build", place);
+		if (set)
+			json_put(digests, path, json_string(set->pins.items[0].sha256.hex));
+	}
+	return digests;
 }
 
 int sources_resolve(const struct request *request, const struct origin *origin, struct pinset *set,
@@ -75,9 +113,17 @@ int sources_resolve(const struct request *request, const struct origin *origin, 
 	const struct store *store = request->resolver->store;
 	if (!origin->is_git)
 		return fetch_archive(store, origin, origin->sha256, &set->pins, err);
-	const char *rev =
-		request->previous ? request->previous->pins.items[0].version : origin->rev;
-	return fetch_commit(store, request->cell, origin, rev, NULL, set, err);
+	auto_free char *present = local_origin(origin);
+	bool follows_rev = is_full_id(origin->rev) || (present && !url_is_remote(origin->address));
+	const char *rev = origin->rev;
+	if (request->previous && !follows_rev)
+		rev = request->previous->pins.items[0].version;
+	if (fetch_commit(store, request->cell, origin, rev, NULL, set, err) < 0)
+		return -1;
+	auto_free char *id = text_lowered(origin->rev);
+	if (is_full_id(id) && !same(id, set->pins.items[0].version))
+		set->tag_id = take_ptr(&id);
+	return 0;
 }
 
 int sources_restore(const struct store *store, const struct cell *cell, const struct origin *origin,
@@ -88,7 +134,8 @@ int sources_restore(const struct store *store, const struct cell *cell, const st
 	claim_one(store, STORE_ARCHIVES, pin->sha256.hex);
 	claim_one(store, STORE_TREES, pin->sha256.hex);
 	if (fetch_is_missing(store, pin) && !store->settings->mirror) {
-		if (store->settings->offline && url_is_remote(origin->address))
+		auto_free char *path = local_path(origin->address);
+		if (store->settings->offline && !path)
 			return fetch_refuse_missing(&set->pins, err);
 		console_line("  fetch      %s", origin->shown);
 		if ((origin->is_git

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lock/conda.h"
+#include "lock/local.h"
 #include "lock/nvidia.h"
 #include "lock/pypi.h"
 #include "lock/sources.h"
@@ -26,21 +27,55 @@ struct updating {
 	bool said_down;
 };
 
-static void add_keys(json_t *keys, const struct cell *cell, enum stage until)
-{
-	for (int slot = 0; slot < SLOTS; slot++) {
-		auto_free char *key = lock_stage_of(slot) <= until ? lock_key(cell, slot) : NULL;
-		if (key)
-			json_put(keys, key, json_true());
-	}
-}
-
 static json_t *keys_of(const struct matrix *matrix)
 {
 	json_t *keys = json_object();
-	array_each (cell, matrix)
-		add_keys(keys, cell, STAGE_LATE);
+	array_each (cell, matrix) {
+		for (int slot = 0; slot < SLOTS; slot++) {
+			auto_free char *key = lock_key(cell, slot);
+			if (key)
+				json_put(keys, key, json_true());
+		}
+	}
 	return keys;
+}
+
+/* NULL if the selected cell has nothing in that slot, or if that is not known yet. */
+static char *known_key(const struct lock_update *update, size_t index, int slot)
+{
+	if (slot == LAYER_TEST_PIP && update->unknowns[index].dependencies)
+		return NULL;
+	return lock_key(update->selection->items[index], slot);
+}
+
+/* Whether the keys of all cells are known, so that any other set is of no use. */
+static bool knows_all_keys(const struct lock_update *update)
+{
+	return update->stage == STAGE_LATE && update->selection->count == update->matrix->count;
+}
+
+static bool is_wanted(const struct lock_update *update, const json_t *wanted, const char *key)
+{
+	for (size_t i = 0; i < update->selection->count; i++)
+		if (update->unknowns[i].dependencies &&
+		    text_after(key, layer_names[LAYER_TEST_PIP]))
+			return true;
+	return json_object_get(wanted, key);
+}
+
+bool lock_lacks_inputs(const struct lock *lock, const struct cell *cell)
+{
+	auto_free char *key = lock_key(cell, SLOT_PREFETCH);
+	const struct pinset *set = key ? lock_find(lock, key) : NULL;
+	if (!set || set->inputs)
+		return false;
+	/* All else that it can have used is in its key. */
+	bool has_local_files = cell->source;
+	array_each (origin, &cell->origins) {
+		auto_free char *path = local_origin(origin);
+		has_local_files = has_local_files || path;
+	}
+	return has_local_files;
 }
 
 /* The same rev of the same repository, pinned with more or less of its history. */
@@ -62,6 +97,10 @@ static const struct pinset *find_previous(const struct updating *updating, const
 {
 	if (updating->update->upgrade || slot <= LAYER_BASELINE || slot == SLOT_PREFETCH)
 		return NULL;
+	/* A set whose inputs have changed replaces itself. Only its versions are worth keeping. */
+	const struct pinset *changed = lock_find(updating->lock, key);
+	if (changed)
+		return slot < SLOT_ORIGIN ? changed : NULL;
 	if (slot >= SLOT_ORIGIN)
 		return find_same_rev(updating->lock, &cell->origins.items[slot - SLOT_ORIGIN]);
 
@@ -185,20 +224,35 @@ static int ask_source(struct updating *updating, const struct request *request, 
 		return sources_resolve(request, &cell->origins.items[slot - SLOT_ORIGIN], set, err);
 	if (slot == SLOT_PREFETCH)
 		return updating->update->prefetch(cell, updating->lock, updating->resolver.store,
-						  &set->pins, err);
+						  set, err);
 	if (slot == LAYER_PIP || slot == LAYER_TEST_PIP)
 		return pypi_resolve(request, slot, set, err);
 	return slot == LAYER_CUDA ? resolve_cuda(updating, request, set, err)
 				  : conda_resolve(request, slot, set, err);
 }
 
+static bool is_on_this_machine(const struct cell *cell, int slot)
+{
+	if (slot < SLOT_ORIGIN)
+		return slot == LAYER_CUDA && local_has_toolkit(cell);
+	auto_free char *path = local_origin(&cell->origins.items[slot - SLOT_ORIGIN]);
+	return path;
+}
+
+/* `change` is "" unless that is why. */
 static int resolve(struct updating *updating, const struct cell *cell, int slot, const char *key,
-		   struct error *err)
+		   const char *change, struct error *err)
 {
 	const struct settings *settings = updating->resolver.store->settings;
-	if (settings->offline || settings->mirror)
+	const char *obstacle = settings->offline ? "--offline" : "CUDABOX_MIRROR";
+	if ((settings->offline || settings->mirror) && !is_on_this_machine(cell, slot)) {
+		if (*change)
+			return fail(err, "%s; run 'cudabox lock' without %s", change, obstacle);
 		return fail(err, "the lock lacks \"%s\"; run 'cudabox lock' without %s", key,
-			    settings->offline ? "--offline" : "CUDABOX_MIRROR");
+			    obstacle);
+	}
+	if (*change)
+		console_line("  lock       %s", change);
 	if (store_begin(updating->resolver.store, err) < 0)
 		return -1;
 
@@ -212,12 +266,52 @@ static int resolve(struct updating *updating, const struct cell *cell, int slot,
 	return 0;
 }
 
-static int resolve_once(struct updating *updating, const struct cell *cell, int slot,
-			struct error *err)
+/* A step that fails now, as without a network, leaves the pin as good as it was. */
+static int complete_prefetch(struct updating *updating, const struct cell *cell, const char *key,
+			     struct error *err)
 {
+	console_line("  lock       running prefetch once more, to record which files it reads");
+	struct error attempt = ERROR_INIT;
+	if (resolve(updating, cell, SLOT_PREFETCH, key, "", &attempt) == 0)
+		return 0;
+	if (attempt.status != EXIT_FAILED) {
+		*err = attempt;
+		return -1;
+	}
+	console_line("  note       it failed, so its pin stays: %.*s",
+		     (int)strcspn(attempt.message, "\n"), attempt.message);
+	return 0;
+}
+
+static int bring_in_step(struct updating *updating, size_t index, int slot, const char *key,
+			 struct error *err)
+{
+	const struct lock_update *update = updating->update;
+	const struct cell *cell = update->selection->items[index];
+	const struct pinset *set = update->upgrade ? NULL : lock_find(updating->lock, key);
+	auto_clear(strbuf) struct strbuf change = STRBUF_INIT;
+	if (set && update->compare(update->context, cell, slot, set, &change, err) < 0)
+		return -1;
+	if (set && !change.len) {
+		bool is_incomplete =
+			slot == SLOT_PREFETCH && lock_lacks_inputs(updating->lock, cell);
+		if (is_incomplete && update->completes)
+			return complete_prefetch(updating, cell, key, err);
+		return 0;
+	}
+	if (slot == SLOT_PREFETCH && update->runs_nothing) {
+		update->unknowns[index].prefetch = true;
+		return 0;
+	}
+	return resolve(updating, cell, slot, key, change.data, err);
+}
+
+static int resolve_once(struct updating *updating, size_t index, int slot, struct error *err)
+{
+	const struct lock_update *update = updating->update;
 	auto_free char *key =
-		lock_stage_of(slot) == updating->update->stage ? lock_key(cell, slot) : NULL;
-	if (!key || (!updating->update->upgrade && lock_find(updating->lock, key)))
+		lock_stage_of(slot) == update->stage ? known_key(update, index, slot) : NULL;
+	if (!key)
 		return 0;
 
 	struct outcome *outcome = NULL;
@@ -227,7 +321,7 @@ static int resolve_once(struct updating *updating, const struct cell *cell, int 
 	if (!outcome) {
 		outcome = array_push(updating);
 		outcome->key = xstrdup(key);
-		if (resolve(updating, cell, slot, key, err) < 0)
+		if (bring_in_step(updating, index, slot, key, err) < 0)
 			outcome->error = *err;
 	}
 	*err = outcome->error;
@@ -235,13 +329,14 @@ static int resolve_once(struct updating *updating, const struct cell *cell, int 
 }
 
 /* While a cell is unresolved, the old sets stay: its pins are among them. */
-static void prune(struct lock *lock, json_t *wanted, const struct error *failures, size_t count)
+static void prune(struct updating *updating, const struct error *failures)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < updating->update->selection->count; i++)
 		if (failures[i].status)
 			return;
+	struct lock *lock = updating->lock;
 	for (size_t i = lock->count; i-- > 0;)
-		if (!json_object_get(wanted, lock->items[i]->key))
+		if (!is_wanted(updating->update, updating->wanted, lock->items[i]->key))
 			lock_remove(lock, i);
 }
 
@@ -252,15 +347,14 @@ static int update_cells(struct updating *updating, struct error *failures, struc
 		/* The toolkit is what a recipe is most likely to get wrong, so it is looked for
 		 * first. */
 		for (int step = 0; step < SLOTS && !failures[i].status; step++)
-			resolve_once(updating, update->selection->items[i],
-				     (LAYER_CUDA + step) % SLOTS, &failures[i]);
+			resolve_once(updating, i, (LAYER_CUDA + step) % SLOTS, &failures[i]);
 		if (failures[i].errnum == EINTR) {
 			*err = failures[i];
 			return -1;
 		}
 	}
-	if (update->stage == STAGE_LATE && update->selection->count == update->matrix->count)
-		prune(updating->lock, updating->wanted, failures, update->selection->count);
+	if (knows_all_keys(update))
+		prune(updating, failures);
 	return 0;
 }
 
@@ -280,21 +374,40 @@ int lock_update(struct lock *lock, struct store *store, const struct lock_update
 	return result;
 }
 
-int lock_check(const struct lock *lock, const struct lock_update *update, struct error *err)
+/* Adds a line for each set of the cell that is missing or has changed, unless it was `seen`. */
+static int check_cell(const struct lock *lock, const struct lock_update *update, enum stage first,
+		      size_t index, json_t *seen, struct strbuf *differences, struct error *err)
+{
+	for (int slot = 0; slot < SLOTS; slot++) {
+		bool is_due = lock_stage_of(slot) >= first && lock_stage_of(slot) <= update->stage;
+		auto_free char *key = is_due ? known_key(update, index, slot) : NULL;
+		if (!key || json_object_get(seen, key))
+			continue;
+		json_put(seen, key, json_true());
+		const struct pinset *set = lock_find(lock, key);
+		auto_clear(strbuf) struct strbuf change = STRBUF_INIT;
+		if (!set)
+			strbuf_addf(differences, "\n  not pinned:  %s", key);
+		else if (update->compare(update->context, update->selection->items[index], slot,
+					 set, &change, err) < 0)
+			return -1;
+		if (change.len)
+			strbuf_addf(differences, "\n  outdated:    %s", change.data);
+	}
+	return 0;
+}
+
+int lock_check(const struct lock *lock, const struct lock_update *update, enum stage first,
+	       struct error *err)
 {
 	auto_json json_t *wanted = keys_of(update->matrix);
-	auto_json json_t *needed = json_object();
-	array_each (cell, update->selection)
-		add_keys(needed, *cell, update->stage);
+	auto_json json_t *seen = json_object();
 	auto_clear(strbuf) struct strbuf differences = STRBUF_INIT;
-	const char *key;
-	json_t *unused;
-	json_object_foreach (needed, key, unused)
-		if (!lock_find(lock, key))
-			strbuf_addf(&differences, "\n  not pinned:  %s", key);
+	for (size_t i = 0; i < update->selection->count; i++)
+		if (check_cell(lock, update, first, i, seen, &differences, err) < 0)
+			return -1;
 	array_each (set, lock)
-		if (update->stage == STAGE_LATE && !json_object_get(wanted, (*set)->key) &&
-		    update->selection->count == update->matrix->count)
+		if (knows_all_keys(update) && !is_wanted(update, wanted, (*set)->key))
 			strbuf_addf(&differences, "\n  not used:    %s", (*set)->key);
 	if (!differences.len)
 		return 0;

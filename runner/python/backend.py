@@ -1,6 +1,5 @@
 """Asks a Python project what it needs, and builds its wheel with its own backend (PEP 517).
 
-    backend.py static DIR              prints what pyproject.toml says; runs none of the project
     backend.py dependencies DIR FILE   writes what the wheel will require
     backend.py check DIR               fails if the backend asks for what is not installed
     backend.py build DIR FOLDER        builds the wheel
@@ -11,7 +10,6 @@ import email
 import importlib
 import importlib.metadata
 import itertools
-import json
 import os
 import re
 import sys
@@ -34,14 +32,6 @@ def read_project() -> dict[str, Any]:
 
 def build_system() -> dict[str, Any]:
     return {**LEGACY, **read_project().get("build-system", {})}
-
-
-def static() -> None:
-    project = read_project().get("project")
-    known = project is not None and "dependencies" not in project.get("dynamic", [])
-    system = build_system()
-    json.dump({"requires": system["requires"], "backend": re.split("[.:]", system["build-backend"])[0],
-               "dependencies": project.get("dependencies", []) if project and known else None}, sys.stdout)
 
 
 def load_backend() -> Any:
@@ -90,7 +80,7 @@ def main() -> None:
     os.chdir(folder)
     if not os.path.exists("pyproject.toml") and not os.path.exists("setup.py"):
         sys.exit("it has no pyproject.toml or setup.py; name the folder that does in 'dir'")
-    commands: dict[str, Any] = {"static": static, "dependencies": dependencies, "check": check, "build": build}
+    commands: dict[str, Any] = {"dependencies": dependencies, "check": check, "build": build}
     commands[command](*arguments)
 
 

@@ -10,7 +10,6 @@
 
 struct adoption {
 	char *dir; /* With links resolved. */
-	struct strvec skip;
 	struct tree copy;
 };
 
@@ -38,13 +37,34 @@ static int adopt_link(struct adoption *adoption, const struct tree_entry *entry,
 static int adopt_entry(const struct tree_entry *entry, void *context, struct error *err)
 {
 	struct adoption *adoption = context;
-	if (strvec_matches(&adoption->skip, entry->path))
-		return TREE_SKIP;
 	if (S_ISLNK(entry->st.st_mode))
 		return adopt_link(adoption, entry, err);
 	return S_ISREG(entry->st.st_mode)
 		       ? tree_put_copy(&adoption->copy, entry->path, entry, TREE_EPOCH, NULL, err)
 		       : 0;
+}
+
+struct walk {
+	struct strvec skip;
+	tree_visitor *visit;
+	void *context;
+};
+
+static int visit_unless_skipped(const struct tree_entry *entry, void *context, struct error *err)
+{
+	const struct walk *walk = context;
+	if (strvec_matches(&walk->skip, entry->path))
+		return TREE_SKIP;
+	return walk->visit(entry, walk->context, err);
+}
+
+int adopt_walk(const char *dir, tree_visitor *visit, void *context, struct error *err)
+{
+	struct walk walk = {STRVEC_INIT, visit, context};
+	profile_list(&walk.skip, profile("layers", "cuda"), "not_adopted");
+	int result = tree_walk(dir, visit_unless_skipped, &walk, err);
+	strvec_clear(&walk.skip);
+	return result;
 }
 
 int adopt_toolkit(const struct store *store, const char *dir, const char *version,
@@ -53,11 +73,9 @@ int adopt_toolkit(const struct store *store, const char *dir, const char *versio
 	auto_free char *staged = scratch_make_dir(&store->scratch, "toolkit", err);
 	auto_free char *real_dir = path_absolute(dir);
 	struct adoption adoption = {.dir = real_dir, .copy = TREE_INIT};
-	profile_list(&adoption.skip, profile("layers", "cuda"), "not_adopted");
 	bool failed = !staged || tree_open(&adoption.copy, staged, err) < 0 ||
-		      tree_walk(real_dir, adopt_entry, &adoption, err) < 0;
+		      adopt_walk(real_dir, adopt_entry, &adoption, err) < 0;
 	tree_clear(&adoption.copy);
-	strvec_clear(&adoption.skip);
 	const struct pin_fields fields = {
 		SOURCE_INSTALLED, "toolkit", "cuda-toolkit", version, "CUDA Toolkit", NULL, 0};
 	if (failed || snapshot_publish(store, staged, fields, pins, err) < 0)

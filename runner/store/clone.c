@@ -9,6 +9,8 @@
 #include "util/text.h"
 #include "util/tree.h"
 
+enum { CLONE_TAGS_KEPT = 50 }; /* As in git_read_state(). */
+
 /* Returns what to check out. Not every server gives one commit by its id, or a shallow fetch. */
 static char *fetch_rev(const struct clone *clone, const char *dir, struct error *err)
 {
@@ -77,4 +79,61 @@ int clone_snapshot(const struct store *store, const struct clone *clone, struct 
 					  .name = clone->name,
 					  .version = state.commit};
 	return snapshot_publish(store, staged, fields, pins, err);
+}
+
+char *clone_find_ref(const char *path, const char *rev, struct error *err)
+{
+	auto_clear(process) struct process git = PROCESS_INIT;
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	auto_free char *address = path_absolute(path);
+	if (git_run(&git, err, "/", "ls-remote", address, NULL) < 0)
+		return NULL;
+	/* Lines are "ID\tNAME". After an annotated tag's comes "COMMIT\tNAME^{}". */
+	strvec_split(&lines, git.out.data, "\n");
+	/* In the order that git tries them. */
+	static const char *const starts[] = {"", "refs/", "refs/tags/", "refs/heads/",
+					     "refs/remotes/"};
+	for (size_t i = 0; i < COUNT(starts); i++) {
+		auto_free char *plain = xasprintf("\t%s%s", starts[i], rev);
+		auto_free char *peeled = xasprintf("%s^{}", plain);
+		const char *found = NULL;
+		strvec_each (line, &lines)
+			if (text_ends_with(line, plain) || text_ends_with(line, peeled))
+				found = line;
+		if (found)
+			return xstrndup(found, strcspn(found, "\t"));
+	}
+	return xstrdup("");
+}
+
+bool clone_tags_differ(const char *path, const char *commit, const struct strvec *tags)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(process) struct process git = PROCESS_INIT;
+	auto_clear(strvec) struct strvec now = STRVEC_INIT;
+	/* A bundle cannot be asked, and neither can a git before 2.7. */
+	if (!path_is_dir(path) ||
+	    git_run(&git, &ignored, path, "for-each-ref", "--format=%(objectname) %(refname)",
+		    "--merged", commit, "refs/tags", NULL) < 0)
+		return false;
+	strvec_split(&now, git.out.data, "\n");
+	strvec_each (tag, tags)
+		if (strstr(tag, " refs/tags/") && !strvec_has(&now, tag))
+			return true;
+
+	auto_clear(strvec) struct strvec kept = STRVEC_INIT;
+	strvec_each (tag, tags)
+		if (strstr(tag, " refs/tags/"))
+			strvec_push(&kept, tag);
+	if (kept.count < CLONE_TAGS_KEPT)
+		return now.count != kept.count;
+	/* Of so many, a snapshot keeps only the nearest. It must have the one that describes it. */
+	if (git_run(&git, &ignored, path, "describe", "--tags", "--abbrev=0", commit, NULL) < 0)
+		return false;
+	auto_free char *nearest = text_trimmed(git.out.data, git.out.len);
+	auto_free char *ending = xasprintf(" refs/tags/%s", nearest);
+	strvec_each (tag, &kept)
+		if (text_ends_with(tag, ending))
+			return false;
+	return true;
 }

@@ -23,3 +23,8 @@ struct clone {
 /* `tags` gets those that the snapshot has. */
 int clone_snapshot(const struct store *store, const struct clone *clone, struct pins *pins,
 		   struct strvec *tags, struct error *err);
+
+/* The commit that a tag or branch means in a repository of this machine; "" if it has none. */
+char *clone_find_ref(const char *path, const char *rev, struct error *err);
+/* Whether a snapshot of that commit with its history would now have other tags than these. */
+bool clone_tags_differ(const char *path, const char *commit, const struct strvec *tags);

@@ -1,0 +1,21 @@
+/*
+ * Whether what a pin was taken from has changed on this machine: an archive, a repository, a
+ * toolkit, a wheel, or what prefetch read. What is not on this machine has not changed. Stamps in
+ * the store's caches spare reading the same files again.
+ */
+#pragma once
+
+#include "build/reads.h"
+#include "lock/update.h"
+
+struct drift_context {
+	struct store *store;
+	const struct lock *lock;
+	struct reads_source source;
+};
+
+void drift_context_clear(struct drift_context *context);
+
+/* A lock_comparer, whose context is the struct above. */
+int drift_find(void *context, const struct cell *cell, int slot, const struct pinset *set,
+	       struct strbuf *change, struct error *err);

@@ -1,0 +1,102 @@
+#include "lock/local.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "recipe/url.h"
+#include "util/file.h"
+#include "util/text.h"
+
+enum { PAGE_LIMIT = 1 << 26 };
+
+/* Without a query or a fragment, and with %XX decoded. */
+static char *path_of_link(const char *link)
+{
+	auto_clear(strbuf) struct strbuf path = STRBUF_INIT;
+	for (; *link && *link != '?' && *link != '#'; link++) {
+		if (*link == '%' && strspn(link + 1, DIGITS "abcdefABCDEF") >= 2) {
+			const char digits[] = {link[1], link[2], '\0'};
+			strbuf_addc(&path, (char)strtol(digits, NULL, 16));
+			link += 2;
+		} else {
+			strbuf_addc(&path, *link);
+		}
+	}
+	return strbuf_take(&path);
+}
+
+char *local_path(const char *address)
+{
+	static const char scheme[] = "file://";
+	if (strncasecmp(address, scheme, strlen(scheme)) != 0)
+		return url_is_remote(address) ? NULL : xstrdup(address);
+	const char *host = address + strlen(scheme);
+	return path_of_link(host + strcspn(host, "/"));
+}
+
+static bool holds_something(const char *path)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	/* A submodule that is not checked out is an empty folder. */
+	bool is_empty = path_list_at(AT_FDCWD, path, &names, &ignored) == 0 && !names.count;
+	return path_exists(path) && !is_empty;
+}
+
+char *local_origin(const struct origin *origin)
+{
+	auto_free char *path = local_path(origin->address);
+	if (!path || holds_something(path))
+		return take_ptr(&path);
+	static const char *const endings[] = {".git", ".bundle"};
+	for (size_t i = 0; origin->is_git && i < COUNT(endings); i++) {
+		auto_free char *longer = xasprintf("%s%s", path, endings[i]);
+		if (holds_something(longer))
+			return take_ptr(&longer);
+	}
+	return NULL;
+}
+
+/* NULL if it leads to another machine. */
+static char *link_target(const char *link, const char *dir)
+{
+	if (url_is_remote(link))
+		return local_path(link);
+	auto_free char *path = path_of_link(link);
+	return path_join(dir, path);
+}
+
+char *local_wheel(const struct cell *cell, const struct pin *pin)
+{
+	auto_free char *index = cell->pip_index ? local_path(cell->pip_index) : NULL;
+	if (!index)
+		return NULL;
+	struct error ignored = ERROR_INIT;
+	auto_free char *dir = path_join(index, pin->name);
+	auto_free char *path = path_join(dir, "index.html");
+	auto_clear(strbuf) struct strbuf page = STRBUF_INIT;
+	if (file_read(path, PAGE_LIMIT, &page, &ignored) < 0)
+		return NULL;
+	for (const char *at = page.data; (at = strcasestr(at, "href"));) {
+		at += strlen("href");
+		at += strspn(at, " \t\r\n=");
+		const char quote[] = {*at, '\0'};
+		bool is_quoted = *at == '"' || *at == '\'';
+		if (is_quoted)
+			at++;
+		auto_free char *link = xstrndup(at, strcspn(at, is_quoted ? quote : " \t\r\n>"));
+		auto_free char *file = link_target(link, dir);
+		if (file && same(path_name(file), pin->path) && path_exists(file))
+			return take_ptr(&file);
+	}
+	return NULL;
+}
+
+bool local_has_toolkit(const struct cell *cell)
+{
+	struct error ignored = ERROR_INIT;
+	struct short_text minor;
+	return cell->installed_dir &&
+	       toolkit_installed_version(cell->installed_dir, &minor, &ignored) == 0;
+}

@@ -18,7 +18,7 @@ void drift_context_clear(struct drift_context *context)
 static char *note_path(const struct store *store, const char *path)
 {
 	auto_free char *about = xasprintf("input %s", path);
-	return xasprintf("%s/" STORE_CACHES "/stamp-%s", store->settings->store,
+	return xasprintf("%s/" STORE_CACHES "/stamp-%s" STORE_OWN_SUFFIX, store->settings->store,
 			 digest_of(about, strlen(about)).hex);
 }
 

@@ -126,6 +126,9 @@ int errand_restore_prefetched(const struct box *box, const struct store *store, 
 		return -1;
 	if (same(now.items[0].sha256.hex, pinned->items[0].sha256.hex))
 		return 0;
+	auto_free char *tree = store_path(store, STORE_TREES, now.items[0].sha256.hex);
+	if (snapshot_refuse_old_pin(tree, pinned->items, err) < 0)
+		return -1;
 	return fail(err,
 		    "prefetch left other files in /deps than the lock pins.\n"
 		    "To take them, run 'cudabox lock --upgrade'. If they differ every time, make "

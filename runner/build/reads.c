@@ -157,8 +157,8 @@ static int look_at(struct reads_source *today, const struct cell *cell, struct s
 		return 0;
 	reads_source_clear(today);
 	today->git = cell->git;
-	today->notes = xasprintf("%s/" STORE_CACHES "/stamp-%s", store->settings->store,
-				 digest_of(dir, strlen(dir)).hex);
+	today->notes = xasprintf("%s/" STORE_CACHES "/stamp-%s" STORE_OWN_SUFFIX,
+				 store->settings->store, digest_of(dir, strlen(dir)).hex);
 	if (!path_is_dir(today->notes) &&
 	    (store_begin(store, err) < 0 || path_make_dirs(today->notes, err) < 0))
 		return -1;

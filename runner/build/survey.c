@@ -19,7 +19,7 @@
 /* Answers are kept in the store, under a digest of the question. */
 static char *answer_path(const struct store *store, struct digest *question)
 {
-	return xasprintf("%s/" STORE_CACHES "/survey-%s", store->settings->store,
+	return xasprintf("%s/" STORE_CACHES "/survey-%s" STORE_OWN_SUFFIX, store->settings->store,
 			 digest_finish(question).hex);
 }
 

@@ -136,7 +136,7 @@ static int pin_choices(const struct pip *pip, const json_t *chosen, bool torch, 
 		if (same(choice.name, "torch") != torch)
 			continue;
 		if (!digest_is_valid(choice.sha256) ||
-		    !store_has(pip->store, STORE_ARCHIVES, choice.sha256)) {
+		    !fetch_has_archive(pip->store, choice.sha256)) {
 			strvec_pushf(&missing, "%s==%s", choice.name, choice.version);
 			json_array_append(awaited, json_array_get(chosen, i));
 		} else if (pin_file(pip->store, &choice, NULL, pins, err) < 0) {

@@ -171,7 +171,7 @@ def main() -> None:
             sys.exit(f"cannot tell what {patch['name']} does to pyproject.toml: {error}")
 
     pyproject = read_pyproject(source, folder)
-    system = {**LEGACY, **pyproject.get("build-system", {})}
+    system: dict[str, Any] = {**LEGACY, **pyproject.get("build-system", {})}
     project = pyproject.get("project")
     dependencies = None
     if project is not None and "dependencies" not in project.get("dynamic", []):

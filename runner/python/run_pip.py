@@ -11,9 +11,9 @@ import importlib.machinery
 import os
 import subprocess
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
-NOT_A_WHEEL = 65  # The exit status that store/pip.c knows.
+REFUSED = 65  # The exit status that store/pip.c knows.
 
 
 class NothingToImport(importlib.machinery.FileFinder):
@@ -33,6 +33,17 @@ def show_installed(folders: list[str]) -> None:
     sys.path.extend(folders)
 
 
+def refuse(reason: str) -> NoReturn:
+    print(reason, file=sys.stderr, flush=True)
+    # pip would catch any exception, and add a traceback.
+    os._exit(REFUSED)
+
+
+def describe(requirement: Any) -> str:
+    parent = getattr(requirement.comes_from, "name", None)
+    return f"{requirement.link.url} (which {parent} needs)" if parent else str(requirement.link.url)
+
+
 def refuse_all_but_wheels() -> None:
     """--only-binary does not hold for a URL: pip would fetch that, and call its build backend."""
     preparer = importlib.import_module("pip._internal.operations.prepare").RequirementPreparer
@@ -41,9 +52,11 @@ def refuse_all_but_wheels() -> None:
     def prepare(self: Any, requirement: Any, *arguments: Any, **options: Any) -> Any:
         link = requirement.link
         if requirement.editable or link.is_vcs or not link.is_wheel:
-            print(f"{requirement} is not a wheel", file=sys.stderr, flush=True)
-            # pip would catch any exception, and add a traceback.
-            os._exit(NOT_A_WHEEL)
+            refuse(f"{describe(requirement)} is not a wheel, and pip would run its code outside a box")
+        named_by_package = requirement.comes_from and getattr(requirement.req, "url", None)
+        named_by_server = str(link.comes_from).startswith("http")
+        if link.scheme == "file" and (named_by_package or named_by_server):
+            refuse(f"{describe(requirement)} is a file of this machine, which no package or server may name")
         return prepare_wheel(self, requirement, *arguments, **options)
 
     preparer.prepare_linked_requirement = preparer.prepare_editable_requirement = prepare

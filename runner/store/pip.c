@@ -11,7 +11,7 @@
 #include "util/embedded.h"
 #include "util/file.h"
 
-enum { NOT_A_WHEEL = 65 }; /* An exit status of run_pip.py. */
+enum { REFUSED = 65 }; /* An exit status of run_pip.py. */
 
 static void add_if_there(struct strvec *dirs, const char *tree, const char *below)
 {
@@ -125,13 +125,13 @@ static void show_progress(void *context)
 	console_status("  pip        " DIM "%s" PLAIN, scrubbed);
 }
 
-static int refuse_source(const struct process *process, struct error *err)
+static int explain_refusal(const struct process *process, struct error *err)
 {
 	auto_free char *errors = text_trimmed(process->errors.data, process->errors.len);
 	const char *last_line = strrchr(errors, '\n');
 	auto_free char *scrubbed = url_scrubbed(last_line ? last_line + 1 : errors);
 	return fail_usage(err,
-			  "pip: %s, and pip would run its code outside a box.\n"
+			  "pip: %s.\n"
 			  "Take a release that depends only on wheels from an index, or put one in "
 			  "'pip_index'.",
 			  scrubbed);
@@ -145,8 +145,8 @@ static int run(struct process *process, struct error *err)
 		return -1;
 	if (!process->status)
 		return 0;
-	if (process->status == NOT_A_WHEEL)
-		return refuse_source(process, err);
+	if (process->status == REFUSED)
+		return explain_refusal(process, err);
 
 	const char *errors = process->errors.data, *first = strstr(errors, "ERROR: Could not");
 	const char *conflict = strstr(process->out.data, "The conflict is caused by:");

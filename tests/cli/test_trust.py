@@ -61,7 +61,18 @@ def test_pip_builds_nothing_on_the_host(project, tmp, way):
         app.env.update(PIP_REQUIREMENT=tmp / "list", PIP_PYTHON=tmp / "python")
     said = app.cudabox("plan", status=2).stderr
     assert "is not a wheel, and pip would run its code outside a box" in said
-    assert ("from cudabox-test-a" in said or not url) and not (tmp / "ran").exists()
+    assert ("which cudabox-test-a needs" in said or not url) and not (tmp / "ran").exists()
+
+
+@pytest.mark.parametrize("named_by", ["package", "server"])
+def test_pip_takes_no_file_of_this_machine_that_others_name(project, serve, tmp, named_by):
+    [private] = add_wheel(tmp / "private", "cudabox-test-b", "1", {}).glob("*/*.whl")
+    needs = f"cudabox-test-b @ {private.as_uri()}" if named_by == "package" else "cudabox-test-b"
+    index = add_wheel(tmp / "index", "cudabox-test-a", "1", {}, [needs])
+    write_files(index, {"cudabox-test-b/index.html": f'<a href="{private.as_uri()}">b</a>'})
+    app = project(host={"pip": "cudabox-test-a", "pip_index": serve(index)})
+    said = app.cudabox("lock", status=2, env={"PIP_INDEX_URL": (tmp / "empty").as_uri()}).stderr
+    assert "which no package or server may name" in said
 
 
 def test_pip_counts_conda_packages_as_installed(project, tmp):

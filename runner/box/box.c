@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "box/roles.h"
 #include "util/embedded.h"
 #include "util/file.h"
 
@@ -24,6 +25,17 @@ static void add_embedded(struct digest *digest, const char *folder)
 			digest_add_field(digest, file->text);
 }
 
+/* The same pins give another layer when other packages among them are named. */
+static void add_roles(struct digest *digest, const struct box *box)
+{
+	auto_clear(strvec) struct strvec named = STRVEC_INIT;
+	roles_list_named(&named, box->cell);
+	strvec_each (name, &named)
+		digest_add_field(digest, name);
+	digest_add_field(digest, box_sets_packages_apart(box) ? "apart" : "");
+	digest_add_field(digest, profile_value(profile("layers", "compiler"), "build_against"));
+}
+
 static void add_inputs(struct digest *digest, const struct box *box, enum layer layer)
 {
 	const struct cell *cell = box->cell;
@@ -31,12 +43,16 @@ static void add_inputs(struct digest *digest, const struct box *box, enum layer 
 	array_each (pin, &set->pins) {
 		digest_add_field(digest, pin->name);
 		digest_add_field(digest, pin->sha256.hex);
+		digest_add_field(digest, pin->version);
+		digest_add_field(digest, pin->license);
 		auto_free char *mends = xasprintf("tool %s", pin->name);
 		add_section(digest, "files", mends);
 	}
 	add_section(digest, "layers", "unpack");
 	add_section(digest, "layers", "every layer");
 	add_section(digest, "layers", layer_names[layer]);
+	if (layer == LAYER_PACKAGES)
+		add_roles(digest, box);
 	if (layer == LAYER_COMPILER) {
 		digest_add_field(digest, cell->compiler.family);
 		digest_add_field(digest, cxx_runtime_names[box->cxx_runtime]);
@@ -65,6 +81,8 @@ static void add_root_inputs(struct digest *digest, const struct box *box)
 		digest_add_field(digest, box->ids[layer].hex);
 	digest_add_field(digest, box->ids[LAYER_SUPPORT].hex);
 	digest_add_field(digest, box->clean ? cxx_runtime_names[box->cxx_runtime] : "");
+	for (size_t i = 0; i < box->withheld.count; i++)
+		digest_add_field(digest, profile_value(box->withheld.items[i], "libraries"));
 	/* The compile cache goes by this id, and wheels have headers. */
 	digest_add_field(digest, box->ids[LAYER_PIP].hex);
 	strvec_each (arch, &box->cell->archs)
@@ -129,10 +147,12 @@ struct box box_for_building(const struct box *box)
 	return building;
 }
 
-struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda)
+struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda,
+			  const struct bundle *bundled)
 {
 	struct box clean = *box;
 	clean.clean = true;
+	clean.withheld = *bundled;
 	const bool kept[LAYERS_ALL] = {[LAYER_BASE] = true,
 				       [LAYER_BASELINE] = true,
 				       [LAYER_PACKAGES] = true,
@@ -142,8 +162,17 @@ struct box box_made_clean(const struct box *box, bool with_compiler, bool with_c
 	for (enum layer layer = 0; layer < LAYERS_ALL; layer++)
 		if (!kept[layer])
 			*clean.ids[layer].hex = '\0';
+	if (box_sets_packages_apart(&clean))
+		name_layer(&clean, LAYER_PACKAGES);
 	name_layer(&clean, LAYER_ROOT);
 	return clean;
+}
+
+bool box_sets_packages_apart(const struct box *box)
+{
+	/* Without namespaces, the layers of wheels name the real folder of the build's Python. */
+	return box->clean && box->cell->wheel.dir && box->cell->packages.count &&
+	       box_has(box, LAYER_PACKAGES) && !box_is_bare(box);
 }
 
 bool box_has(const struct box *box, enum layer layer)

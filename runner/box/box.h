@@ -3,12 +3,13 @@
  */
 #pragma once
 
+#include "box/bundle.h"
 #include "lock/lock.h"
 #include "sandbox/sandbox.h"
 #include "store/store.h"
 
 /* Raise it whenever the code here changes what a layer holds. A golden test guards it. */
-#define BOX_REVISION 1
+#define BOX_REVISION 2
 
 #define BOX_CUDA "/usr/local/cuda"
 #define BOX_LAYERS "/opt/cudabox"
@@ -26,6 +27,7 @@ struct box {
 	bool old_abi; /* Code is compiled with _GLIBCXX_USE_CXX11_ABI=0. */
 	bool clean; /* Its compiler and toolkit, if it has them, only lend their run-time libraries.
 		     */
+	struct bundle withheld; /* From a clean box, since the outputs must have their own. */
 	struct sha256 ids[LAYERS_ALL]; /* "" for a layer that the box does not have. */
 };
 
@@ -37,9 +39,14 @@ bool box_init(struct box *box, const struct cell *cell, const struct lock *lock,
 	      const struct settings *settings);
 /* The same box without what only tests need. */
 struct box box_for_building(const struct box *box);
-/* One that can only run things: with the baseline's libraries, and those of the layers asked for.
+/*
+ * One that can only run things: with the baseline's libraries, and those of the layers asked for,
+ * but for the groups that the outputs bundle.
  */
-struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda);
+struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda,
+			  const struct bundle *bundled);
+/* Whether the libraries of `packages` are out of a wheel's reach, unless Python uses them. */
+bool box_sets_packages_apart(const struct box *box);
 
 bool box_has(const struct box *box, enum layer layer);
 /* Whether the layer is to be seen from inside. */

@@ -3,13 +3,17 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "box/owners.h"
 #include "box/paths.h"
 #include "store/prefix.h"
 #include "util/console.h"
 #include "util/embedded.h"
 #include "util/file.h"
+#include "util/libelf.h"
 
 #define FILE_LIMIT (2 * 1000000000ULL)
+
+enum { LINKS_MAX = 8 };
 
 struct merging {
 	struct assembly *assembly;
@@ -48,11 +52,52 @@ static char *retarget(const struct merging *merging, const char *link, const cha
 	return near && *near ? xstrdup(near) : path_join(merging->prefix, moved);
 }
 
+/* Whether the loader would be asked for the library by this name, and not by one with a version. */
+static bool is_loaded_as(struct bytes library, const char *name)
+{
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_memory((char *)library.data, library.length);
+	bool is_elf = elf_kind(elf) == ELF_K_ELF;
+	const char *soname = NULL;
+	GElf_Shdr header;
+	GElf_Dyn entry;
+	for (Elf_Scn *section = NULL; is_elf && (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+			continue;
+		for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++)
+			if (entry.d_tag == DT_SONAME)
+				soname = elf_strptr(elf, header.sh_link, entry.d_un.d_val);
+	}
+	bool is_loaded = is_elf && (!soname || same(soname, name));
+	elf_end(elf);
+	return is_loaded;
+}
+
+/* A libNAME.so is mostly a link or a script for the linker, but some are what programs load. */
+static bool is_only_for_linking(const struct tree_entry *entry)
+{
+	if (fnmatch("*lib/lib*.so", entry->path, 0) != 0)
+		return false;
+	struct error ignored = ERROR_INIT;
+	auto_clear(mapping) struct bytes bytes = {0};
+	auto_free char *file = xstrdup(entry->name);
+	/* Only links within the folder are followed, so nothing outside the package is read. */
+	for (int links = 0; links <= LINKS_MAX && !strchr(file, '/'); links++) {
+		char *target = path_read_link_at(entry->dir_fd, file);
+		if (!target && file_map_at(entry->dir_fd, file, &bytes, &ignored) < 0)
+			return true;
+		if (!target && links == 0)
+			return bytes.length < SELFMAG || memcmp(bytes.data, ELFMAG, SELFMAG) != 0;
+		if (!target)
+			return !is_loaded_as(bytes, entry->name);
+		replace_text(&file, target);
+	}
+	return true;
+}
+
 static int merge_link(struct merging *merging, const struct tree_entry *entry, const char *placed,
 		      struct error *err)
 {
-	if (merging->placement->run_only && fnmatch("*lib/lib*.so", entry->path, 0) == 0)
-		return 0;
 	auto_free char *written = path_read_link_at(entry->dir_fd, entry->name);
 	if (!written)
 		return fail_errno(err, "cannot read %s", entry->path);
@@ -69,7 +114,8 @@ static int merge_file(struct merging *merging, const struct tree_entry *entry, c
 {
 	struct assembly *assembly = merging->assembly;
 	bool chosen_by_user = assembly->layer == LAYER_TOOLS || assembly->layer == LAYER_PACKAGES;
-	if (chosen_by_user && !merging->warned &&
+	bool worth_a_note = !assembly->box->clean && !path_below(placed, OWNERS_LICENCES);
+	if (chosen_by_user && worth_a_note && !merging->warned &&
 	    (merging->warned = tree_has(&assembly->tree, placed)))
 		console_line("  note       %s replaces another package's %s", merging->pin->name,
 			     placed);
@@ -93,9 +139,12 @@ static int merge_entry(const struct tree_entry *entry, void *context, struct err
 		if (fnmatch(glob, entry->path, FNM_PATHNAME) == 0)
 			return TREE_SKIP;
 	auto_free char *placed = S_ISDIR(entry->st.st_mode) ? NULL : place(merging, entry->path);
-	if (!placed)
+	if (!placed || (merging->placement->run_only && is_only_for_linking(entry)))
 		return 0;
-	return (S_ISLNK(entry->st.st_mode) ? merge_link : merge_file)(merging, entry, placed, err);
+	if (S_ISLNK(entry->st.st_mode))
+		return merge_link(merging, entry, placed, err);
+	owners_note_file(merging->assembly, merging->pin, placed);
+	return merge_file(merging, entry, placed, err);
 }
 
 int merge_archive(struct assembly *assembly, const struct pin *pin,
@@ -103,6 +152,8 @@ int merge_archive(struct assembly *assembly, const struct pin *pin,
 {
 	auto_free char *dir = store_path(assembly->store, STORE_TREES, pin->sha256.hex);
 	auto_free char *prefix = box_layer_prefix(assembly->box, assembly->layer);
+	if (assembly->below)
+		replace_text(&prefix, path_join(prefix, assembly->below));
 	auto_json json_t *placeholders =
 		same(pin->source, SOURCE_CONDA) ? prefix_read_table(dir, err) : json_object();
 	struct merging merging = {assembly, pin, placement, prefix, placeholders, false};

@@ -12,6 +12,8 @@ struct assembly {
 	enum layer layer;
 	const char *dir;
 	struct tree tree;
+	json_t *owners;	   /* See owners.h. NULL where none are kept. */
+	const char *below; /* The folder of the layer that `dir` is, or NULL for its top. */
 };
 
 struct placement {

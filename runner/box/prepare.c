@@ -1,6 +1,7 @@
 #include "box/prepare.h"
 
 #include "box/cuda.h"
+#include "box/owners.h"
 #include "box/packages.h"
 #include "box/paths.h"
 #include "box/root.h"
@@ -71,10 +72,17 @@ static int prepare_layer(const struct box *box, const struct store *store, enum 
 		[LAYER_PIP] = wheels_assemble,	       [LAYER_TEST_PIP] = wheels_assemble,
 		[LAYER_SUPPORT] = support_assemble,    [LAYER_ROOT] = root_assemble,
 	};
-	struct assembly assembly = {box, store, layer, dir, TREE_INIT};
-	bool failed = tree_create(&assembly.tree, dir, err) < 0 ||
-		      (special[layer] ? special[layer] : packages_assemble)(&assembly, err) < 0 ||
-		      tree_settle(dir, err) < 0;
+	int (*assemble)(struct assembly *, struct error *) =
+		special[layer] ? special[layer] : packages_assemble;
+	auto_json json_t *owners = owners_are_kept(layer) ? json_object() : NULL;
+	struct assembly assembly = {.box = box,
+				    .store = store,
+				    .layer = layer,
+				    .dir = dir,
+				    .tree = TREE_INIT,
+				    .owners = owners};
+	bool failed = tree_create(&assembly.tree, dir, err) < 0 || assemble(&assembly, err) < 0 ||
+		      owners_write(&assembly, err) < 0 || tree_settle(dir, err) < 0;
 	tree_clear(&assembly.tree);
 	return failed ? fail_wrap(err, "the %s layer", layer_names[layer]) : 0;
 }

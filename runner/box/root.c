@@ -97,6 +97,8 @@ static int plant(struct assembly *assembly, const struct farm *farm, struct erro
 	    path_list_at(AT_FDCWD, dir, &names, err) < 0)
 		return -1;
 	strvec_each (name, &names) {
+		if (bundle_has_library(&assembly->box->withheld, name))
+			continue;
 		const char *picked = picked_name(farm, dir, name);
 		auto_free char *from = path_join(farm->from, name);
 		auto_free char *to = picked ? path_join(farm->to, picked) : NULL;

@@ -18,7 +18,8 @@ static int write_sources(const char *work, struct error *err)
 static int make_root(const struct box *plain, const struct store *store, const char *dir,
 		     struct error *err)
 {
-	struct assembly root = {plain, store, LAYER_ROOT, dir, TREE_INIT};
+	struct assembly root = {
+		.box = plain, .store = store, .layer = LAYER_ROOT, .dir = dir, .tree = TREE_INIT};
 	int result = tree_create(&root.tree, dir, err) < 0 ? -1 : root_assemble(&root, err);
 	tree_clear(&root.tree);
 	return result;

@@ -22,11 +22,23 @@ static bool needs_any(const json_t *manifest, const char *layer)
 	return false;
 }
 
+/* The groups of libraries that the outputs hold a copy of, or that the recipe says they do. */
+static struct bundle bundled_in(const struct cell *cell, const json_t *manifest)
+{
+	struct bundle bundle = bundle_of_wheel(cell);
+	const char *path;
+	json_t *facts;
+	json_object_foreach (json_object_get(manifest, "audit"), path, facts)
+		bundle_add(&bundle, bundle_nvidia_group(path_name(path)));
+	return bundle;
+}
+
 struct box trial_clean_box(const struct box *box, const json_t *manifest)
 {
+	const struct bundle bundled = bundled_in(box->cell, manifest);
 	/* A library that the recipe names may be loaded by hand, which no audit can see. */
 	return box_made_clean(box, box->cxx_runtime == CXX_FULL || needs_any(manifest, "compiler"),
-			      box->cell->libraries.count || needs_any(manifest, "cuda"));
+			      box->cell->libraries.count || needs_any(manifest, "cuda"), &bundled);
 }
 
 /* Gives the call a new work folder within the attempt's, and prepares its box. */
@@ -91,8 +103,9 @@ int trial_import(struct journal *journal, const json_t *manifest, struct error *
 	/* The toolkit's libraries stand in only where no wheel would bring them. */
 	struct box manylinux = *attempt->box;
 	manylinux.cxx_runtime = CXX_BASELINE;
+	const struct bundle bundled = bundled_in(manylinux.cell, manifest);
 	const struct box clean = box_made_clean(
-		&manylinux, false, undeclared.count > strvec_has(&undeclared, "torch"));
+		&manylinux, false, undeclared.count > strvec_has(&undeclared, "torch"), &bundled);
 	auto_free char *out = link_outputs(attempt, err);
 	auto_free char *modules = strvec_join(&attempt->box->cell->wheel.imports, " ");
 	auto_free char *script = install_command(manifest, modules);

@@ -71,6 +71,7 @@ static bool holds(const char *condition, const struct circumstances *circumstanc
 		     {"archs", cell->archs.count},
 		     {"python", cell->python},
 		     {"fortran", cell->fortran},
+		     {"wheel", cell->wheel.dir},
 		     {"git", cell->git},
 		     {"network", circumstances->has_network},
 		     {"gpu", circumstances->gpu},

@@ -132,7 +132,7 @@ CASES = {
     "the toolkit's libraries are not on the path": [(link("cudart", **CUDA), "LIBRARY_PATH = ")],
     "a clean box has no tools": [({"test": {**CLEAN, "run": "gcc"}}, "drop 'clean = yes'")],
     "a library that is not among the outputs": [(c(CALLS_F, "echo 'void f() {}' | gcc -shared -xc - "
-        "-o libv.so; gcc -o /out/a a.c -L. -lv", test={**CLEAN, "run": "/out/a"}), "libv.so is not")],
+        "-o /tmp/libv.so; gcc -o /out/a a.c -L/tmp -lv", test={**CLEAN, "run": "/out/a"}), "libv.so is not")],
     "fortran": [(cmake("", "Fortran"), "languages = fortran")],
     "python": [(include("Python.h"), "python = 3.12"), ({"build": "python3 x"}, "python = 3.12")],
     "add tools": [({"build": "cmake ."}, "tools = cmake$"),
@@ -153,6 +153,10 @@ CASES = {
     "clang": [({"build": "clang a.c"}, "compiler = clang")],
     "a program that no rule knows": [({"build": "frobnicate"}, "lacks the program frobnicate")],
     "the backend asks for more": [],  # test_wheel.py
+    "a false abi3 tag": [],  # test_wheel.py
+    "a false platform tag": [],  # test_wheel.py
+    "a library of a package that is not named": [],  # test_bundling.py
+    "a library that the wheel lacks": [],  # test_bundling.py
     "a module that the wheel does not require": [],  # test_wheel.py
     "a module for the test": [({**PYTHON, "test": "python -m pytest"}, r"\[test\]\n  pip = pytest")],
     "a module": [({**PYTHON, "build": "python -c 'import numpy'"}, r"\[host\]\n  pip = numpy")],

@@ -2,34 +2,60 @@
 import hashlib
 import json
 import os
+import re
 
 from harness.paths import ROOT
-from harness.project import read_json
+from harness.project import Project, read_json
 
 GOLDEN = ROOT / "tests/cli/layers.json"
+NAMES = re.search(r"layer_names\[.*?\};", (ROOT / "runner/lock/keys.c").read_text(), re.S)[0]
+KINDS = re.findall(r'"([a-z-]+)"', NAMES)
+
+# What is made of the sources that are compiled into cudabox. Those are in the layers' ids, so an
+# edit of them moves the ids by itself, and needs no new record here.
+FROM_EMBEDDED = {
+    "repair": r"share/cudabox/.*",
+    "support": r"(bin|share)/.*|lib/lib(?!stdc\+\+)[^/]*",
+    "root": r"etc/cudabox/shim\.conf",
+}
 
 
-def digest_of(folder):
-    digest = hashlib.sha256()
-    for path in sorted(folder.rglob("*")):
-        about = path.lstat()
-        digest.update(f"{path.relative_to(folder)} {about.st_mode} {about.st_mtime}\0".encode())
+def describe(layer, kind):
+    """Digests of all that it holds, and of the part that only C code, profiles and pins shape."""
+    whole, fixed = hashlib.sha256(), hashlib.sha256()
+    for path in sorted(layer.rglob("*")):
+        name, about = str(path.relative_to(layer)), path.lstat()
+        heading = f"{name} {about.st_mode} {about.st_mtime}\0".encode()
+        contents = b""
         if path.is_symlink():
-            digest.update(os.readlink(path).encode())
+            contents = os.readlink(path).encode()
         elif path.is_file():
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+            contents = hashlib.sha256(path.read_bytes()).digest()
+        whole.update(heading + contents)
+        is_shim = kind == "root" and name.startswith("usr/bin/") and not path.is_symlink()
+        if is_shim:
+            fixed.update(heading)
+        elif not re.fullmatch(FROM_EMBEDDED.get(kind, ""), name):
+            fixed.update(heading + contents)
+    return {"id": layer.name.rpartition("-")[2], "whole": whole.hexdigest(), "fixed": fixed.hexdigest()}
 
 
-def test_the_demos_layers_hold_what_their_ids_stood_for(project):
-    app = project(cuda="12.6")
-    app.shell("true")
+def test_every_kind_of_layer_holds_what_its_id_stood_for(tmp):
+    app = Project.create(tmp / "app", copy="layers", seed=False,
+                         files={"recipe.ini": (ROOT / "tests/projects/layers/recipe.ini").read_text()})
+    app.shell("true", "--locked")
     store = app.own_store(borrow=("trees",))
-    app.shell("true")
-    now = {layer.name: digest_of(layer) for layer in sorted((store / "layers").iterdir())}
-    golden = read_json(GOLDEN)
-    changed = [name for name in now if golden.get(name, now[name]) != now[name]]
-    assert not changed, "these layers changed under the same id: raise BOX_REVISION"
+    app.shell("true", "--locked")
+    layers = {layer.name.rpartition("-")[0]: layer for layer in (store / "layers").iterdir()}
+    assert sorted(layers) == sorted(KINDS)
+
+    now, golden = {kind: describe(layers[kind], kind) for kind in KINDS}, read_json(GOLDEN)
+    stale = [kind for kind in golden if golden[kind]["id"] == now[kind]["id"] and golden[kind] != now[kind]]
+    assert not stale, "these layers changed under the same id: raise BOX_REVISION"
     if os.environ.get("CUDABOX_TEST_ACCEPT"):
         GOLDEN.write_text(json.dumps(now, indent=2) + "\n")
-    assert now == read_json(GOLDEN), "the ids moved: run this test with CUDABOX_TEST_ACCEPT=1"
+        golden = now
+    changed = [kind for kind in KINDS if now[kind]["fixed"] != golden.get(kind, {}).get("fixed")
+               or (kind not in FROM_EMBEDDED and now[kind] != golden[kind])]
+    assert not changed, ("these layers are not as recorded: if C code changed them, raise BOX_REVISION; "
+                         "then run this test with CUDABOX_TEST_ACCEPT=1")

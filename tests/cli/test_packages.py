@@ -1,6 +1,8 @@
 """`tools`, `packages` and `python`: layers of conda-forge packages."""
 import json
 
+import pytest
+
 from harness.archives import conda, sha256
 from harness.project import output_of, read_json, write_files
 
@@ -66,3 +68,54 @@ def test_fortran_links_with_c(project):
                   build="$FC -static-libgfortran -static-libquadmath -o /out/a a.f90")
     app.run()
     assert output_of(app.out / "a") == "42\n"
+
+
+LOOKING = """cmake_minimum_required(VERSION 3.20)
+project(a C)
+find_package(Python REQUIRED COMPONENTS Interpreter Development)
+foreach(name OpenSSL SQLite3 Curses BZip2 zstd)
+  find_package(${name} QUIET)
+  if(${name}_FOUND)
+    message("cmake finds ${name}")
+  endif()
+endforeach()
+"""
+LOOK = """
+    python -c 'import bz2, ctypes, curses, lzma, readline, sqlite3, ssl, uuid, zlib'
+    echo '#include <Python.h>' | gcc -fsyntax-only -xc - $(pkg-config --cflags python3)
+    echo 'int main() {}' >a.c; gcc a.c $(python3-config --embed --ldflags)
+    for name in openssl sqlite3 ncurses libffi readline uuid; do
+        ! pkg-config --exists $name || echo "pkg-config finds $name"
+    done
+    for name in openssl/ssl.h sqlite3.h curses.h ffi.h bzlib.h zstd.h tcl.h; do
+        ! gcc -include $name -E a.c &>/dev/null || echo "gcc finds $name"
+    done
+    for name in ssl z ncurses tinfo ffi bz2 readline uuid; do
+        ! gcc a.c -l$name 2>/dev/null || echo "ld finds $name"
+    done
+    test ! -e /opt/cudabox/packages/bin/ncursesw6-config
+    cmake -B /tmp/b -G Ninja >/tmp/said 2>&1; grep 'cmake finds' /tmp/said || true"""
+
+
+def test_what_only_python_depends_on_cannot_be_built_against(project):
+    app = project(host={"python": "3.12", "tools": "cmake, ninja"}, files={"CMakeLists.txt": LOOKING})
+    assert app.shell(LOOK) == ""
+    # The same pins, in another role.
+    app.edit("python = 3.12", "python = 3.12\npackages = openssl")
+    app.cudabox("lock")
+    assert app.shell(LOOK).splitlines() == [
+        "pkg-config finds openssl", "gcc finds openssl/ssl.h", "ld finds ssl", "cmake finds OpenSSL"]
+
+
+def test_what_a_named_package_depends_on_can_be_built_against_beside_python(project):
+    app = project(host={"python": "3.12", "packages": "readline"}, files={
+        "a.c": "#include <stdio.h>\n#include <readline/readline.h>\n#include <term.h>\n"
+               "int main() { rl_initialize(); }"})
+    app.shell("gcc a.c $(pkg-config --static --cflags --libs readline) && TERM=dumb ./a.out")
+
+
+@pytest.mark.parametrize("build, package", [
+    ("echo '#include <sqlite3.h>' | gcc -c -xc -", "libsqlite"), ("echo 'int main() {}' | gcc -xc - -lffi", "libffi"),
+    ("pkg-config --print-errors --libs libssl", "openssl")])
+def test_a_library_of_pythons_own_fails_with_the_package_to_name(project, build, package):
+    assert f"packages = {package}\n" in project(host={"python": "3.12"}, build=build).run(status=1)

@@ -17,6 +17,8 @@ static int build(struct journal *journal, const char *out, struct error *err)
 	if (path_make_dirs(out, err) < 0 || place_sources(journal, &box, attempt->work, err) < 0 ||
 	    place_prefetched(&box, attempt->store, attempt->work, err) < 0)
 		return -1;
+	if (cell->wheel.dir && wheel_remove_old(attempt, err) < 0)
+		return -1;
 
 	struct step_call call = {
 		.box = &box,
@@ -37,13 +39,16 @@ static int build(struct journal *journal, const char *out, struct error *err)
 /* Returns the manifest, having moved the outputs beside it. */
 static json_t *record(const struct attempt *attempt, const char *out, struct error *err)
 {
-	auto_json json_t *outputs =
-		outputs_normalize(out, err) < 0 ? NULL : outputs_describe(out, err);
+	if (outputs_normalize(out, err) < 0)
+		return NULL;
+	auto_json json_t *outputs = outputs_describe(out, err);
 	auto_json json_t *manifest = manifest_start(attempt->box);
 	if (!outputs || checks_audit(attempt, out, manifest, err) < 0)
 		return NULL;
 	json_object_set_new(manifest, "source", manifest_source(attempt->source->files));
 	json_object_set(manifest, "outputs", outputs);
+	if (attempt->box->cell->wheel.dir)
+		wheel_record_name(attempt, manifest);
 
 	auto_free char *published = path_join(attempt->folder, OUTPUTS_DIR);
 	if (tree_move(out, published, err) < 0 ||

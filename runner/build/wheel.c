@@ -2,81 +2,42 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
 
+#include "build/providers.h"
+#include "build/repair.h"
 #include "inspect/audit.h"
 #include "inspect/members.h"
 #include "recipe/torch.h"
 #include "record/manifest.h"
+#include "util/tree.h"
 
-/* A wheel of NVIDIA's, or torch: a section of profiles/python.ini. */
-struct provider {
-	const struct ini_section *section;
-	char *name;
-	char *folder; /* In site-packages. */
-};
-
-struct providers {
-	struct provider *items;
-	size_t count;
-};
-
-static void providers_clear(struct providers *providers)
+/* `project` is a path of the box. Links are followed, but not out of the build's folder. */
+static int remove_wheels(const char *work, const char *project, struct error *err)
 {
-	array_each (provider, providers) {
-		cleanup_free(&provider->name);
-		cleanup_free(&provider->folder);
+	auto_free char *build = xasprintf("%s/build", work);
+	auto_free char *written = xasprintf("%s%s/dist", work, project);
+	auto_free char *real_build = path_absolute(build);
+	auto_free char *dist = path_absolute(written);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (!path_below(dist, real_build) || !path_is_dir(dist))
+		return 0;
+	if (path_list_at(AT_FDCWD, dist, &names, err) < 0)
+		return -1;
+	strvec_each (name, &names) {
+		auto_free char *path = path_join(dist, name);
+		if (text_ends_with(name, ".whl") && tree_remove(path, err) < 0)
+			return -1;
 	}
-	cleanup_free(&providers->items);
+	return 0;
 }
 
-/* Those whose libraries are not bundled. */
-static void list_providers(struct providers *providers, const struct cell *cell)
+int wheel_remove_old(const struct attempt *attempt, struct error *err)
 {
-	struct short_text major = version_cut(cell->toolkit.minor.text, 1);
-	array_each (section, profile_file("python")) {
-		const char *library = text_after(section->name, "nvidia ");
-		if (same(section->name, "torch") && !strvec_has(&cell->wheel.bundle, "torch"))
-			*array_push(providers) =
-				(struct provider){section, xstrdup("torch"), xstrdup("torch/lib")};
-		if (!library || strvec_has(&cell->wheel.bundle, library))
-			continue;
-		const char *wheel = profile_value(section, "wheel");
-		bool shared = version_compare(major.text, "13") >= 0 &&
-			      !profile_value(section, "separate");
-		*array_push(providers) = (struct provider){
-			section, shared ? xstrdup(wheel) : xasprintf("%s-cu%s", wheel, major.text),
-			shared ? xasprintf("nvidia/cu%s/lib", major.text)
-			       : xasprintf("nvidia/%s/lib", profile_value(section, "folder"))};
-	}
-}
-
-static void leave_out(json_t *left_out, const struct ini_section *section, const char *folder)
-{
-	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
-	profile_list(&globs, section, "libraries");
-	strvec_each (glob, &globs)
-		json_object_set_new(left_out, glob,
-				    folder ? json_pack("[s]", folder) : json_array());
-}
-
-static char *platform_of(const struct cell *cell)
-{
-	return xasprintf("manylinux_2_%s_x86_64", strchr(cell->glibc, '.') + 1);
-}
-
-static char *repair_settings(const struct cell *cell)
-{
-	json_t *left_out = json_object();
-	auto_clear(providers) struct providers providers = {0};
-	list_providers(&providers, cell);
-	array_each (provider, &providers)
-		leave_out(left_out, provider->section, provider->folder);
-	leave_out(left_out, profile("gpus", "driver"), NULL);
-	auto_free char *platform = platform_of(cell);
-	auto_json json_t *settings =
-		json_pack("{s:s, s:o, s:o}", "platform", platform, "left_out", left_out,
-			  "local_version", json_text(cell->wheel.local_version));
-	return json_dumps(settings, JSON_COMPACT);
+	auto_free char *project = path_join(BOX_SOURCE, attempt->box->cell->wheel.dir);
+	if (remove_wheels(attempt->work, BOX_SOURCE, err) < 0)
+		return -1;
+	return remove_wheels(attempt->work, project, err);
 }
 
 int wheel_build(struct journal *journal, struct step_call call, struct error *err)
@@ -94,12 +55,12 @@ int wheel_build(struct journal *journal, struct step_call call, struct error *er
 	if (journal_step(journal, &call, err) < 0)
 		return -1;
 
-	auto_free char *settings = repair_settings(cell);
+	auto_free char *settings = repair_settings(&call);
 	/* The libraries that [build] has installed may be among those to bundle. */
 	auto_free char *repair = xasprintf(
 		"cd -- %s\nPATH=" BOX_LAYERS "/repair/bin:$PATH "
 		"LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/out/lib:/out/lib64 "
-		"python -I " WHEEL_SCRIPTS "/repair.py /out $WHEEL_DIR dist",
+		"python -BEs " WHEEL_SCRIPTS "/repair.py $WHEEL_DIR dist",
 		dir);
 	call.step = STEP_REPAIR;
 	call.script = repair;
@@ -108,21 +69,38 @@ int wheel_build(struct journal *journal, struct step_call call, struct error *er
 	return journal_step(journal, &call, err);
 }
 
+void wheel_record_name(const struct attempt *attempt, json_t *manifest)
+{
+	struct error absent = ERROR_INIT;
+	struct tree_entry file;
+	auto_clear(tree) struct tree work = TREE_INIT;
+	auto_clear(strbuf) struct strbuf name = STRBUF_INIT;
+	if (tree_open(&work, attempt->work, &absent) == 0 &&
+	    tree_find(&work, "tmp/" REPAIR_NAME_FILE, &file, &absent) == 0 &&
+	    S_ISREG(file.st.st_mode) &&
+	    file_read_at(file.dir_fd, file.name, NAME_MAX, &name, &absent) == 0)
+		json_set_text(manifest, "wheel_file", name.data);
+}
+
 const char *wheel_name(const json_t *manifest)
 {
+	/* The manifests of cudabox 0.1.0 do not say which it is. */
+	const char *recorded = json_get_text(manifest, "wheel_file");
 	const char *path;
 	json_t *output;
-	json_object_foreach (json_object_get(manifest, "outputs"), path, output)
-		if (text_ends_with(path, ".whl") && !strchr(path, '/') &&
-		    json_object_get(output, "sha256") && !strstr(path, "-linux_"))
+	json_object_foreach (json_object_get(manifest, "outputs"), path, output) {
+		bool is_it = *recorded ? same(path, recorded) : text_ends_with(path, ".whl");
+		if (is_it && !strchr(path, '/') && json_object_get(output, "sha256") &&
+		    !strstr(path, "-linux_"))
 			return path;
+	}
 	return NULL;
 }
 
 void wheel_check_tag(const struct cell *cell, const json_t *manifest, struct strvec *faults)
 {
 	const char *name = wheel_name(manifest), *tag = name ? strstr(name, "manylinux_2_") : NULL;
-	auto_free char *platform = platform_of(cell);
+	auto_free char *platform = repair_platform(cell);
 	if (!name)
 		strvec_pushf(faults, "the wheel meets no manylinux policy, let alone %s", platform);
 	else if (tag && !strstr(name, platform) && version_compare(tag, platform) > 0)
@@ -162,7 +140,7 @@ int wheel_list_undeclared(const struct attempt *attempt, const json_t *manifest,
 	if (read_requirements(path, &declared, err) < 0)
 		return -1;
 	audit_list_needs(json_object_get(manifest, "audit"), &needs);
-	list_providers(&providers, box->cell);
+	providers_list(&providers, box->cell);
 
 	/* These two bring NVIDIA's wheels along. */
 	bool brought = requirements_name(&declared, "torch") ||

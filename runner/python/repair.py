@@ -1,13 +1,11 @@
-"""Makes a manylinux wheel of the one that the build left: repair.py OUT FOLDER...
+"""Makes a manylinux wheel of the one that the build left: repair.py FOLDER...
 
-$CUDABOX_REPAIR is JSON: "platform"; "local_version"; and "left_out", which maps globs on the
-libraries that are not to be bundled to the folders of site-packages where they will be found.
+$CUDABOX_REPAIR is JSON, which runner/build/repair.h describes.
 """
 from __future__ import annotations
 
 import base64
 import csv
-import fnmatch
 import hashlib
 import json
 import os
@@ -19,6 +17,12 @@ import tempfile
 import time
 import zipfile
 from pathlib import Path
+from typing import Any
+
+from binaries import binaries_of, files_of, matches, needs_of, rpath_entry, rpath_of, set_rpath
+from bundle import Bundler
+from licences import add_licences
+from tags import check_abi, check_platform
 
 
 def find_wheel(folders: list[str]) -> Path:
@@ -35,46 +39,38 @@ def unpack(wheel: Path, tree: Path) -> None:
             path.chmod(0o755 if member.is_dir() or member.external_attr >> 16 & 0o100 else 0o644)
 
 
-def is_elf(path: Path) -> bool:
-    with open(path, "rb") as file:
-        return file.read(4) == b"\x7fELF"
-
-
-def files_of(tree: Path) -> list[Path]:
-    return sorted(path for path in tree.rglob("*") if path.is_file())
-
-
 def auditwheel(wheel: Path, platform: str, left_out: list[str], folder: Path) -> Path:
     """A wheel that misses the baseline gets the tag that it does meet, and cudabox says why."""
     command = [sys.executable, "-m", "auditwheel", "repair", "-w", str(folder), str(wheel),
                *(f"--exclude={glob}" for glob in left_out)]
-    if subprocess.run([*command, "--plat", platform]).returncode:
-        if subprocess.run([*command, "--plat", "auto"]).returncode:
+    # Its wheel is only unpacked again.
+    env = {**os.environ, "AUDITWHEEL_ZIP_COMPRESSION_LEVEL": "0"}
+    if subprocess.run([*command, "--plat", platform], env=env).returncode:
+        if subprocess.run([*command, "--plat", "auto"], env=env).returncode:
             sys.exit("error: auditwheel cannot repair the wheel; its reason is above")
     return find_wheel([str(folder)])
 
 
-def patchelf(*arguments: str) -> str:
-    """A file with no dynamic section, which it refuses, has nothing to print."""
-    return subprocess.run(["patchelf", *arguments], capture_output=True, text=True,
-                          check=not arguments[0].startswith("--print")).stdout.strip()
+def find_grafted(libs: Path, loaded: list[Path]) -> dict[Path, Path]:
+    """auditwheel's copies, which it names NAME-HASH.so, and their originals."""
+    grafted = {}
+    for library in loaded:
+        stem, _, ending = library.name.partition(".")
+        if any(libs.glob(f"{stem}*")):
+            with open(library, "rb") as file:
+                mark = "-" + hashlib.file_digest(file, "sha256").hexdigest()[:8]
+            grafted[libs / f"{stem.removesuffix(mark)}{mark}.{ending}"] = library
+    return {copy: library for copy, library in grafted.items() if copy.exists()}
 
 
-def set_rpath(path: Path, tree: Path, left_out: dict[str, list[str]]) -> None:
-    """Drops the box's own folders, and adds those of the wheels that hold what was left out."""
-    old = [entry for entry in patchelf("--print-rpath", str(path)).split(":") if entry]
-    new = [entry for entry in old if not entry.startswith("/")]
-    inside = re.sub(r"^[^/]+\.data/(platlib|purelib)/", "", str(path.relative_to(tree)))
-    for library in patchelf("--print-needed", str(path)).split():
+def finish_rpath(path: Path, bundler: Bundler, left_out: dict[str, list[str]]) -> None:
+    """Drops the box's own folders, and adds those of NVIDIA's libraries, here or in other wheels."""
+    entries = [entry for entry in rpath_of(path) if not entry.startswith("/")] + bundler.rpath_to_nvidias(path)
+    for library in needs_of(path):
         for glob, folders in left_out.items():
-            if fnmatch.fnmatch(library, glob):
-                new += [f"$ORIGIN/{'../' * inside.count('/')}{folder}" for folder in folders]
-    new = list(dict.fromkeys(new))
-    if new != old:
-        patchelf("--remove-rpath", str(path))
-    # Unlike a RUNPATH, an RPATH also serves the libraries that those need in turn.
-    if new and new != old:
-        patchelf("--force-rpath", "--set-rpath", ":".join(new), str(path))
+            if matches(library, [glob]):
+                entries += [rpath_entry(path, bundler.tree, Path(folder)) for folder in folders]
+    set_rpath(path, entries)
 
 
 def add_local_version(tree: Path, name: str, local: str) -> str:
@@ -90,7 +86,7 @@ def add_local_version(tree: Path, name: str, local: str) -> str:
     return f"{project}-{new}-{rest}"
 
 
-def pack(tree: Path, wheel: Path) -> None:
+def pack(tree: Path, wheel: Path, compression: int) -> None:
     [info] = tree.glob("*.dist-info")
     record = info / "RECORD"
     files = sorted((path for path in files_of(tree) if path != record), key=lambda path: info in path.parents)
@@ -107,23 +103,49 @@ def pack(tree: Path, wheel: Path) -> None:
         for path in [*files, record]:
             member = zipfile.ZipInfo(str(path.relative_to(tree)), stamp)
             member.external_attr = path.stat().st_mode << 16
-            archive.writestr(member, path.read_bytes(), zipfile.ZIP_DEFLATED)
+            archive.writestr(member, path.read_bytes(), compression)
+
+
+def repair(name: str, tree: Path, work: Path, settings: dict[str, Any]) -> str:
+    """Returns the wheel's new name, which has the platform that it meets."""
+    bundler = Bundler(tree, tree / f"{name.split('-')[0]}.libs", settings)
+    bundler.move_programs()
+    bundler.join_siblings()
+    bundler.take_in()
+    # What was copied finds its own needs where its original does.
+    folders = sorted({str(library.parent) for copy, library in bundler.copied.items() if not bundler.is_nvidias(copy)})
+    os.environ["LD_LIBRARY_PATH"] = ":".join([os.environ["LD_LIBRARY_PATH"], *folders])
+    loaded = bundler.loaded_from_box()
+
+    # Of Python itself, an abi3 wheel may count on nothing but the stable ABI.
+    foreign = {library: path for library, path in loaded.items() if not library.startswith("libpython")}
+    binaries = {**{str(path.relative_to(tree)): path for path in bundler.own_binaries()}, **foreign}
+    check_abi(name, tree, binaries, settings)
+
+    nvidias = [glob for group in settings["groups"] if group["nvidia"] for glob in group["libraries"]]
+    pack(tree, work / name, zipfile.ZIP_STORED)
+    wheel = auditwheel(work / name, settings["platform"], [*settings["left_out"], *nvidias], work / "repaired")
+    shutil.rmtree(tree)
+    unpack(wheel, tree)
+    for path in bundler.own_binaries():
+        finish_rpath(path, bundler, settings["left_out"])
+    add_licences(tree, {**bundler.copied, **find_grafted(bundler.libs, list(loaded.values()))}, settings)
+    return wheel.name
 
 
 def main() -> None:
     settings = json.loads(os.environ["CUDABOX_REPAIR"])
-    out, *folders = sys.argv[1:]
-    wheel, work = find_wheel(folders), Path(tempfile.mkdtemp())
-    tree = work / "tree"
+    wheel, work = find_wheel(sys.argv[1:]), Path(tempfile.mkdtemp()).resolve()
+    name, tree = wheel.name, work / "tree"
     unpack(wheel, tree)
-    if any(map(is_elf, files_of(tree))):
-        wheel = auditwheel(wheel, settings["platform"], list(settings["left_out"]), work / "repaired")
-        shutil.rmtree(tree)
-        unpack(wheel, tree)
-    for path in filter(is_elf, files_of(tree)):
-        set_rpath(path, tree, settings["left_out"])
-    local = settings["local_version"]
-    pack(tree, Path(out, add_local_version(tree, wheel.name, local) if local else wheel.name))
+    if binaries_of(tree):
+        name = repair(name, tree, work, settings)
+    check_platform(name, tree)
+    if settings["local_version"]:
+        name = add_local_version(tree, name, settings["local_version"])
+    pack(tree, Path(settings["out"], name), zipfile.ZIP_DEFLATED)
+    Path(settings["name_file"]).write_text(name, encoding="utf-8")
+    shutil.rmtree(work)
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ def test_bundle_takes_a_library_in_but_never_the_driver(project, tmp):
     assert "does not require" not in app.run()
     dynamic, names = native_of(app, tmp)
     assert "[libcuda.so.1]" in dynamic
-    assert [name.split("-")[0] for name in names if ".libs/" in name] == ["own.libs/libcudart"]
+    assert [name for name in names if ".libs/" in name] == ["own.libs/libcudart.so.12"]
 
 
 def test_a_wheel_that_misses_the_baseline_fails_the_cell(project):
@@ -162,3 +162,49 @@ def test_one_abi3_wheel_serves_every_python(project):
     ({}, "no pyproject.toml or setup.py"), ({"pyproject.toml": "[oops"}, "pyproject.toml: ")])
 def test_what_is_no_python_project_is_refused(project, files, message):
     assert message in project(build=None, wheel={}, files=files).run(status=2)
+
+
+def test_an_old_wheel_in_dist_is_never_taken_for_this_builds(project, tmp):
+    [old] = add_wheel(tmp / "index", "own", "0.9", {"own/__init__.py": ""}).glob("own/*.whl")
+    app = project(build=None, wheel={"command": "true"},
+                  files=setuptools_files() | {f"dist/{old.name}": old.read_bytes()})
+    assert "must leave one wheel in dist or $WHEEL_DIR, and left 0" in app.run(status=1)
+
+    app.edit("command = true", "command = cp /build/src/helper.whl /out/a-1-py3-none-any.whl\n"
+             "\tpython setup.py -q bdist_wheel")
+    write_files(app.dir, {"helper.whl": old.read_bytes()})
+    app.run("--wheelhouse", "house")
+    [kept] = app.dir.glob("house/*.whl")
+    assert kept.name.startswith("own-1.0-") and "import own, own.native" in app.log
+    assert (app.dir / "dist" / old.name).exists()
+
+
+ABI3 = 'options={"bdist_wheel": {"py_limited_api": "cp39"}}'
+
+
+@pytest.mark.parametrize("extension, body, fault", [
+    # Python 3.12 declares the first whatever Py_LIMITED_API says.
+    ('py_limited_api=True, define_macros=[("Py_LIMITED_API", "0x03090000")]',
+     "PyErr_SetRaisedException(0)", "uses PyErr_SetRaisedException, which the stable ABI of Python 3.9"),
+    ("py_limited_api=True", "PyType_GetName(&PyLong_Type); PyCode_NewEmpty(0, 0, 0)",
+     "uses PyCode_NewEmpty, PyType_GetName, which"),
+    ("", "", "only one Python can import own/native.cpython-312-x86_64-linux-gnu.so"),
+], ids=["too new", "not stable", "named for one version"])
+def test_a_false_abi3_tag_fails_the_cell(project, extension, body, fault):
+    said = project(build=None, wheel={}, files=setuptools_files(
+        body=body, extension=extension, setup=ABI3)).run(status=1)
+    assert "tag cp39-abi3 is false" in said and fault in said and "Compile with Py_LIMITED_API" in said
+
+
+PURE = 'from setuptools import setup\nsetup(name="own", version="1.0", packages=["own"], package_data={"own": ["*"]})'
+
+
+def test_no_wheel_with_binaries_is_for_any_platform(project):
+    app = project(wheel={}, files={"setup.py": PURE, "own/__init__.py": "", "f.c": "void f() {}"},
+                  build="gcc -c -fPIC f.c; ar rc own/libf.a f.o")
+    said = app.run(status=1)
+    assert "tag none-any is false: it holds the binary own/libf.a" in said and "--plat-name" in said
+
+    app.edit("ar rc own/libf.a f.o", "gcc -shared -o own/libf.so f.o")
+    app.run()
+    assert re.fullmatch(r"own-1.0-py3-none-(manylinux\w+\.)+whl", wheel_of(app).name)

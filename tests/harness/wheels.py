@@ -7,7 +7,8 @@ def add_wheel(index, name, version, files, requires=(), tag="py3-none-any"):
     stem = f"{name.replace('-', '_')}-{version}"
     metadata = "".join([f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
                         *(f"Requires-Dist: {line}\n" for line in requires)])
-    data = zipped({**files, f"{stem}.dist-info/METADATA": metadata, f"{stem}.dist-info/RECORD": "",
+    data = zipped({**files, f"{stem}.dist-info/METADATA": metadata,
+                   f"{stem}.dist-info/RECORD": "".join(f"{path},,\n" for path in files),
                    f"{stem}.dist-info/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"
                                               f"Tag: {tag}\n"})
     write_files(index / name, {f"{stem}-{tag}.whl": data})

@@ -1,0 +1,20 @@
+/* The wheels of NVIDIA's, and torch, from which a wheel gets the libraries that it leaves out. */
+#pragma once
+
+#include "box/bundle.h"
+
+/* Each is a section of profiles/python.ini. */
+struct provider {
+	const struct ini_section *section;
+	char *name;
+	char *folder; /* In site-packages. */
+};
+
+struct providers {
+	struct provider *items;
+	size_t count;
+};
+
+/* Adds those whose libraries the cell's wheel does not bundle. */
+void providers_list(struct providers *providers, const struct cell *cell);
+void providers_clear(struct providers *providers);

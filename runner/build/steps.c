@@ -3,6 +3,7 @@
 #include "build/checks.h"
 #include "build/outputs.h"
 #include "build/place.h"
+#include "build/siblings.h"
 #include "build/trial.h"
 #include "build/wheel.h"
 #include "record/manifest.h"
@@ -39,7 +40,7 @@ static int build(struct journal *journal, const char *out, struct error *err)
 /* Returns the manifest, having moved the outputs beside it. */
 static json_t *record(const struct attempt *attempt, const char *out, struct error *err)
 {
-	if (outputs_normalize(out, err) < 0)
+	if (outputs_normalize(out, err) < 0 || siblings_join(attempt, out, err) < 0)
 		return NULL;
 	auto_json json_t *outputs = outputs_describe(out, err);
 	auto_json json_t *manifest = manifest_start(attempt->box);

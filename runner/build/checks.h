@@ -3,9 +3,11 @@
 
 #include "build/journal.h"
 
-/* Audits the outputs in `out`, and adds the findings to the manifest. */
+/* Audits the outputs in `out` and what they load, as the manifest's "audit" and "loads". */
 int checks_audit(const struct attempt *attempt, const char *out, json_t *manifest,
 		 struct error *err);
-/* Fails, with EXIT_FAILED, if they cannot run where the recipe says. Lesser findings become notes.
+/*
+ * For the outputs in the attempt's folder. Fails, with EXIT_FAILED, if they cannot run where the
+ * recipe says, or are a CPU build of a CUDA recipe. Lesser findings become notes.
  */
 int checks_run(struct journal *journal, const json_t *manifest, struct error *err);

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "cli/table.h"
-#include "inspect/audit.h"
-#include "inspect/reach.h"
 #include "record/manifest.h"
+#include "record/runs_on.h"
 #include "util/console.h"
 #include "util/file.h"
 
@@ -37,17 +36,10 @@ static void show_outputs(const struct result *result)
 
 static void show_reach(const struct result *result)
 {
-	auto_json json_t *manifest = record_read(result->folder, MANIFEST_FILE);
-	auto_json json_t *total = audit_total(json_object_get(manifest, "audit"));
-	auto_json json_t *reach = reach_describe(total);
-	auto_free char *systems = json_join(json_object_get(reach, "systems"));
-	auto_free char *gpus = reach_gpus_text(json_object_get(reach, "gpus"));
-	if (*systems)
-		console_line("  runs on    %s and newer", systems);
-	if (json_array_size(json_object_get(reach, "gpus")))
-		console_line("  %-10s %s%s%s", *systems ? "" : "runs on", gpus,
-			     json_object_get(reach, "driver") ? ", from driver " : "",
-			     json_get_text(reach, "driver"));
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	runs_on_lines(result, &lines);
+	for (size_t i = 0; i < lines.count; i++)
+		console_line("  %-10s %s", i ? "" : "runs on", lines.items[i]);
 }
 
 static void show_failure(const struct result *result, bool log_shown, const char *way_in)
@@ -78,8 +70,7 @@ void summary_of_cell(const struct results *results, bool log_shown, const char *
 		show_outputs(result);
 	else
 		show_failure(result, log_shown, way_in);
-	if (result->verdict == VERDICT_PASSED)
-		show_reach(result);
+	show_reach(result);
 	if (result->verdict == VERDICT_UP_TO_DATE)
 		console_line(GREEN "%s" PLAIN, result_word(result));
 	else

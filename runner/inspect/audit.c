@@ -1,220 +1,231 @@
 #include "inspect/audit.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 
-#include "inspect/elf.h"
+#include "inspect/binaries.h"
 #include "inspect/fatbin.h"
-#include "inspect/members.h"
-#include "store/unpack.h"
+#include "inspect/needs.h"
+#include "recipe/profile.h"
 #include "util/text.h"
-#include "util/tree.h"
-
-/* The headers of old glibcs lack it. */
-#ifndef EM_CUDA
-#define EM_CUDA 190
-#endif
-
-enum { DEPTH_MAX = 3, MAGIC_LENGTH = 8 };
-enum format { FORMAT_OTHER, FORMAT_ELF, FORMAT_FATBIN, FORMAT_PTX, FORMAT_AR, FORMAT_BUNDLE };
-
-static bool starts(struct bytes bytes, const char *magic)
-{
-	return bytes.length >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
-}
-
-static enum format format_of(const char *name, struct bytes bytes)
-{
-	static const char *const bundles[] = {".whl",	 ".zip",    ".tar",	".tgz",
-					      ".tar.gz", ".tar.xz", ".tar.bz2", ".tar.zst"};
-	if (starts(bytes, ELFMAG))
-		return FORMAT_ELF;
-	if (starts(bytes, FATBIN_MAGIC))
-		return FORMAT_FATBIN;
-	if (starts(bytes, "!<arch>\n"))
-		return text_ends_with(name, ".deb") ? FORMAT_BUNDLE : FORMAT_AR;
-	for (size_t i = 0; i < COUNT(bundles); i++)
-		if (text_ends_with(name, bundles[i]))
-			return FORMAT_BUNDLE;
-	return text_ends_with(name, ".ptx") ? FORMAT_PTX : FORMAT_OTHER;
-}
-
-static const char *kind_of(Elf *elf, const GElf_Ehdr *header, const json_t *facts)
-{
-	GElf_Phdr segment;
-	bool has_loader = false;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		has_loader |= segment.p_type == PT_INTERP;
-	if (header->e_type == ET_REL)
-		return "object";
-	return header->e_type == ET_EXEC || (has_loader && !json_object_get(facts, "soname"))
-		       ? "program"
-		       : "library";
-}
-
-static int read_elf(struct bytes bytes, json_t *facts, struct error *err)
-{
-	auto_clear(elf) Elf *elf = elf_open(bytes);
-	GElf_Ehdr header;
-	size_t sections = 0;
-	if (!elf || !gelf_getehdr(elf, &header) || elf_getshdrnum(elf, &sections) < 0)
-		return fail_check(err, "its ELF header is damaged");
-	json_set_text(facts, "kind", header.e_machine == EM_CUDA ? "cubin" : "foreign");
-	if (header.e_machine != EM_CUDA && header.e_machine != EM_X86_64)
-		return 0;
-	if (!sections)
-		return fail_check(err, "it is cut short, or has no section headers");
-	if (header.e_machine == EM_CUDA)
-		return fatbin_read_cubin(bytes, facts, err);
-
-	for (size_t index = 1; index < sections; index++) {
-		struct bytes contents;
-		const char *name = elf_section(elf, index, &contents);
-		if (!name)
-			return fail_check(err, "its section %zu is damaged", index);
-		/* What is linked keeps the relocatable code too, but never loads it. */
-		if ((same(name, ".nv_fatbin") ||
-		     (header.e_type == ET_REL && same(name, "__nv_relfatbin"))) &&
-		    fatbin_read(contents, facts, err) < 0)
-			return -1;
-	}
-	if (elf_read_needs(elf, facts, err) < 0)
-		return -1;
-	json_set_text(facts, "kind", kind_of(elf, &header, facts));
-	return 0;
-}
 
 struct auditing {
 	json_t *audit;
-	struct unpack_limits left;
-	const char *name; /* Of the folder being walked. */
+	const json_t *library_prints;
+	json_t *current; /* The facts of the file last visited, which the audit owns. */
 };
 
-static int add(struct auditing *auditing, const char *name, struct bytes bytes, int depth,
-	       struct error *err);
-
-static int read_members(struct auditing *auditing, const char *name, struct bytes bytes, int depth,
-			json_t *library, struct error *err)
+static void mark_foreign(json_t *facts, const char *platform)
 {
-	auto_clear(members) struct members members = members_open(bytes);
-	int more;
-	while ((more = members_next(&members, err)) > 0) {
-		if (members_read(&members, MAGIC_LENGTH, err) < 0)
-			return -1;
-		enum format format = S_ISDIR(members.mode)
-					     ? FORMAT_OTHER
-					     : format_of(members.name, members_bytes(&members));
-		if (format != FORMAT_OTHER && members_read(&members, SIZE_MAX, err) < 0)
-			return -1;
-		if (!auditing->left.entries || members.contents.len > auditing->left.bytes)
-			return fail_check(err, "it holds more than the limit of %s or %llu members",
-					  text_size(UNPACK_LIMITS.bytes).text,
-					  (unsigned long long)UNPACK_LIMITS.entries);
-		auditing->left.entries--;
-		auditing->left.bytes -= members.contents.len;
-
-		auto_free char *path = xasprintf("%s/%s", name, members.name);
-		auto_json json_t *facts = json_object();
-		if (library && format == FORMAT_ELF &&
-		    read_elf(members_bytes(&members), facts, err) < 0)
-			return fail_wrap(err, "member %s", members.name);
-		if (library)
-			fatbin_merge(library, facts);
-		else if (format != FORMAT_OTHER &&
-			 add(auditing, path, members_bytes(&members), depth + 1, err) < 0)
-			return -1;
-	}
-	return more;
+	json_object_clear(facts);
+	json_set_text(facts, "kind", "foreign");
+	json_set_text(facts, "platform", platform);
 }
 
-static int read_facts(struct auditing *auditing, const char *name, struct bytes bytes, int depth,
-		      json_t *facts, struct error *err)
+static const char *kind_of(const struct elf_file *elf, const json_t *facts)
 {
-	switch (format_of(name, bytes)) {
+	GElf_Phdr loader;
+	if (elf->header.e_type == ET_REL)
+		return "object";
+	bool starts_itself =
+		elf_find_segment(elf, PT_INTERP, &loader) && !json_object_get(facts, "soname");
+	return elf->header.e_type == ET_EXEC || starts_itself ? "program" : "library";
+}
+
+/* Such a file names no GLIBC version, and so would seem to run with any. */
+static bool needs_another_libc(const json_t *facts)
+{
+	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+	json_get_texts(json_object_get(facts, "needs"), &needs);
+	strvec_each (library, &needs)
+		if (profile_matches(profile("audit", "system"), "other_libc", library))
+			return true;
+	return false;
+}
+
+static bool is_cut_short(const struct elf_file *elf)
+{
+	/* The section headers come last, and a program or library may do without them. */
+	if (elf->sections)
+		return false;
+	GElf_Phdr segment;
+	if (elf->header.e_shoff || !elf_find_segment(elf, PT_LOAD, &segment))
+		return true;
+	struct span part;
+	for (int i = 0; i < elf->header.e_phnum; i++)
+		if (!gelf_getphdr(elf->handle, i, &segment) ||
+		    !span_part(elf->span, segment.p_offset, segment.p_filesz, &part))
+			return true;
+	return false;
+}
+
+static int read_elf(struct span span, struct fatbin_reading reading, struct error *err)
+{
+	json_t *facts = reading.facts;
+	auto_clear(elf_file) struct elf_file elf = {0};
+	if (elf_file_open(&elf, span, err) < 0)
+		return -1;
+	if (is_cut_short(&elf))
+		return fail_check(err, "it is cut short");
+	if (elf.header.e_machine == EM_CUDA) {
+		json_set_text(facts, "kind", "cubin");
+		return fatbin_read_cubin(span, facts, err);
+	}
+	if (needs_read(&elf, facts, err) < 0)
+		return -1;
+	if (needs_another_libc(facts)) {
+		mark_foreign(facts, "another C library than glibc");
+		return 0;
+	}
+	json_set_text(facts, "kind", kind_of(&elf, facts));
+	reading.is_library_code = profile_matches(profile("audit", "dispatch"), "shared",
+						  json_get_text(facts, "soname"));
+	return fatbin_read_elf(&elf, &reading, err);
+}
+
+static int read_facts(const struct auditing *auditing, const struct binary *binary, json_t *facts,
+		      struct error *err)
+{
+	const struct fatbin_reading reading = {
+		.facts = facts,
+		.library_prints = auditing->library_prints,
+	};
+	switch (binary->format) {
 	case FORMAT_ELF:
-		return read_elf(bytes, facts, err);
+		return read_elf(binary->span, reading, err);
 	case FORMAT_FATBIN:
 		json_set_text(facts, "kind", "fat binary");
-		return fatbin_read(bytes, facts, err);
+		return fatbin_read(binary->span, &reading, err);
 	case FORMAT_PTX:
 		json_set_text(facts, "kind", "PTX");
-		return fatbin_read_ptx(bytes, facts, err);
+		return fatbin_read_ptx(binary->span, facts, err);
 	case FORMAT_AR:
 		json_set_text(facts, "kind", "static library");
-		return read_members(auditing, name, bytes, depth, facts, err);
-	case FORMAT_BUNDLE:
-		return depth < DEPTH_MAX ? read_members(auditing, name, bytes, depth, NULL, err)
-					 : 0;
+		return 0;
 	default:
+		mark_foreign(facts, binary->platform);
 		return 0;
 	}
 }
 
-static int add(struct auditing *auditing, const char *name, struct bytes bytes, int depth,
-	       struct error *err)
+static void add_member(json_t *library, const char *name, const json_t *facts)
 {
-	auto_json json_t *facts = json_object();
-	struct error damage = ERROR_INIT;
-	if (read_facts(auditing, name, bytes, depth, facts, &damage) < 0) {
-		if (damage.errnum == EINTR) {
-			*err = damage;
-			return -1;
-		}
-		json_object_clear(facts);
-		json_set_text(facts, "kind", "damaged");
-		json_set_text(facts, "error", damage.message);
+	if (json_object_get(facts, "platform"))
+		mark_foreign(library, json_get_text(facts, "platform"));
+	if (json_object_get(library, "platform"))
+		return;
+	fatbin_merge(library, facts);
+	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
+	json_get_texts(json_object_get(json_object_get(facts, "device"), "sets"), &sets);
+	strvec_each (set, &sets) {
+		json_t *members =
+			json_ensure(json_object_get(library, "device"), "members", json_object);
+		if (!json_object_get(members, set))
+			json_set_text(members, set, name);
 	}
-	if (json_object_size(facts))
-		json_put(auditing->audit, name, json_incref(facts));
+}
+
+static int add_binary(const struct binary *binary, void *context, struct error *err)
+{
+	struct auditing *auditing = context;
+	auto_json json_t *facts = json_object();
+	if (read_facts(auditing, binary, facts, err) < 0)
+		return -1;
+	if (binary->member) {
+		add_member(auditing->current, binary->member, facts);
+	} else {
+		json_put(auditing->audit, binary->name, json_incref(facts));
+		auditing->current = facts;
+	}
+	fatbin_pool(auditing->current, "library_sets");
 	return 0;
+}
+
+static void add_damaged(const char *name, const char *why, void *context)
+{
+	const struct auditing *auditing = context;
+	json_put(auditing->audit, name,
+		 json_pack("{s:s, s:o}", "kind", "damaged", "error", json_text(why)));
 }
 
 int audit_bytes(json_t *audit, const char *name, struct bytes bytes, struct error *err)
 {
-	return add(&(struct auditing){audit, UNPACK_LIMITS, NULL}, name, bytes, 0, err);
+	struct auditing auditing = {.audit = audit};
+	const struct binary_visitor visitor = {add_binary, add_damaged, &auditing, NULL};
+	return binaries_walk_span(name, span_of(bytes), &visitor, err);
 }
 
-static int add_file(json_t *audit, const char *name, int dir_fd, const char *path,
-		    struct error *err)
+int audit_path(json_t *audit, const char *name, const char *path,
+	       const struct audit_options *options, struct error *err)
 {
-	auto_clear(mapping) struct bytes bytes = {0};
-	return file_map_at(dir_fd, path, &bytes, err) < 0 ? -1
-							  : audit_bytes(audit, name, bytes, err);
+	struct auditing auditing = {.audit = audit, .library_prints = options->library_prints};
+	const struct binary_visitor visitor = {add_binary, add_damaged, &auditing,
+					       options->spool_dir};
+	return binaries_walk(name, path, &visitor, err);
 }
 
-static int visit(const struct tree_entry *entry, void *context, struct error *err)
+bool audit_is_loose_code(const json_t *facts)
 {
-	const struct auditing *auditing = context;
-	auto_free char *name = path_join(auditing->name, entry->path);
-	return S_ISREG(entry->st.st_mode)
-		       ? add_file(auditing->audit, name, entry->dir_fd, entry->name, err)
-		       : 0;
+	const char *kind = json_get_text(facts, "kind");
+	return same(kind, "cubin") || same(kind, "PTX");
 }
 
-int audit_path(json_t *audit, const char *name, const char *path, struct error *err)
+json_t *audit_loose_code(const json_t *audit)
 {
-	return path_is_dir(path) ? tree_walk(path, visit,
-					     &(struct auditing){.audit = audit, .name = name}, err)
-				 : add_file(audit, name, AT_FDCWD, path, err);
+	json_t *loose = json_object(), *facts;
+	const char *path;
+	json_object_foreach ((json_t *)audit, path, facts)
+		if (audit_is_loose_code(facts))
+			fatbin_merge(loose, facts);
+	fatbin_pool(loose, "sets");
+	return loose;
 }
 
-json_t *audit_total(const json_t *audit)
+static void add_to_total(json_t *total, const json_t *files)
 {
-	json_t *total = json_object(), *facts, *need;
-	const char *path, *family;
-	json_object_foreach ((json_t *)audit, path, facts) {
-		fatbin_merge(total, facts);
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	json_get_keys(files, &paths);
+	strvec_each (path, &paths) {
+		json_t *facts = json_object_get(files, path), *need;
+		const char *family;
+		if (!audit_is_loose_code(facts))
+			fatbin_merge(total, facts);
 		json_object_foreach (json_object_get(facts, "versions"), family, need)
-			elf_note_version(total, family, json_get_text(need, "version"),
-					 json_string_value(json_array_get(
-						 json_object_get(need, "symbols"), 0)));
+			needs_raise(total, family, json_get_text(need, "version"),
+				    json_string_value(
+					    json_array_get(json_object_get(need, "symbols"), 0)));
 	}
+}
+
+json_t *audit_total(const json_t *audit, const json_t *loads)
+{
+	json_t *total = audit_loose_code(audit);
+	add_to_total(total, audit);
+	add_to_total(total, loads);
+	for (const struct family *family = families; family < families + FAMILY_COUNT; family++)
+		if (family->is_optional && audit_includes(audit, family->library))
+			json_object_del(json_object_get(total, "versions"), family->name);
+
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+	auto_clear(strvec) struct strvec indirect = STRVEC_INIT;
+	audit_list_needs(loads, &indirect);
+	strvec_each (library, &indirect)
+		if (!audit_includes(audit, library))
+			strvec_push(&needs, library);
+	json_get_keys(loads, &needs);
 	audit_list_needs(audit, &needs);
 	json_object_set_new(total, "needs", json_texts(&needs));
 	return total;
+}
+
+bool audit_includes(const json_t *audit, const char *library)
+{
+	const char *path;
+	json_t *facts;
+	json_object_foreach ((json_t *)audit, path, facts)
+		if (same(path_name(path), library) || same(json_get_text(facts, "soname"), library))
+			return true;
+	return false;
 }
 
 void audit_list_needs(const json_t *audit, struct strvec *libraries)

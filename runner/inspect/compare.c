@@ -4,33 +4,35 @@
 
 #include "inspect/elf.h"
 #include "inspect/members.h"
+#include "store/unpack.h"
 #include "util/text.h"
 
 enum { DEPTH_MAX = 4, SECTIONS_SHOWN = 4 };
 
-static char *describe(struct bytes a, struct bytes b, int depth);
+static char *describe(struct span a, struct span b, int depth);
 
-static bool equal(struct bytes a, struct bytes b)
+static bool equal(struct span a, struct span b)
 {
-	return a.length == b.length && (!a.length || memcmp(a.data, b.data, a.length) == 0);
+	return a.length == b.length && span_common_length(a, b) == a.length;
 }
 
-static char *describe_elf(struct bytes a, struct bytes b)
+static char *describe_elf(struct span a, struct span b)
 {
-	auto_clear(elf) Elf *first = elf_open(a);
-	auto_clear(elf) Elf *second = elf_open(b);
-	if (!first || !second)
+	struct error ignored = ERROR_INIT;
+	auto_clear(elf_file) struct elf_file first = {0};
+	auto_clear(elf_file) struct elf_file second = {0};
+	if (elf_file_open(&first, a, &ignored) < 0 || elf_file_open(&second, b, &ignored) < 0)
 		return NULL;
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	for (size_t index = 1; names.count <= SECTIONS_SHOWN; index++) {
-		struct bytes ours = {0}, theirs = {0};
-		const char *name = elf_section(first, index, &ours),
-			   *other = elf_section(second, index, &theirs);
+		struct section ours, theirs;
+		const char *name = elf_section(&first, index, &ours) ? ours.name : NULL;
+		const char *other = elf_section(&second, index, &theirs) ? theirs.name : NULL;
 		if (!same(name, other))
 			return xasprintf("section %s, which only one has", name ? name : other);
-		if (!name)
+		if (!name || !other)
 			break;
-		if (!equal(ours, theirs))
+		if (!equal(ours.contents, theirs.contents))
 			strvec_push(&names, names.count < SECTIONS_SHOWN ? name : "...");
 	}
 	auto_free char *list = strvec_join(&names, ", ");
@@ -41,24 +43,25 @@ static char *describe_elf(struct bytes a, struct bytes b)
 static const char *next_member(struct members *members)
 {
 	struct error ignored = ERROR_INIT;
-	return members_next(members, &ignored) > 0 && members_read(members, SIZE_MAX, &ignored) == 0
+	return members_next(members, &ignored) > 0 &&
+			       members_spool(members, UNPACK_LIMITS.bytes, &ignored) == 0
 		       ? members->name
 		       : NULL;
 }
 
-static char *describe_archive(struct bytes a, struct bytes b, int depth)
+static char *describe_archive(struct span a, struct span b, int depth)
 {
-	auto_clear(members) struct members first = members_open(a);
-	auto_clear(members) struct members second = members_open(b);
+	auto_clear(members) struct members first = members_open_span(a);
+	auto_clear(members) struct members second = members_open_span(b);
 	for (;;) {
 		const char *name = next_member(&first), *other = next_member(&second);
 		if (!same(name, other))
 			return xasprintf("the list of members, at %s", name ? name : other);
 		if (!name)
 			return NULL;
-		if (!equal(members_bytes(&first), members_bytes(&second))) {
-			auto_free char *inside =
-				describe(members_bytes(&first), members_bytes(&second), depth + 1);
+		struct span ours = spool_span(&first.spool), theirs = spool_span(&second.spool);
+		if (!equal(ours, theirs)) {
+			auto_free char *inside = describe(ours, theirs, depth + 1);
 			return xasprintf("member %s, %s", name, inside);
 		}
 		if (first.mtime != second.mtime)
@@ -68,18 +71,21 @@ static char *describe_archive(struct bytes a, struct bytes b, int depth)
 	}
 }
 
-static char *describe(struct bytes a, struct bytes b, int depth)
+static char *describe(struct span a, struct span b, int depth)
 {
 	char *where = describe_elf(a, b);
 	if (!where && depth < DEPTH_MAX)
 		where = describe_archive(a, b, depth);
-	size_t offset = 0;
-	while (!where && offset < a.length && offset < b.length && a.data[offset] == b.data[offset])
-		offset++;
-	return where ? where : xasprintf("from byte %zu", offset);
+	return where ? where
+		     : xasprintf("from byte %llu", (unsigned long long)span_common_length(a, b));
+}
+
+char *compare_spans(struct span a, struct span b)
+{
+	return describe(a, b, 0);
 }
 
 char *compare_bytes(struct bytes a, struct bytes b)
 {
-	return describe(a, b, 0);
+	return compare_spans(span_of(a), span_of(b));
 }

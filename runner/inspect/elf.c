@@ -1,137 +1,154 @@
 #include "inspect/elf.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-#include "util/text.h"
+/* libelf takes some 300 bytes for each. */
+enum { SECTIONS_MAX = 500000 };
 
-enum { SYMBOLS_KEPT = 5, VERSIONS_MAX = 0x8000, NEEDS_MAX = 1000 };
-
-Elf *elf_open(struct bytes bytes)
+/* A count that is too large for the file's header stands in the first section's. */
+static bool has_too_many_sections(struct span span)
 {
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_memory((char *)bytes.data, bytes.length);
-	if (elf_kind(elf) != ELF_K_ELF)
-		elf_clear(&elf);
-	return elf;
+	Elf64_Ehdr header;
+	Elf64_Shdr first;
+	return span_read(span, 0, &header, sizeof(header)) && header.e_shoff && !header.e_shnum &&
+	       span_read(span, header.e_shoff, &first, sizeof(first)) &&
+	       first.sh_size > SECTIONS_MAX;
 }
 
-void elf_clear(Elf **elf)
+static char *map(struct elf_file *elf)
 {
-	elf_end(take_ptr(elf));
-}
-
-const char *elf_section(Elf *elf, size_t index, struct bytes *contents)
-{
-	size_t names;
-	GElf_Shdr header;
-	Elf_Scn *section = elf_getscn(elf, index);
-	if (!section || !gelf_getshdr(section, &header) || elf_getshdrstrndx(elf, &names) < 0)
+	if (elf->span.memory)
+		return (char *)elf->span.memory + elf->span.start;
+	size_t before = elf->span.start % sysconf(_SC_PAGESIZE), length = before + elf->span.length;
+	/* Writable, since libelf may convert what it reads in place. */
+	char *data = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+			  elf->span.fd, (off_t)(elf->span.start - before));
+	if (data == MAP_FAILED)
 		return NULL;
-	const Elf_Data *data = elf_rawdata(section, NULL);
-	*contents = data && data->d_buf ? (struct bytes){data->d_buf, data->d_size}
-					: (struct bytes){"", 0};
+	elf->mapping = (struct bytes){data, length};
+	return data + before;
+}
+
+static bool read_header(const struct elf_file *elf, size_t index, struct section *section)
+{
+	Elf_Scn *found = elf_getscn(elf->handle, index);
+	if (!found || !gelf_getshdr(found, &section->header))
+		return false;
+	const GElf_Shdr *header = &section->header;
+	section->contents = span_from(elf->span, elf->span.length);
 	/* NVIDIA's own kinds of section may claim a size that is not in the file. */
-	return data || header.sh_type >= SHT_LOPROC ? elf_strptr(elf, names, header.sh_name) : NULL;
+	return header->sh_type == SHT_NOBITS || !header->sh_size ||
+	       span_part(elf->span, header->sh_offset, header->sh_size, &section->contents) ||
+	       header->sh_type >= SHT_LOPROC;
 }
 
-struct table {
-	Elf_Data *data; /* NULL if the file has no such section. */
-	size_t strings;
-};
-
-static struct table find_table(Elf *elf, unsigned type)
+int elf_file_open(struct elf_file *elf, struct span span, struct error *err)
 {
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == type)
-			return (struct table){elf_getdata(section, NULL), header.sh_link};
-	return (struct table){NULL, 0};
-}
+	elf->span = span;
+	if (!span_has_at(span, 0, ELFMAG))
+		return fail_check(err, "its ELF header is damaged");
+	if (has_too_many_sections(span))
+		return fail_check(err, "it has more than the limit of %d sections", SECTIONS_MAX);
+	char *data = map(elf);
+	if (!data)
+		return fail_errno(err, "cannot map a file of %llu bytes",
+				  (unsigned long long)span.length);
 
-static int read_dynamic(Elf *elf, json_t *facts, struct error *err)
-{
-	struct table table = find_table(elf, SHT_DYNAMIC);
-	GElf_Dyn entry;
-	for (int i = 0; gelf_getdyn(table.data, i, &entry) && entry.d_tag != DT_NULL; i++) {
-		bool is_rpath = entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH;
-		if (!is_rpath && entry.d_tag != DT_NEEDED && entry.d_tag != DT_SONAME)
-			continue;
-		const char *text = elf_strptr(elf, table.strings, entry.d_un.d_val);
-		auto_clear(strvec) struct strvec items = STRVEC_INIT;
-		strvec_split(&items, text, is_rpath ? ":" : "");
-		if (!text || i > NEEDS_MAX || items.count > NEEDS_MAX)
-			return fail_check(err, "its dynamic section is damaged");
-		if (entry.d_tag == DT_SONAME)
-			json_set_text(facts, "soname", text);
-		for (size_t n = 0; entry.d_tag != DT_SONAME && n < items.count; n++)
-			json_add_new_text(
-				json_ensure(facts, is_rpath ? "rpath" : "needs", json_array),
-				items.items[n]);
-	}
+	elf_version(EV_CURRENT);
+	elf->handle = elf_memory(data, span.length);
+	if (elf_kind(elf->handle) != ELF_K_ELF || !gelf_getehdr(elf->handle, &elf->header) ||
+	    elf_getshdrnum(elf->handle, &elf->sections) < 0)
+		return fail_check(err, "its ELF header is damaged");
+	size_t index;
+	struct section names;
+	if (elf->sections && elf_getshdrstrndx(elf->handle, &index) == 0 &&
+	    read_header(elf, index, &names))
+		elf->names = names.contents;
 	return 0;
 }
 
-void elf_note_version(json_t *facts, const char *family, const char *version, const char *symbol)
+void elf_file_clear(struct elf_file *elf)
 {
-	json_t *known =
-		json_ensure(json_ensure(facts, "versions", json_object), family, json_object);
-	int order = version_compare(version, json_get_text(known, "version"));
-	if (order > 0) {
-		json_set_text(known, "version", version);
-		json_object_set_new(known, "symbols", json_array());
-	}
-	json_t *symbols = json_object_get(known, "symbols");
-	if (order >= 0 && symbol && symbols && json_array_size(symbols) < SYMBOLS_KEPT)
-		json_add_new_text(symbols, symbol);
+	if (elf->handle)
+		elf_end(take_ptr(&elf->handle));
+	mapping_clear(&elf->mapping);
+	elf->mapping = (struct bytes){0};
 }
 
-static void note_name(json_t *facts, const char *name, const char *symbol)
+bool elf_section(const struct elf_file *elf, size_t index, struct section *section)
 {
-	static const char *const families[] = {"GLIBC", "GLIBCXX", "CXXABI", "GCC"};
-	if (same(name, "GLIBC_ABI_DT_RELR"))
-		elf_note_version(facts, "GLIBC", "2.36", "packed relocations");
-	for (size_t i = 0; name && i < COUNT(families); i++) {
-		const char *rest = text_after(name, families[i]);
-		if (rest && *rest == '_' && version_is_valid(rest + 1, 1, 4))
-			elf_note_version(facts, families[i], rest + 1, symbol);
+	if (!read_header(elf, index, section))
+		return false;
+	struct span name = span_from(elf->names, section->header.sh_name);
+	size_t length = MIN(name.length, sizeof(section->name) - 1);
+	section->name[length] = '\0';
+	return length && span_read(name, 0, section->name, length);
+}
+
+bool elf_find_section(const struct elf_file *elf, unsigned type, struct section *section)
+{
+	for (size_t index = 1; index < elf->sections; index++)
+		if (read_header(elf, index, section) && section->header.sh_type == type)
+			return elf_section(elf, index, section);
+	return false;
+}
+
+bool elf_find_segment(const struct elf_file *elf, unsigned type, GElf_Phdr *segment)
+{
+	for (int i = 0; i < elf->header.e_phnum && gelf_getphdr(elf->handle, i, segment); i++)
+		if (segment->p_type == type)
+			return true;
+	return false;
+}
+
+struct span elf_at_address(const struct elf_file *elf, uint64_t address)
+{
+	GElf_Phdr segment;
+	struct span loaded;
+	for (int i = 0; i < elf->header.e_phnum && gelf_getphdr(elf->handle, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz &&
+		    span_part(elf->span, segment.p_offset, segment.p_filesz, &loaded))
+			return span_from(loaded, address - segment.p_vaddr);
+	return span_from(elf->span, elf->span.length);
+}
+
+void symbols_open(struct symbols *symbols, const struct elf_file *elf)
+{
+	struct section table, names;
+	*symbols = (struct symbols){0};
+	if (elf_find_section(elf, elf->header.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM, &table) &&
+	    elf_section(elf, table.header.sh_link, &names)) {
+		symbols->table.span = table.contents;
+		symbols->names = names.contents;
 	}
 }
 
-/* Fills names[] by the number that symbols refer to each version by. */
-static int read_versions(Elf *elf, const char **names, json_t *facts, struct error *err)
+static bool next_symbol(struct symbols *symbols, bool defined)
 {
-	struct table table = find_table(elf, SHT_GNU_verneed);
-	GElf_Verneed library = {.vn_next = table.data != NULL};
-	size_t seen = 0;
-	for (size_t at = 0; library.vn_next; at += library.vn_next) {
-		if (at >= table.data->d_size || !gelf_getverneed(table.data, (int)at, &library))
-			return fail_check(err, "its table of versions is damaged");
-		GElf_Vernaux version = {.vna_next = 1};
-		for (size_t in = at + library.vn_aux; version.vna_next; in += version.vna_next) {
-			if (in >= table.data->d_size || ++seen > VERSIONS_MAX ||
-			    !gelf_getvernaux(table.data, (int)in, &version))
-				return fail_check(err, "its table of versions is damaged");
-			const char *name = elf_strptr(elf, table.strings, version.vna_name);
-			names[version.vna_other % VERSIONS_MAX] =
-				version.vna_flags & VER_FLG_WEAK ? NULL : name;
-			note_name(facts, names[version.vna_other % VERSIONS_MAX], NULL);
-		}
-	}
-	return 0;
+	GElf_Sym *symbol = &symbols->symbol;
+	while (window_read(&symbols->table, ++symbols->index * sizeof(*symbol), symbol,
+			   sizeof(*symbol)))
+		if (GELF_ST_BIND(symbol->st_info) != STB_LOCAL &&
+		    (symbol->st_shndx != SHN_UNDEF) == defined)
+			return true;
+	return false;
 }
 
-int elf_read_needs(Elf *elf, json_t *facts, struct error *err)
+bool symbols_next_defined(struct symbols *symbols)
 {
-	auto_free const char **names = xmalloc(VERSIONS_MAX * sizeof(char *));
-	if (read_dynamic(elf, facts, err) < 0 || read_versions(elf, names, facts, err) < 0)
-		return -1;
-	struct table symbols = find_table(elf, SHT_DYNSYM),
-		     numbers = find_table(elf, SHT_GNU_versym);
-	GElf_Sym symbol;
-	GElf_Versym number;
-	for (int i = 0;
-	     gelf_getsym(symbols.data, i, &symbol) && gelf_getversym(numbers.data, i, &number); i++)
-		note_name(facts, names[number % VERSIONS_MAX],
-			  elf_strptr(elf, symbols.strings, symbol.st_name));
-	return 0;
+	return next_symbol(symbols, true);
+}
+
+bool symbols_next_undefined(struct symbols *symbols)
+{
+	return next_symbol(symbols, false);
+}
+
+char *symbols_name(const struct symbols *symbols)
+{
+	char *name = span_text(symbols->names, symbols->symbol.st_name);
+	return name ? name : xstrdup("");
 }

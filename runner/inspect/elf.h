@@ -1,17 +1,55 @@
-/* libelf, for files in memory that may be damaged. */
+/*
+ * ELF files of any size that may be damaged. libelf reads the headers. What sections hold is given
+ * as spans, since libelf would load each one whole.
+ */
 #pragma once
 
-#include "util/file.h"
-#include "util/json.h"
+#include "inspect/span.h"
 #include "util/libelf.h"
 
-/* NULL if it is not ELF. Release it with auto_clear(elf). */
-Elf *elf_open(struct bytes bytes);
-void elf_clear(Elf **elf);
-/* The name of the section with that index, from 1; NULL if there is none, or it is damaged. */
-const char *elf_section(Elf *elf, size_t index, struct bytes *contents);
+/* The headers of old glibcs lack it. */
+#ifndef EM_CUDA
+#define EM_CUDA 190
+#endif
 
-/* Sets "soname", "needs", "rpath" and "versions" in facts, as audit.h describes them. */
-int elf_read_needs(Elf *elf, json_t *facts, struct error *err);
-/* Raises the version that facts need of a family such as GLIBC. symbol may be NULL. */
-void elf_note_version(json_t *facts, const char *family, const char *version, const char *symbol);
+struct elf_file {
+	struct span span;
+	GElf_Ehdr header;
+	size_t sections; /* Their indexes start at 1, and are below this. */
+	struct span names;
+	Elf *handle;
+	struct bytes mapping; /* Only the pages of the headers are ever touched. */
+};
+
+/* `elf` starts zeroed. Release it with auto_clear(elf_file), whatever the result. */
+int elf_file_open(struct elf_file *elf, struct span span, struct error *err);
+void elf_file_clear(struct elf_file *elf);
+
+struct section {
+	char name[256]; /* Cut short if it is longer. */
+	GElf_Shdr header;
+	struct span contents; /* Empty if it takes no room in the file. */
+};
+
+/* False if there is none with that index, or it is damaged. */
+bool elf_section(const struct elf_file *elf, size_t index, struct section *section);
+/* The first of a type such as SHT_DYNSYM. */
+bool elf_find_section(const struct elf_file *elf, unsigned type, struct section *section);
+bool elf_find_segment(const struct elf_file *elf, unsigned type, GElf_Phdr *segment);
+/* What the loader puts at an address, up to the end of that segment. Empty if nothing. */
+struct span elf_at_address(const struct elf_file *elf, uint64_t address);
+
+/* The symbols that other files see: those of the linker in an object, else those of the loader. */
+struct symbols {
+	struct window table;
+	struct span names;
+	size_t index; /* These two are of the symbol at hand. */
+	GElf_Sym symbol;
+};
+
+void symbols_open(struct symbols *symbols, const struct elf_file *elf);
+/* Goes to the next that the file defines, or to the next that it takes from elsewhere. */
+bool symbols_next_defined(struct symbols *symbols);
+bool symbols_next_undefined(struct symbols *symbols);
+/* "" if it is damaged. */
+char *symbols_name(const struct symbols *symbols);

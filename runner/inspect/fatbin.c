@@ -1,11 +1,11 @@
 #include "inspect/fatbin.h"
 
-#include <lz4.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zstd.h>
+#include <sys/param.h>
 
-#include "inspect/elf.h"
+#include "inspect/expand.h"
+#include "util/interrupt.h"
 #include "util/text.h"
 
 struct container {
@@ -26,8 +26,12 @@ struct image {
 
 enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_A = 0x100000, FLAG_F = 0x200000 };
-enum { OLD_ABI = 7, OLD_FLAG_A = 0x800, ARCH_MAX = 999, IMAGES_MAX = 200, SETS_MAX = 200 };
-enum { IMAGE_LIMIT = 1 << 30 };
+enum { OLD_ABI = 7, OLD_FLAG_A = 0x800, ARCH_MAX = 999, IMAGES_MAX = 200, SETS_MAX = 1000 };
+enum { PRINT_LENGTH = 4096 };
+#define IMAGE_LIMIT (8ULL << 30)
+
+/* With the version and the size of the header. */
+static const char whole_magic[] = FATBIN_MAGIC "\1\0\20\0";
 
 static void raise_version(json_t *device, const char *key, const char *version)
 {
@@ -42,23 +46,19 @@ static void add_size(json_t *device, const char *name, json_int_t size)
 			    json_integer(json_integer_value(json_object_get(images, name)) + size));
 }
 
-static void add_set(json_t *device, const char *set)
+static void add_set(json_t *device, const char *list, const char *set)
 {
-	json_t *sets = json_ensure(device, "sets", json_array);
-	if (json_array_size(sets) < SETS_MAX)
-		json_add_new_text(sets, set);
+	json_add_new_text(json_ensure(device, list, json_array), set);
 }
 
 /* The number or arch that follows a label. */
-static struct short_text word_after(struct bytes text, const char *label)
+static struct short_text word_after(struct span text, const char *label)
 {
+	struct span rest = span_from(text, span_find_text(text, 0, label) + strlen(label));
 	struct short_text word = {""};
-	const char *at = memmem(text.data, text.length, label, strlen(label));
-	size_t start = at ? at - text.data + strlen(label) : text.length;
-	for (size_t i = 0; i < 8 && start + i < text.length && text.data[start + i] &&
-			   strchr(i ? DIGITS ".af" : DIGITS, text.data[start + i]);
-	     i++)
-		word.text[i] = text.data[start + i];
+	if (!span_read(rest, 0, word.text, MIN(rest.length, 8)) || !strspn(word.text, DIGITS))
+		return (struct short_text){""};
+	word.text[strspn(word.text, DIGITS ".af")] = '\0';
 	return word;
 }
 
@@ -67,55 +67,54 @@ struct cubin {
 	bool has_code;
 };
 
-static int examine_cubin(struct bytes bytes, struct cubin *cubin, struct error *err)
+static int examine_cubin(struct span span, struct cubin *cubin, struct error *err)
 {
-	auto_clear(elf) Elf *elf = elf_open(bytes);
-	GElf_Ehdr header;
-	if (!elf || !gelf_getehdr(elf, &header))
-		return fail_check(err, "a cubin in it is damaged");
+	auto_clear(elf_file) struct elf_file elf = {0};
+	if (elf_file_open(&elf, span, err) < 0)
+		return fail_wrap(err, "a cubin in it");
+	if (!elf.sections)
+		return fail_check(err, "a cubin in it is cut short");
 
-	bool old = header.e_ident[EI_ABIVERSION] <= OLD_ABI;
+	const GElf_Ehdr *header = &elf.header;
+	bool old = header->e_ident[EI_ABIVERSION] <= OLD_ABI;
 	snprintf(cubin->arch.text, sizeof(cubin->arch.text), "%u%s",
-		 header.e_flags >> (old ? 0 : 8) & 0xff,
-		 old && header.e_flags & OLD_FLAG_A ? "a" : "");
-	if (old && header.e_version >= 10)
-		snprintf(cubin->cuda.text, sizeof(cubin->cuda.text), "%u.%u", header.e_version / 10,
-			 header.e_version % 10);
+		 header->e_flags >> (old ? 0 : 8) & 0xff,
+		 old && header->e_flags & OLD_FLAG_A ? "a" : "");
+	if (old && header->e_version >= 10)
+		snprintf(cubin->cuda.text, sizeof(cubin->cuda.text), "%u.%u",
+			 header->e_version / 10, header->e_version % 10);
 
-	struct bytes contents;
-	const char *name;
-	for (size_t index = 1; (name = elf_section(elf, index, &contents)); index++) {
-		cubin->has_code |= text_after(name, ".text.") != NULL;
-		if (old || !same(name, ".note.nv.tkinfo"))
+	struct section section;
+	for (size_t index = 1; elf_section(&elf, index, &section); index++) {
+		cubin->has_code |= text_after(section.name, ".text.") != NULL;
+		if (old || !same(section.name, ".note.nv.tkinfo"))
 			continue;
-		struct short_text arch = word_after(contents, "-arch sm_");
+		struct short_text arch = word_after(section.contents, "-arch sm_");
 		cubin->arch = *arch.text ? arch : cubin->arch;
-		cubin->cuda = word_after(contents, ", release ");
+		cubin->cuda = word_after(section.contents, ", release ");
 	}
 	return 0;
 }
 
-static int expand(const struct image *image, struct bytes *bytes, char **buffer, struct error *err)
+/* Leaves `body` as it is unless it is compressed; then it becomes the spool's contents. */
+static int expand(const struct image *image, struct span *body, struct spool *spool,
+		  struct error *err)
 {
+	struct span packed;
 	if (!(image->flags & (FLAG_LZ4 | FLAG_ZSTD)))
 		return 0;
-	if (image->compressed_size > bytes->length || image->full_size > IMAGE_LIMIT)
+	if (!span_part(*body, 0, image->compressed_size, &packed) || image->full_size > IMAGE_LIMIT)
 		return fail_check(err, "its compressed device code is damaged");
-	*buffer = xmalloc(image->full_size + 1);
-	ssize_t got =
-		image->flags & FLAG_LZ4
-			? LZ4_decompress_safe(bytes->data, *buffer, (int)image->compressed_size,
-					      (int)image->full_size)
-			: (ssize_t)ZSTD_decompress(*buffer, image->full_size, bytes->data,
-						   image->compressed_size);
-	*bytes = (struct bytes){*buffer, got};
-	return got < 0 ? fail_check(err, "its compressed device code is damaged") : 0;
+	int result = image->flags & FLAG_LZ4 ? expand_lz4(packed, image->full_size, spool, err)
+					     : expand_zstd(packed, image->full_size, spool, err);
+	*body = spool_span(spool);
+	return result;
 }
 
-static bool ptx_has_code(struct bytes text)
+static bool ptx_has_code(struct span text)
 {
-	return memmem(text.data, text.length, ".entry", 6) ||
-	       memmem(text.data, text.length, ".func", 5);
+	return span_find_text(text, 0, ".entry") < text.length ||
+	       span_find_text(text, 0, ".func") < text.length;
 }
 
 /* What one fat binary has shown so far. */
@@ -124,142 +123,259 @@ struct findings {
 	bool has_code, knows_cuda;
 };
 
+static void findings_clear(struct findings *findings)
+{
+	strvec_clear(&findings->images);
+}
+
 /* Unpacking is slow, so an image is opened only while it may still tell us something. */
-static int look_inside(const struct image *image, struct bytes bytes, struct findings *findings,
+static int look_inside(const struct image *image, struct span body, struct findings *findings,
 		       json_t *device, struct error *err)
 {
 	findings->has_code |= image->kind == KIND_LTO;
 	if (findings->has_code && (image->kind != KIND_CUBIN || findings->knows_cuda))
 		return 0;
-	auto_free char *buffer = NULL;
+	auto_clear(spool) struct spool spool = spool_for(body);
 	struct cubin cubin = {0};
-	if (expand(image, &bytes, &buffer, err) < 0 ||
-	    (image->kind == KIND_CUBIN && examine_cubin(bytes, &cubin, err) < 0))
+	if (expand(image, &body, &spool, err) < 0 ||
+	    (image->kind == KIND_CUBIN && examine_cubin(body, &cubin, err) < 0))
 		return -1;
-	findings->has_code |= image->kind == KIND_CUBIN ? cubin.has_code : ptx_has_code(bytes);
+	findings->has_code |= image->kind == KIND_CUBIN ? cubin.has_code : ptx_has_code(body);
 	findings->knows_cuda |= image->kind == KIND_CUBIN;
 	raise_version(device, "cuda", cubin.cuda.text);
 	return 0;
 }
 
 /* Cuts a header and what it announces off the start of `rest`. */
-static bool cut(struct bytes *rest, size_t least, size_t header_size, uint64_t size,
-		struct bytes *body)
+static bool cut(struct span *rest, size_t least, size_t header_size, uint64_t size,
+		struct span *body)
 {
-	if (header_size < least || header_size > rest->length || size > rest->length - header_size)
+	if (header_size < least || !span_part(*rest, header_size, size, body))
 		return false;
-	*body = (struct bytes){rest->data + header_size, size};
-	*rest = (struct bytes){body->data + size, rest->length - header_size - size};
+	*rest = span_from(*rest, header_size + size);
 	return true;
 }
 
-static int read_image(struct bytes *rest, struct findings *findings, json_t *device,
-		      struct error *err)
+static bool next_image(struct span *rest, struct image *image, struct span *body)
 {
-	struct image image = {0};
-	struct bytes body;
-	memcpy(&image, rest->data, rest->length < sizeof(image) ? rest->length : sizeof(image));
-	if (!cut(rest, offsetof(struct image, reserved), image.header_size, image.size, &body) ||
-	    image.arch > ARCH_MAX ||
-	    json_object_size(json_object_get(device, "images")) > IMAGES_MAX)
-		return fail_check(err, "a fat binary in it is damaged");
-	if (image.kind != KIND_PTX && image.kind != KIND_CUBIN && image.kind != KIND_LTO)
+	*image = (struct image){0};
+	return span_read(*rest, 0, image, MIN(rest->length, sizeof(*image))) &&
+	       cut(rest, offsetof(struct image, reserved), image->header_size, image->size, body) &&
+	       image->arch <= ARCH_MAX;
+}
+
+/* NULL for what is not code. */
+static const char *image_prefix(const struct image *image)
+{
+	if (image->kind == KIND_PTX)
+		return "compute";
+	if (image->kind == KIND_CUBIN)
+		return "sm";
+	return image->kind == KIND_LTO ? "lto" : NULL;
+}
+
+static int list_images(struct span rest, struct strvec *names, json_t *device, struct error *err)
+{
+	while (rest.length) {
+		struct image image;
+		struct span body;
+		if (!next_image(&rest, &image, &body) ||
+		    json_object_size(json_object_get(device, "images")) > IMAGES_MAX)
+			return fail_check(err, "a fat binary in it is damaged");
+		if (!image_prefix(&image))
+			continue;
+		const char *suffix = image.flags & FLAG_F ? "f" : "";
+		auto_free char *name = xasprintf("%s_%u%s", image_prefix(&image), image.arch,
+						 image.flags & FLAG_A ? "a" : suffix);
+		auto_free char *ptx = xasprintf("%u.%u", image.major, image.minor);
+		raise_version(device, "ptx", image.kind == KIND_PTX ? ptx : "");
+		add_size(device, name, (json_int_t)image.size);
+		strvec_push_new(names, name);
+	}
+	strvec_sort(names);
+	return 0;
+}
+
+/* The linker copies a fat binary as it is, so its size and its two ends tell it from others. */
+static struct sha256 fingerprint(struct span span)
+{
+	char piece[PRINT_LENGTH];
+	size_t length = MIN(sizeof(piece), span.length);
+	struct digest digest = DIGEST_INIT;
+	digest_add(&digest, &span.length, sizeof(span.length));
+	if (span_read(span, 0, piece, length))
+		digest_add(&digest, piece, length);
+	if (span_read(span, span.length - length, piece, length))
+		digest_add(&digest, piece, length);
+	return digest_finish(&digest);
+}
+
+static bool has_set(const json_t *sets, const char *set)
+{
+	for (size_t i = 0; i < json_array_size(sets); i++)
+		if (same(json_string_value(json_array_get(sets, i)), set))
+			return true;
+	return false;
+}
+
+static int read_container(struct span rest, const struct fatbin_reading *reading, struct error *err)
+{
+	if (reading->prints)
+		return json_object_set_new(reading->prints, fingerprint(rest).hex, json_true());
+	bool is_library_code = reading->is_library_code ||
+			       (reading->library_prints &&
+				json_object_get(reading->library_prints, fingerprint(rest).hex));
+	const char *list = is_library_code ? "library_sets" : "sets";
+
+	json_t *device = json_ensure(reading->facts, "device", json_object);
+	auto_clear(findings) struct findings findings = {0};
+	if (list_images(rest, &findings.images, device, err) < 0)
+		return -1;
+	if (json_array_size(json_object_get(device, list)) > SETS_MAX)
+		return fail_check(err, "it has more than %d sets of archs", SETS_MAX);
+	auto_free char *set = strvec_join(&findings.images, " ");
+	/* A library has thousands that are alike. */
+	if (is_library_code && has_set(json_object_get(device, list), set))
 		return 0;
 
-	auto_free char *name = xasprintf("%s_%u%s",
-					 image.kind == KIND_PTX	    ? "compute"
-					 : image.kind == KIND_CUBIN ? "sm"
-								    : "lto",
-					 image.arch,
-					 image.flags & FLAG_A	? "a"
-					 : image.flags & FLAG_F ? "f"
-								: "");
-	auto_free char *ptx = xasprintf("%u.%u", image.major, image.minor);
-	raise_version(device, "ptx", image.kind == KIND_PTX ? ptx : "");
-	add_size(device, name, (json_int_t)image.size);
-	strvec_push_new(&findings->images, name);
-	return look_inside(&image, body, findings, device, err);
-}
-
-static int read_container(struct bytes rest, json_t *device, struct error *err)
-{
-	struct findings findings = {0};
-	int result = 0;
-	while (result == 0 && rest.length)
-		result = read_image(&rest, &findings, device, err);
+	struct image image;
+	struct span body;
+	while (rest.length && next_image(&rest, &image, &body))
+		if (image_prefix(&image) && look_inside(&image, body, &findings, device, err) < 0)
+			return -1;
 	/* nvcc adds an empty one to all that it links, which need not fit the GPU. */
-	strvec_sort(&findings.images);
-	auto_free char *set = strvec_join(&findings.images, " ");
 	if (findings.has_code)
-		add_set(device, set);
-	strvec_clear(&findings.images);
-	return result;
+		add_set(device, list, set);
+	return 0;
 }
 
-int fatbin_read(struct bytes bytes, json_t *facts, struct error *err)
+static bool next_container(struct span *rest, struct span *body)
 {
-	for (;;) {
-		while (bytes.length && !*bytes.data)
-			bytes.data++, bytes.length--;
-		if (!bytes.length)
-			return 0;
-		struct container container = {0};
-		struct bytes body;
-		if (bytes.length >= sizeof(container))
-			memcpy(&container, bytes.data, sizeof(container));
-		if (memcmp(&container.magic, FATBIN_MAGIC, 4) != 0 ||
-		    !cut(&bytes, sizeof(container), container.header_size, container.size, &body))
+	struct container container;
+	return span_read(*rest, 0, &container, sizeof(container)) &&
+	       memcmp(&container.magic, FATBIN_MAGIC, sizeof(container.magic)) == 0 &&
+	       cut(rest, sizeof(container), container.header_size, container.size, body);
+}
+
+static struct span after_padding(struct span span)
+{
+	static const char zeros[512];
+	uint64_t skipped;
+	do {
+		skipped = span_common_length(span, span_of((struct bytes){zeros, sizeof(zeros)}));
+		span = span_from(span, skipped);
+	} while (skipped == sizeof(zeros));
+	return span;
+}
+
+int fatbin_read(struct span span, const struct fatbin_reading *reading, struct error *err)
+{
+	for (span = after_padding(span); span.length; span = after_padding(span)) {
+		struct span body;
+		if (!next_container(&span, &body))
 			return fail_check(err, "a fat binary in it is damaged");
-		if (read_container(body, json_ensure(facts, "device", json_object), err) < 0)
+		if (read_container(body, reading, err) < 0 || interrupt_check(err) < 0)
 			return -1;
 	}
+	return 0;
 }
 
-static json_t *add_lone_image(json_t *facts, const char *kind, const char *arch, size_t size,
+/* For a file whose section headers have been stripped. */
+static int search(struct span rest, const struct fatbin_reading *reading, struct error *err)
+{
+	const struct bytes magic = {whole_magic, sizeof(whole_magic) - 1};
+	while ((rest = span_from(rest, span_find(rest, 0, magic))).length) {
+		struct span body;
+		if (!next_container(&rest, &body))
+			rest = span_from(rest, magic.length);
+		else if (read_container(body, reading, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int fatbin_read_elf(const struct elf_file *elf, const struct fatbin_reading *reading,
+		    struct error *err)
+{
+	if (!elf->sections)
+		return search(elf->span, reading, err);
+	for (size_t index = 1; index < elf->sections; index++) {
+		struct section section;
+		if (!elf_section(elf, index, &section))
+			return fail_check(err, "its section %zu is damaged", index);
+		/* What is linked keeps the relocatable code too, but never loads it. */
+		bool counts =
+			same(section.name, ".nv_fatbin") ||
+			(elf->header.e_type == ET_REL && same(section.name, "__nv_relfatbin"));
+		if (counts && fatbin_read(section.contents, reading, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static json_t *add_lone_image(json_t *facts, const char *kind, const char *arch, uint64_t size,
 			      bool has_code)
 {
 	json_t *device = json_ensure(facts, "device", json_object);
 	auto_free char *name = xasprintf("%s_%s", kind, arch);
 	add_size(device, name, (json_int_t)size);
 	if (has_code)
-		add_set(device, name);
+		add_set(device, "sets", name);
 	return device;
 }
 
-int fatbin_read_cubin(struct bytes bytes, json_t *facts, struct error *err)
+int fatbin_read_cubin(struct span span, json_t *facts, struct error *err)
 {
 	struct cubin cubin = {0};
-	if (examine_cubin(bytes, &cubin, err) < 0)
+	if (examine_cubin(span, &cubin, err) < 0)
 		return -1;
-	raise_version(add_lone_image(facts, "sm", cubin.arch.text, bytes.length, cubin.has_code),
+	raise_version(add_lone_image(facts, "sm", cubin.arch.text, span.length, cubin.has_code),
 		      "cuda", cubin.cuda.text);
 	return 0;
 }
 
-int fatbin_read_ptx(struct bytes bytes, json_t *facts, struct error *err)
+int fatbin_read_ptx(struct span span, json_t *facts, struct error *err)
 {
-	struct short_text arch = word_after(bytes, ".target sm_");
+	struct short_text arch = word_after(span, ".target sm_");
 	if (!*arch.text)
 		return fail_check(err, "it has no .target");
-	raise_version(
-		add_lone_image(facts, "compute", arch.text, bytes.length, ptx_has_code(bytes)),
-		"ptx", word_after(bytes, ".version ").text);
+	raise_version(add_lone_image(facts, "compute", arch.text, span.length, ptx_has_code(span)),
+		      "ptx", word_after(span, ".version ").text);
 	return 0;
 }
 
 void fatbin_merge(json_t *facts, const json_t *more)
 {
+	static const char *const lists[] = {"sets", "library_sets"};
 	const json_t *theirs = json_object_get(more, "device");
 	json_t *device = theirs ? json_ensure(facts, "device", json_object) : NULL, *value;
 	const char *name;
 	json_object_foreach (json_object_get(theirs, "images"), name, value)
 		add_size(device, name, json_integer_value(value));
-	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
-	json_get_texts(json_object_get(theirs, "sets"), &sets);
-	strvec_each (set, &sets)
-		add_set(device, set);
+	for (size_t i = 0; i < COUNT(lists); i++) {
+		auto_clear(strvec) struct strvec sets = STRVEC_INIT;
+		json_get_texts(json_object_get(theirs, lists[i]), &sets);
+		strvec_each (set, &sets)
+			add_set(device, lists[i], set);
+	}
 	raise_version(device, "cuda", json_get_text(theirs, "cuda"));
 	raise_version(device, "ptx", json_get_text(theirs, "ptx"));
+}
+
+void fatbin_pool(json_t *facts, const char *list)
+{
+	json_t *device = json_object_get(facts, "device");
+	auto_free char *all = json_join(json_object_get(device, list));
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	auto_clear(strvec) struct strvec images = STRVEC_INIT;
+	strvec_split(&words, all, ", ");
+	strvec_each (word, &words)
+		strvec_push_new(&images, word);
+	strvec_sort(&images);
+	auto_free char *pooled = strvec_join(&images, " ");
+	json_object_del(device, list);
+	if (images.count)
+		add_set(device, list, pooled);
 }
 
 /* Machine code first. */

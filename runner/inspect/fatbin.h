@@ -5,16 +5,33 @@
  */
 #pragma once
 
-#include "util/file.h"
+#include "inspect/elf.h"
 #include "util/json.h"
 
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
 
-/* Any number of fat binaries, end to end, as a section holds them. */
-int fatbin_read(struct bytes bytes, json_t *facts, struct error *err);
-int fatbin_read_cubin(struct bytes bytes, json_t *facts, struct error *err);
-int fatbin_read_ptx(struct bytes bytes, json_t *facts, struct error *err);
+struct fatbin_reading {
+	json_t *facts;
+	/*
+	 * NVIDIA's libraries hold kernels for single archs, and pick among them. Such code is known
+	 * by the name of a shared library, or, where it is linked in, by its fingerprints.
+	 */
+	bool is_library_code;
+	const json_t *library_prints; /* Fingerprint -> true. May be NULL. */
+	json_t *prints; /* If not NULL, it gets the fingerprints, and facts get nothing. */
+};
+
+/* Any number of fat binaries, end to end. */
+int fatbin_read(struct span span, const struct fatbin_reading *reading, struct error *err);
+/* Those that a program, library or object holds. */
+int fatbin_read_elf(const struct elf_file *elf, const struct fatbin_reading *reading,
+		    struct error *err);
+int fatbin_read_cubin(struct span span, json_t *facts, struct error *err);
+int fatbin_read_ptx(struct span span, json_t *facts, struct error *err);
+
 /* Adds the device code of other facts. */
 void fatbin_merge(json_t *facts, const json_t *more);
+/* Makes one set of all in "sets" or "library_sets", for code of which a GPU needs only a part. */
+void fatbin_pool(json_t *facts, const char *list);
 /* "sm_80 1.2 MB, compute_80 300 kB", or "". */
 char *fatbin_sizes_text(const json_t *facts);

@@ -1,12 +1,59 @@
 #include "inspect/members.h"
 
+#include <stdio.h>
+#include <sys/param.h>
+
 #include "util/interrupt.h"
 #include "util/libarchive.h"
 #include "util/text.h"
 
-struct members members_open(struct bytes bytes)
+#define archive_read_set_seek_callback LAZY(LIBARCHIVE, archive_read_set_seek_callback)
+
+enum { SMALL_MEMBER_MAX = 64 * 1000 * 1000 };
+
+struct members_input {
+	struct span span;
+	uint64_t position;
+	char chunk[SPAN_CHUNK];
+};
+
+static la_ssize_t read_input(struct archive *archive, void *context, const void **bytes)
 {
-	struct members members = {.archive = archive_read_new(), .contents = STRBUF_INIT};
+	(void)archive;
+	struct members_input *input = context;
+	struct span rest = span_from(input->span, input->position);
+	size_t length = MIN(sizeof(input->chunk), rest.length);
+	if (!span_read(rest, 0, input->chunk, length))
+		return ARCHIVE_FATAL;
+	input->position += length;
+	*bytes = input->chunk;
+	return (la_ssize_t)length;
+}
+
+static la_int64_t seek_input(struct archive *archive, void *context, la_int64_t offset, int whence)
+{
+	(void)archive;
+	struct members_input *input = context;
+	uint64_t position = offset;
+	if (whence == SEEK_CUR)
+		position += input->position;
+	if (whence == SEEK_END)
+		position += input->span.length;
+	if (position > input->span.length)
+		return ARCHIVE_FAILED;
+	input->position = position;
+	return (la_int64_t)position;
+}
+
+struct members members_open_span(struct span span)
+{
+	struct members members = {
+		.archive = archive_read_new(),
+		.input = xmalloc(sizeof(struct members_input)),
+		.contents = STRBUF_INIT,
+		.spool = spool_for(span),
+	};
+	members.input->span = span;
 	archive_read_support_format_ar(members.archive);
 	archive_read_support_format_tar(members.archive);
 	archive_read_support_format_zip_seekable(members.archive);
@@ -14,9 +61,15 @@ struct members members_open(struct bytes bytes)
 	archive_read_support_filter_bzip2(members.archive);
 	archive_read_support_filter_xz(members.archive);
 	archive_read_support_filter_zstd(members.archive);
-	if (archive_read_open_memory(members.archive, bytes.data, bytes.length) != ARCHIVE_OK)
+	archive_read_set_seek_callback(members.archive, seek_input);
+	if (archive_read_open(members.archive, members.input, NULL, read_input, NULL) != ARCHIVE_OK)
 		archive_read_free(take_ptr(&members.archive));
 	return members;
+}
+
+struct members members_open(struct bytes bytes)
+{
+	return members_open_span(span_of(bytes));
 }
 
 static int refuse(const struct members *members, struct error *err)
@@ -29,6 +82,7 @@ int members_next(struct members *members, struct error *err)
 {
 	struct archive_entry *entry = NULL;
 	strbuf_truncate(&members->contents, 0);
+	spool_clear(&members->spool);
 	do {
 		int result = members->archive ? archive_read_next_header(members->archive, &entry)
 					      : ARCHIVE_FATAL;
@@ -48,26 +102,36 @@ int members_next(struct members *members, struct error *err)
 
 int members_read(struct members *members, size_t least, struct error *err)
 {
-	char chunk[65536];
+	char chunk[SPAN_CHUNK];
 	while (members->contents.len < least) {
 		ssize_t got = archive_read_data(members->archive, chunk, sizeof(chunk));
 		if (got <= 0)
 			return got ? refuse(members, err) : 0;
-		if (members->contents.len + got > MEMBER_LIMIT)
+		if (members->contents.len + got > SMALL_MEMBER_MAX)
 			return fail_check(err, "%s is over the limit of %s", members->name,
-					  text_size(MEMBER_LIMIT).text);
+					  text_size(SMALL_MEMBER_MAX).text);
 		strbuf_add(&members->contents, chunk, got);
 	}
 	return 0;
 }
 
-struct bytes members_bytes(const struct members *members)
+int members_spool(struct members *members, uint64_t least, struct error *err)
 {
-	return (struct bytes){members->contents.data, members->contents.len};
+	char chunk[SPAN_CHUNK];
+	while (members->spool.length < least) {
+		ssize_t got = archive_read_data(members->archive, chunk, sizeof(chunk));
+		if (got <= 0)
+			return got ? refuse(members, err) : 0;
+		if (spool_add(&members->spool, chunk, got, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 void members_clear(struct members *members)
 {
 	archive_read_free(take_ptr(&members->archive));
+	cleanup_free(&members->input);
 	strbuf_clear(&members->contents);
+	spool_clear(&members->spool);
 }

@@ -1,22 +1,24 @@
-/* The members of an ar, zip or tar archive in memory, one after another. */
+/* The members of an ar, zip or tar archive, one after another. */
 #pragma once
 
-#include "util/file.h"
-
-#define MEMBER_LIMIT (4 * 1000000000ULL)
+#include "inspect/spool.h"
 
 struct members {
 	struct archive *archive;
+	struct members_input *input;
 	const char *name; /* These are of the member at hand. */
 	time_t mtime;
 	mode_t mode;
-	struct strbuf contents; /* As far as they have been read. */
+	struct strbuf contents; /* As far as members_read() has read them. */
+	struct spool spool;	/* As far as members_spool() has. */
 };
 
 struct members members_open(struct bytes bytes);
+struct members members_open_span(struct span span);
 /* Returns 1 with a member, or 0 at the end. ar's own tables are passed over. */
 int members_next(struct members *members, struct error *err);
-/* Reads on until there are at least that many bytes, or no more. */
+/* For a small member: reads on until there are at least that many bytes, or no more. */
 int members_read(struct members *members, size_t least, struct error *err);
-struct bytes members_bytes(const struct members *members);
+/* The same for a member of any size. Use only one of the two on a member. */
+int members_spool(struct members *members, uint64_t least, struct error *err);
 void members_clear(struct members *members);

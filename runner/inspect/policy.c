@@ -6,60 +6,127 @@
 #include <string.h>
 
 #include "inspect/audit.h"
-#include "inspect/fatbin.h"
+#include "inspect/loads.h"
+#include "inspect/needs.h"
 #include "inspect/reach.h"
 #include "recipe/profile.h"
 #include "util/loader.h"
 #include "util/text.h"
 
-static const char *const cxx_families[] = {"GLIBCXX", "CXXABI", "GCC"};
+struct judging {
+	struct judgement *judgement;
+	const struct demands *demands;
+	const json_t *audit;
+	struct strvec own_sets; /* Of all the files, without those of NVIDIA's libraries. */
+};
 
-static void check_version(struct strvec *findings, const char *path, const json_t *facts,
-			  const char *family, const char *limit, const char *glibc)
+/* A file, under the name by which messages call it. */
+struct subject {
+	const char *name;
+	const json_t *facts;
+	bool is_loaded; /* It is a library of the box, which the project cannot change. */
+};
+
+/* As a fault of that kind, or else as a remark. */
+PRINTF(4, 5)
+static void find(struct judgement *judgement, bool is_fault, enum fault kind, const char *format,
+		 ...)
 {
-	const json_t *need = json_object_get(json_object_get(facts, "versions"), family);
-	if (!limit || version_compare(json_get_text(need, "version"), limit) <= 0)
-		return;
-	auto_free char *symbols = json_join(json_object_get(need, "symbols"));
-	strvec_pushf(findings, "%s needs %s_%s%s%s; a glibc %s system has only %s", path, family,
-		     json_get_text(need, "version"), *symbols ? " for " : "", symbols, glibc,
-		     limit);
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	strvec_push_new(is_fault ? &judgement->faults : &judgement->remarks, text);
+	if (is_fault)
+		judgement->has_fault[kind] = true;
 }
 
-static void check_system(struct judgement *judgement, const char *path, const json_t *facts,
-			 const struct demands *demands)
+static bool version_is_fault(const struct demands *demands, const struct subject *subject,
+			     const struct family *family)
 {
+	bool is_glibc = !family->library;
+	if (is_glibc || demands->strict)
+		return true;
+	return !family->is_optional && !demands->any_cxx && !subject->is_loaded;
+}
+
+/* Returns whether the subject needs more than the limit. */
+static bool check_version(const struct judging *judging, const struct subject *subject,
+			  const struct family *family, const char *limit, const char *glibc)
+{
+	const json_t *need =
+		json_object_get(json_object_get(subject->facts, "versions"), family->name);
+	if (version_compare(json_get_text(need, "version"), limit) <= 0)
+		return false;
+	auto_free char *symbols = json_join(json_object_get(need, "symbols"));
+	bool lacks_library = same(limit, "0");
+	find(judging->judgement, version_is_fault(judging->demands, subject, family), FAULT_SYSTEM,
+	     "%s needs %s_%s%s%s; a glibc %s system has %s %s", subject->name, family->name,
+	     json_get_text(need, "version"), *symbols ? " for " : "", symbols, glibc,
+	     lacks_library ? "no" : "only", lacks_library ? family->library : limit);
+	return true;
+}
+
+static void check_system(const struct judging *judging, const struct subject *subject)
+{
+	const char *glibc = judging->demands->glibc;
+	if (!glibc)
+		return;
 	const struct ini_section *baseline = profile_file("glibc")->items;
 	array_each (section, profile_file("glibc"))
-		if (version_compare(section->name, demands->glibc) <= 0)
+		if (version_compare(section->name, glibc) <= 0)
 			baseline = section;
-	check_version(&judgement->faults, path, facts, "GLIBC", demands->glibc, demands->glibc);
-	/* The first that is too new says enough. */
-	struct strvec *findings = demands->any_cxx ? &judgement->remarks : &judgement->faults;
-	for (size_t i = 0, before = findings->count;
-	     i < COUNT(cxx_families) && findings->count == before; i++)
-		check_version(findings, path, facts, cxx_families[i],
-			      profile_value(baseline, cxx_families[i]), baseline->name);
+
+	const char *too_new = ""; /* One finding says enough about a library. */
+	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
+		if (!family->library) {
+			check_version(judging, subject, family, glibc, glibc);
+			continue;
+		}
+		bool is_shipped =
+			family->is_optional && audit_includes(judging->audit, family->library);
+		if (!is_shipped && !same(family->library, too_new) &&
+		    check_version(judging, subject, family, profile_value(baseline, family->name),
+				  baseline->name))
+			too_new = family->library;
+	}
+}
+
+static void check_kind(const struct judging *judging, const struct subject *subject)
+{
+	const struct demands *demands = judging->demands;
+	const char *kind = json_get_text(subject->facts, "kind");
+	bool is_check =
+		demands->glibc || demands->driver || (demands->archs && demands->archs->count);
+	if (same(kind, "damaged"))
+		find(judging->judgement, true, FAULT_DAMAGED, "%s cannot be audited: %s",
+		     subject->name, json_get_text(subject->facts, "error"));
+	if (same(kind, "foreign") && is_check)
+		find(judging->judgement, true, FAULT_FOREIGN,
+		     "%s is for %s, and cannot run on x86-64 Linux with glibc", subject->name,
+		     json_get_text(subject->facts, "platform"));
+	if (json_object_get(subject->facts, "unlinked"))
+		find(judging->judgement, true, FAULT_UNLINKED,
+		     "%s lacks its device link, so it cannot be loaded: %s is undefined",
+		     subject->name, json_get_text(subject->facts, "unlinked"));
 }
 
 static void check_links(struct judgement *judgement, const char *path, const json_t *facts)
 {
 	if (profile_matches(profile("gpus", "driver"), "libraries", json_get_text(facts, "soname")))
-		strvec_pushf(&judgement->faults,
-			     "%s is a copy of the driver's %s or of its stub; leave it out, since "
-			     "only the "
-			     "machine's own can work",
-			     path, json_get_text(facts, "soname"));
+		find(judgement, true, FAULT_OTHER,
+		     "%s is a copy of the driver's %s or of its stub; leave it out, since "
+		     "only the machine's own can work",
+		     path, json_get_text(facts, "soname"));
 	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
 	json_get_texts(json_object_get(facts, "rpath"), &rpath);
 	strvec_each (dir, &rpath) {
 		auto_free char *normal = path_normalize(dir);
 		if (same(path_name(normal), "stubs"))
-			strvec_pushf(&judgement->faults,
-				     "%s has the RPATH %s, where it would find a stub in place of "
-				     "the driver; "
-				     "link with -L alone",
-				     path, dir);
+			find(judgement, true, FAULT_OTHER,
+			     "%s has the RPATH %s, where it would find a stub in place of "
+			     "the driver; link with -L alone",
+			     path, dir);
 		else if (path_below(normal, "/opt/cudabox") || path_below(normal, "/build") ||
 			 path_below(normal, "/out") || path_below(normal, "/tmp") ||
 			 text_after(normal, "/usr/local/cuda"))
@@ -74,7 +141,7 @@ static char *images_of(const json_t *facts)
 {
 	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
 	auto_clear(strvec) struct strvec images = STRVEC_INIT;
-	json_get_texts(json_object_get(json_object_get(facts, "device"), "sets"), &sets);
+	reach_list_sets(facts, &sets);
 	strvec_each (set, &sets) {
 		auto_clear(strvec) struct strvec words = STRVEC_INIT;
 		strvec_split(&words, set, " ");
@@ -84,65 +151,143 @@ static char *images_of(const json_t *facts)
 	return strvec_join(&images, ", ");
 }
 
-/* Returns whether one of the archs needs its PTX. */
-static bool check_archs(struct judgement *judgement, const char *path, const json_t *facts,
-			const struct demands *demands, bool parts_suffice)
+static bool any_set_fits(const struct strvec *sets, int gpu)
 {
-	struct strvec *doubts = demands->strict ? &judgement->faults : &judgement->remarks;
-	auto_free char *images = images_of(facts);
+	strvec_each (set, sets)
+		if (reach_set_fit(set, gpu) != FIT_NONE)
+			return true;
+	return false;
+}
+
+/* A set that does not fit the GPU; if there is one, a set that is not merely for newer GPUs. */
+static const char *worst_misfit(const struct strvec *sets, int gpu)
+{
+	const char *misfit = NULL;
+	strvec_each (set, sets)
+		if (reach_set_fit(set, gpu) == FIT_NONE &&
+		    (!misfit || reach_set_is_newer(misfit, gpu)))
+			misfit = set;
+	return misfit;
+}
+
+static void refuse_arch(const struct judging *judging, const struct subject *subject, int gpu,
+			const char *misfit)
+{
+	enum fault kind = subject->is_loaded ? FAULT_ARCH_OF_LOADED : FAULT_ARCH;
+	if (reach_fit(subject->facts, gpu) == FIT_NONE) {
+		auto_free char *images = images_of(subject->facts);
+		find(judging->judgement, true, kind, "%s cannot run on sm_%d: it has only %s",
+		     subject->name, gpu, images);
+		return;
+	}
+	const char *member = json_get_text(
+		json_object_get(json_object_get(subject->facts, "device"), "members"), misfit);
+	/* Whether a library of the box picks its kernels is more than the recipe can say. */
+	find(judging->judgement, !subject->is_loaded, kind,
+	     "only some of the kernels of %s run on sm_%d: %s%s has only %s", subject->name, gpu,
+	     *member ? "its member " : "an object in it", member, misfit);
+}
+
+static void check_arch(const struct judging *judging, const struct subject *subject,
+		       const struct strvec *sets, int gpu)
+{
+	const struct demands *demands = judging->demands;
+	const char *misfit = worst_misfit(sets, gpu);
+	if (!misfit)
+		return;
+	bool is_picked = demands->dispatch && !subject->is_loaded;
+	bool is_for_newer = reach_set_is_newer(misfit, gpu);
+	bool is_idle = !any_set_fits(sets, gpu);
+	/* Neither excuse holds if the GPU is left with no kernel of the project at all. */
+	bool nothing_runs = !subject->is_loaded && judging->own_sets.count &&
+			    !any_set_fits(&judging->own_sets, gpu);
+	bool is_excused = is_picked || (is_for_newer && !(demands->strict && is_idle));
+
+	if (nothing_runs || !is_excused)
+		refuse_arch(judging, subject, gpu, misfit);
+	else if (!is_picked)
+		find(judging->judgement, false, FAULT_ARCH,
+		     "%s has kernels that are only for GPUs newer than sm_%d (%s)", subject->name,
+		     gpu, misfit);
+}
+
+/* Returns whether one of the archs needs its PTX. */
+static bool check_archs(const struct judging *judging, const struct subject *subject)
+{
+	const struct demands *demands = judging->demands;
+	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
+	reach_list_sets(subject->facts, &sets);
+	auto_free char *images = images_of(subject->facts);
+	bool lacks_ptx = sets.count && !any_set_fits(&sets, GPU_OF_THE_FUTURE) &&
+			 !demands->dispatch && !subject->is_loaded;
 	bool needs_ptx = false;
 	strvec_each (arch, demands->archs) {
 		char *rest = NULL;
 		int gpu = (int)strtol(arch, &rest, 10);
-		enum fit fit = reach_fit(facts, gpu);
-		needs_ptx |= fit == FIT_PTX;
-		if (fit == FIT_NONE)
-			strvec_pushf(&judgement->faults, "%s cannot run on sm_%d: it has only %s",
-				     path, gpu, images);
-		else if (fit == FIT_PARTLY && !parts_suffice)
-			strvec_pushf(doubts, "only some of the kernels of %s run on sm_%d", path,
-				     gpu);
-		else if (same(rest, "+ptx") && reach_fit(facts, GPU_OF_THE_FUTURE) == FIT_NONE)
-			strvec_pushf(doubts, "%s has no PTX for newer GPUs, only %s", path, images);
+		check_arch(judging, subject, &sets, gpu);
+		if (same(rest, "+ptx") && lacks_ptx && any_set_fits(&sets, gpu))
+			find(judging->judgement, demands->strict, FAULT_ARCH,
+			     "%s has no PTX for newer GPUs, only %s", subject->name, images);
+		strvec_each (set, &sets)
+			needs_ptx |= reach_set_fit(set, gpu) == FIT_PTX;
 	}
 	return needs_ptx;
 }
 
-static void check_device(struct judgement *judgement, const char *path, const json_t *facts,
-			 const struct demands *demands, bool parts_suffice)
+static void check_device(const struct judging *judging, const struct subject *subject)
 {
-	bool needs_ptx =
-		demands->archs && check_archs(judgement, path, facts, demands, parts_suffice);
-	struct short_text driver = reach_driver(facts, needs_ptx);
+	const struct demands *demands = judging->demands;
+	bool needs_ptx = demands->archs && check_archs(judging, subject);
+	struct short_text driver = reach_driver(subject->facts, needs_ptx);
 	/* "535" stands for that whole series. */
 	if (demands->driver && version_compare(driver.text, demands->driver) > 0 &&
 	    !version_in(driver.text, demands->driver))
-		strvec_pushf(&judgement->faults, "%s needs driver %s%s, not %s", path, driver.text,
-			     needs_ptx ? " to compile its PTX" : "", demands->driver);
+		find(judging->judgement, true, FAULT_OTHER, "%s needs driver %s%s, not %s",
+		     subject->name, driver.text, needs_ptx ? " to compile its PTX" : "",
+		     demands->driver);
 }
 
-void policy_judge(struct judgement *judgement, const json_t *audit, const struct demands *demands)
+static void judge_files(const struct judging *judging)
 {
-	/* Each of these holds one arch, and a program chooses among them. */
-	auto_json json_t *loose = json_object();
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
-	json_get_keys(audit, &paths);
+	json_get_keys(judging->audit, &paths);
 	strvec_each (path, &paths) {
-		const json_t *facts = json_object_get(audit, path);
-		const char *kind = json_get_text(facts, "kind");
-		if (same(kind, "damaged"))
-			strvec_pushf(demands->strict ? &judgement->faults : &judgement->remarks,
-				     "%s cannot be audited: %s", path,
-				     json_get_text(facts, "error"));
-		if (demands->glibc)
-			check_system(judgement, path, facts, demands);
-		check_links(judgement, path, facts);
-		if (same(kind, "cubin") || same(kind, "PTX"))
-			fatbin_merge(loose, facts);
-		else
-			check_device(judgement, path, facts, demands, false);
+		const struct subject file = {path, json_object_get(judging->audit, path), false};
+		check_kind(judging, &file);
+		check_system(judging, &file);
+		check_links(judging->judgement, path, file.facts);
+		if (!audit_is_loose_code(file.facts))
+			check_device(judging, &file);
 	}
-	check_device(judgement, "the loose cubin and PTX code", loose, demands, true);
+	auto_json json_t *loose = audit_loose_code(judging->audit);
+	check_device(judging, &(struct subject){"the loose cubin and PTX code", loose, false});
+}
+
+static void judge_loads(const struct judging *judging, const json_t *loads)
+{
+	auto_clear(strvec) struct strvec libraries = STRVEC_INIT;
+	json_get_keys(loads, &libraries);
+	strvec_each (library, &libraries) {
+		auto_free char *name = xasprintf("the box's %s", library);
+		const struct subject loaded = {name, json_object_get(loads, library), true};
+		auto_free char *gap = loads_gap(loads, library);
+		if (gap)
+			find(judging->judgement, judging->demands->strict, FAULT_OTHER, "%s", gap);
+		check_system(judging, &loaded);
+		check_device(judging, &loaded);
+	}
+}
+
+void policy_judge(struct judgement *judgement, const json_t *audit, const json_t *loads,
+		  const struct demands *demands)
+{
+	struct judging judging = {judgement, demands, audit, STRVEC_INIT};
+	auto_json json_t *total = audit_total(audit, NULL);
+	json_get_texts(json_object_get(json_object_get(total, "device"), "sets"),
+		       &judging.own_sets);
+	judge_files(&judging);
+	judge_loads(&judging, loads);
+	strvec_clear(&judging.own_sets);
 }
 
 static char *gpu_objection(const char *path, const json_t *facts, const json_t *card,
@@ -212,16 +357,30 @@ void judgement_clear(struct judgement *judgement)
 static bool host_defines(const char *library, const char *family, const char *version)
 {
 	struct error ignored = ERROR_INIT;
-	auto_free char *path = loader_find(library);
+	struct span span;
+	auto_free char *path = *version ? loader_find(library) : NULL;
+	auto_close int fd = path ? span_open_at(&span, AT_FDCWD, path, &ignored) : -1;
 	auto_free char *name = xasprintf("%s_%s", family, version);
-	auto_clear(mapping) struct bytes bytes = {0};
-	return !*version || !path || file_map_at(AT_FDCWD, path, &bytes, &ignored) < 0 ||
-	       memmem(bytes.data, bytes.length, name, strlen(name) + 1);
+	return fd < 0 || span_find(span, 0, (struct bytes){name, strlen(name) + 1}) < span.length;
 }
 
-char *policy_host_objection(const json_t *audit, bool check_libraries)
+static char *runtime_objection(const json_t *total, const struct strvec *needs)
 {
-	auto_json json_t *total = audit_total(audit);
+	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
+		const char *version = reach_version(total, family->name);
+		if (!family->library || !strvec_has(needs, family->library) ||
+		    host_defines(family->library, family->name, version))
+			continue;
+		return xasprintf("its %.*s lacks %s_%s; %san older compiler avoids that",
+				 (int)strcspn(family->library, "."), family->library, family->name,
+				 version,
+				 family->is_optional ? "" : "'cxx_runtime = baseline' or ");
+	}
+	return NULL;
+}
+
+char *policy_host_objection(const json_t *total, bool check_libraries)
+{
 	if (version_compare(reach_version(total, "GLIBC"), gnu_get_libc_version()) > 0)
 		return xasprintf("they need glibc %s, and it has %s; lower 'glibc' in [host]",
 				 reach_version(total, "GLIBC"), gnu_get_libc_version());
@@ -229,12 +388,9 @@ char *policy_host_objection(const json_t *audit, bool check_libraries)
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 	auto_clear(strvec) struct strvec missing = STRVEC_INIT;
 	json_get_texts(json_object_get(total, "needs"), &needs);
-	for (size_t i = 0; strvec_has(&needs, "libstdc++.so.6") && i < 2; i++)
-		if (!host_defines("libstdc++.so.6", cxx_families[i],
-				  reach_version(total, cxx_families[i])))
-			return xasprintf("its libstdc++ lacks %s_%s; 'cxx_runtime = baseline' or "
-					 "an older compiler avoids that",
-					 cxx_families[i], reach_version(total, cxx_families[i]));
+	char *objection = runtime_objection(total, &needs);
+	if (objection)
+		return objection;
 	strvec_each (library, &needs) {
 		auto_free char *found = check_libraries ? loader_find(library) : xstrdup("");
 		if (!found)

@@ -4,18 +4,38 @@
 #include "util/json.h"
 
 struct demands {
-	const char *glibc;	    /* NULL for any. It also sets the limits of the C++ runtime. */
-	bool any_cxx;		    /* A newer C++ runtime is only remarked on. */
+	const char *glibc; /* NULL for any. It also sets the limits of the other runtimes. */
+	bool any_cxx;	   /* A newer C++ runtime is only remarked on. */
 	const struct strvec *archs; /* As in a recipe. May be NULL. */
+	bool dispatch;		    /* The kernels are picked by GPU, so an arch needs only some. */
 	const char *driver;	    /* NULL for any. */
-	bool strict; /* Damage, and device code that fits only in part, are faults too. */
+	/*
+	 * These are faults too: a newer libgomp or libgfortran, a lack of PTX, a whole file that is
+	 * only for newer GPUs, and a library that is nowhere to be found.
+	 */
+	bool strict;
+};
+
+/* Faults of one kind have one cure. */
+enum fault {
+	FAULT_OTHER, /* Its own message says what to do. */
+	FAULT_DAMAGED,
+	FAULT_FOREIGN,
+	FAULT_UNLINKED,
+	FAULT_SYSTEM,
+	FAULT_ARCH,
+	FAULT_ARCH_OF_LOADED,
+	FAULT_KINDS,
 };
 
 struct judgement {
 	struct strvec faults, remarks;
+	bool has_fault[FAULT_KINDS];
 };
 
-void policy_judge(struct judgement *judgement, const json_t *audit, const struct demands *demands);
+/* `loads` is as loads.h has it, or NULL. */
+void policy_judge(struct judgement *judgement, const json_t *audit, const json_t *loads,
+		  const struct demands *demands);
 /*
  * Against the cards and driver that box/gpu.h has found: a fault if none of the device code can run
  * on one of the cards. Returns path -> "native", "ptx" or "cannot run", for the first card.
@@ -23,6 +43,8 @@ void policy_judge(struct judgement *judgement, const json_t *audit, const struct
 json_t *policy_judge_gpu(struct judgement *judgement, const json_t *audit, const json_t *gpu);
 void judgement_clear(struct judgement *judgement);
 
-/* Why this very host cannot run the audited files, or NULL. A wheel's libraries are pip's business.
+/*
+ * Why this very host cannot run the files of that total, or NULL. A wheel's libraries are pip's
+ * business, so they need not be checked.
  */
-char *policy_host_objection(const json_t *audit, bool check_libraries);
+char *policy_host_objection(const json_t *total, bool check_libraries);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inspect/needs.h"
 #include "recipe/toolkit.h"
 #include "util/strbuf.h"
 
@@ -16,17 +17,21 @@ bool reach_image_fits(const char *image, int gpu)
 	return gpu >= arch && (!within_major || gpu / 10 == arch / 10);
 }
 
-static const json_t *sets_of(const json_t *facts)
+void reach_list_sets(const json_t *facts, struct strvec *sets)
 {
-	return json_object_get(json_object_get(facts, "device"), "sets");
+	const json_t *device = json_object_get(facts, "device");
+	json_get_texts(json_object_get(device, "sets"), sets);
+	json_get_texts(json_object_get(device, "library_sets"), sets);
 }
 
 bool reach_has_code(const json_t *facts)
 {
-	return json_array_size(sets_of(facts));
+	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
+	reach_list_sets(facts, &sets);
+	return sets.count > 0;
 }
 
-static enum fit set_fit(const char *set, int gpu)
+enum fit reach_set_fit(const char *set, int gpu)
 {
 	auto_clear(strvec) struct strvec images = STRVEC_INIT;
 	strvec_split(&images, set, " ");
@@ -37,25 +42,27 @@ static enum fit set_fit(const char *set, int gpu)
 	return best;
 }
 
-static enum fit plain_fit(const json_t *facts, int gpu)
+bool reach_set_is_newer(const char *set, int gpu)
 {
-	enum fit worst = FIT_NATIVE, best = FIT_NONE;
-	for (size_t i = 0; i < json_array_size(sets_of(facts)); i++) {
-		enum fit fit = set_fit(json_string_value(json_array_get(sets_of(facts), i)), gpu);
-		worst = fit < worst ? fit : worst;
-		best = fit > best ? fit : best;
-	}
-	return worst == FIT_NONE && best != FIT_NONE ? FIT_PARTLY : worst;
+	auto_clear(strvec) struct strvec images = STRVEC_INIT;
+	strvec_split(&images, set, " ");
+	strvec_each (image, &images)
+		if (strtol(image + strcspn(image, DIGITS), NULL, 10) <= gpu)
+			return false;
+	return true;
 }
 
 enum fit reach_fit(const json_t *facts, int gpu)
 {
-	enum fit fit = plain_fit(facts, gpu);
-	array_each (arch, profile("gpus", "archs"))
-		if (fit != FIT_PARTLY ||
-		    plain_fit(facts, (int)strtol(arch->key, NULL, 10)) >= FIT_PTX)
-			return fit;
-	return FIT_SHARE;
+	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
+	reach_list_sets(facts, &sets);
+	enum fit worst = FIT_NATIVE, best = FIT_NONE;
+	strvec_each (set, &sets) {
+		enum fit fit = reach_set_fit(set, gpu);
+		worst = fit < worst ? fit : worst;
+		best = fit > best ? fit : best;
+	}
+	return worst == FIT_NONE && best != FIT_NONE ? FIT_PARTLY : worst;
 }
 
 struct short_text reach_cuda_for_ptx(const json_t *facts)
@@ -115,11 +122,10 @@ const char *reach_version(const json_t *facts, const char *family)
 
 static bool system_serves(const char *versions, const json_t *facts)
 {
-	static const char *const families[] = {"GLIBC", "GLIBCXX", "CXXABI"};
 	auto_clear(strvec) struct strvec has = STRVEC_INIT;
 	strvec_split(&has, versions, ",");
-	for (size_t i = 0; i < COUNT(families); i++)
-		if (version_compare(reach_version(facts, families[i]), has.items[i]) > 0)
+	for (size_t i = 0; i < FAMILY_COUNT; i++)
+		if (version_compare(reach_version(facts, families[i].name), has.items[i]) > 0)
 			return false;
 	return true;
 }

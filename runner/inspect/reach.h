@@ -8,7 +8,6 @@
 enum fit {
 	FIT_NONE,
 	FIT_PARTLY, /* Only some of its fat binaries have code for that GPU. */
-	FIT_SHARE,  /* Likewise; but no GPU has all of them, so it must choose when it runs. */
 	FIT_PTX,    /* Some of it must first be compiled by the driver. */
 	FIT_NATIVE,
 };
@@ -17,6 +16,12 @@ enum fit {
 
 /* Whether an image such as sm_80, compute_90a or sm_100f serves a GPU of an arch such as 86. */
 bool reach_image_fits(const char *image, int gpu);
+/* A set is the images of one fat binary, as in "compute_80 sm_80". */
+enum fit reach_set_fit(const char *set, int gpu);
+/* Whether all in the set are for GPUs that came after that one. */
+bool reach_set_is_newer(const char *set, int gpu);
+/* Pushes the sets of the facts' own code, and those of NVIDIA's libraries. */
+void reach_list_sets(const json_t *facts, struct strvec *sets);
 bool reach_has_code(const json_t *facts);
 enum fit reach_fit(const json_t *facts, int gpu);
 /* The oldest CUDA version whose driver can compile its PTX, or "". */
@@ -27,7 +32,10 @@ struct short_text reach_driver(const json_t *facts, bool with_ptx);
 /* The version of a family such as GLIBC that it needs, or "". */
 const char *reach_version(const json_t *facts, const char *family);
 
-/* {"systems", "gpus", "gpus_partly", "driver", "ptx_driver"}, with those that apply. */
+/*
+ * {"systems", "gpus", "gpus_partly", "driver", "ptx_driver"}, with those that apply. "gpus" run
+ * every kernel, and "gpus_partly" only some.
+ */
 json_t *reach_describe(const json_t *facts);
 /* "sm_70 (V100) to sm_89 (L40)", from "gpus" or "gpus_partly". */
 char *reach_gpus_text(const json_t *gpus);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "record/report.h"
+#include "record/runs_on.h"
 #include "util/embedded.h"
 
 enum { LOG_LINES = 2000, ALL_LOGS_BYTES = 8000000, ONE_LOG_BYTES = 200000, OUTPUTS_SHOWN = 200 };
@@ -99,6 +100,9 @@ static void add_cell(struct strbuf *text, const struct result *result, size_t lo
 	report_markup(text, "<div id=\"%s\">\n", result->cell->name);
 	if (result->problem.status)
 		report_markup(text, "<pre class=\"bad\">%s</pre>\n", result->problem.message);
+	auto_free char *runs_on = runs_on_text(result);
+	if (*runs_on)
+		report_markup(text, "<p>Runs on %s.</p>\n", runs_on);
 	add_outputs(text, result);
 	auto_free char *log = result_log(result, LOG_LINES, log_bytes);
 	if (*log)

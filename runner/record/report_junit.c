@@ -1,5 +1,7 @@
 #include "record/report.h"
 
+#include "record/runs_on.h"
+
 enum { LOG_LINES = 200, LOG_BYTES = 50000 };
 
 static const char *element_of(const struct result *result)
@@ -27,6 +29,12 @@ static void add_case(struct strbuf *text, const struct result *result)
 	const char *element = element_of(result);
 	auto_free char *headline = result_headline(result);
 	auto_free char *log = result_log(result, LOG_LINES, LOG_BYTES);
+	auto_free char *runs_on = runs_on_text(result);
+	if (*runs_on)
+		report_markup(text,
+			      "      <properties><property name=\"runs on\" value=\"%s\"/>"
+			      "</properties>\n",
+			      runs_on);
 	if (element)
 		report_markup(text, "      <%s message=\"%s\">%s</%s>\n", element,
 			      *headline ? headline : result_word(result), result->problem.message,

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "record/report.h"
+#include "record/runs_on.h"
 
 /* GitHub takes 1 MB for a step's summary. */
 enum { LOG_LINES = 30, LOG_BYTES = 8000, LOGS_SHOWN = 20 };
@@ -26,6 +27,20 @@ static void add_row(struct strbuf *text, const struct result *result)
 		    bold, result->seconds > 0 ? text_duration(result->seconds).text : "");
 	add_text(text, headline);
 	strbuf_adds(text, " |\n");
+}
+
+static void add_runs_on(struct strbuf *text, const struct results *results)
+{
+	const char *heading = "\n### Where the outputs run\n\n";
+	array_each (result, results) {
+		auto_free char *runs_on = runs_on_text(result);
+		if (!*runs_on)
+			continue;
+		strbuf_addf(text, "%s- `%s` runs on ", heading, result->cell->name);
+		add_text(text, runs_on);
+		strbuf_addc(text, '\n');
+		heading = "";
+	}
 }
 
 /* An indented block has no closing fence that the log could imitate. */
@@ -61,6 +76,7 @@ void report_markdown(struct strbuf *text, const struct results *results)
 		add_text(text, pair + length + 1);
 		strbuf_adds(text, " |\n");
 	}
+	add_runs_on(text, results);
 	size_t shown = 0;
 	array_each (result, results)
 		if (result->verdict == VERDICT_FAILED && shown++ < LOGS_SHOWN)

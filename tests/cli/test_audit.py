@@ -84,6 +84,8 @@ def test_a_run_records_its_audit_and_says_where_the_outputs_run(project):
     ("gcc -o /out/a a.c -Wl,-rpath,$CUDA_HOME/lib64/stubs/", "would find a stub"),
     ("cp $CUDA_HOME/lib64/stubs/libcuda.so /out/renamed.so", "a copy of the driver's libcuda.so.1"),
     ("g++ -o /out/a new.cpp -nostdlib++ /usr/lib64/libstdc++.so.6", "needs GLIBCXX_3.4.26 for _ZNSt"),
+    ("printf '\\177ELF broken' >/out/a", "a cannot be audited"),
+    ("nvcc -c k.cu; ar rc k.a k.o; head -c -999 k.a >/out/k.a", "k.a cannot be audited"),
     ("cp foreign /out", "foreign needs GLIBC_2.34 for "),
 ])
 def test_the_audit_fails_a_cell(project, build, message):
@@ -100,10 +102,8 @@ def test_the_audit_fails_a_cell(project, build, message):
 @pytest.mark.parametrize("sections, build, note", [
     ({"host": {"cxx_runtime": "full"}}, "g++ -o /out/a new.cpp", "a needs GLIBCXX_3.4.26"),
     ({}, "g++ -o /out/a new.cpp -Wl,-rpath,/build/src", "a folder of the box"),
-    ({"cuda": "12.6"}, "g++ -o /out/a new.cpp", "the outputs have no device code"),
     ({}, "gcc -shared -o libown.so -xc /dev/null; g++ -o /out/a new.cpp -Wl,--no-as-needed -L. "
          "-lown", "cannot run on this host: it has no libown.so"),
-    ({}, "printf '\\177ELF broken' >/out/a", "a cannot be audited"),
 ])
 def test_lesser_findings_are_notes(project, sections, build, note):
     assert note in project(build=build, files={"new.cpp": NEW_CXX}, **sections).run()

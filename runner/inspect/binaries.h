@@ -1,0 +1,40 @@
+/* Finds the binaries in a file or a folder, also inside wheels, tarballs and static libraries. */
+#pragma once
+
+#include "inspect/span.h"
+
+enum format {
+	FORMAT_OTHER,
+	FORMAT_ELF, /* For x86-64 Linux, or a cubin. */
+	FORMAT_FOREIGN,
+	FORMAT_FATBIN,
+	FORMAT_PTX,
+	FORMAT_AR,
+	FORMAT_BUNDLE, /* A wheel, zip, tarball or .deb. It is entered, but not visited. */
+};
+
+struct binary {
+	const char *name;   /* A member of a bundle is BUNDLE/MEMBER. */
+	const char *member; /* NULL unless it is a member of the static library `name`. */
+	enum format format;
+	const char *platform; /* Of a foreign one. */
+	struct span span;
+};
+
+struct binary_visitor {
+	/*
+	 * A static library is visited before its members. A failure with EXIT_FAILED says that the
+	 * binary is damaged, and the walk goes on; any other ends it.
+	 */
+	int (*visit)(const struct binary *binary, void *context, struct error *err);
+	/* For that, and for an archive that cannot be read. May be NULL. */
+	void (*note_damage)(const char *name, const char *why, void *context);
+	void *context;
+	const char *spool_dir; /* As a span's. */
+};
+
+int binaries_walk_span(const char *name, struct span span, const struct binary_visitor *visitor,
+		       struct error *err);
+/* A file, or all in a folder, where links are not followed. */
+int binaries_walk(const char *name, const char *path, const struct binary_visitor *visitor,
+		  struct error *err);

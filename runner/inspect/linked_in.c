@@ -1,0 +1,39 @@
+#include "inspect/linked_in.h"
+
+#include "inspect/binaries.h"
+#include "inspect/fatbin.h"
+#include "inspect/lookup.h"
+
+bool linked_in_may_matter(const json_t *audit)
+{
+	const char *path;
+	json_t *facts;
+	json_object_foreach ((json_t *)audit, path, facts)
+		if (json_array_size(json_object_get(json_object_get(facts, "device"), "sets")) > 1)
+			return true;
+	return false;
+}
+
+static int add_prints(const struct binary *binary, void *prints, struct error *err)
+{
+	auto_clear(elf_file) struct elf_file elf = {0};
+	if (binary->format != FORMAT_ELF)
+		return 0;
+	if (elf_file_open(&elf, binary->span, err) < 0)
+		return -1;
+	return fatbin_read_elf(&elf, &(struct fatbin_reading){.prints = prints}, err);
+}
+
+json_t *linked_in_prints(const struct box *box, const char *spool_dir, struct error *err)
+{
+	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	profile_list(&globs, profile("audit", "dispatch"), "static");
+	lookup_static(box, &globs, &paths);
+	auto_json json_t *prints = json_object();
+	const struct binary_visitor visitor = {add_prints, NULL, prints, spool_dir};
+	strvec_each (path, &paths)
+		if (binaries_walk(path, path, &visitor, err) < 0)
+			return NULL;
+	return json_incref(prints);
+}

@@ -1,0 +1,12 @@
+/*
+ * The kernels that NVIDIA's static libraries bring into a program. Many are for a single arch, and
+ * the library picks among them, so they must be told from the project's own.
+ */
+#pragma once
+
+#include "box/box.h"
+
+/* Whether any audited file has fat binaries for differing archs, so that this matters. */
+bool linked_in_may_matter(const json_t *audit);
+/* The fingerprints, as fatbin.h has them, of all in those libraries of the box. */
+json_t *linked_in_prints(const struct box *box, const char *spool_dir, struct error *err);

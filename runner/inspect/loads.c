@@ -1,0 +1,166 @@
+#include "inspect/loads.h"
+
+#include "inspect/audit.h"
+#include "inspect/lookup.h"
+#include "util/tree.h"
+
+struct loading {
+	json_t *loads;
+	json_t *shipped; /* The names under which the loader can find one of the outputs. */
+	struct lookup lookup;
+	struct audit_options options;
+};
+
+static void loading_clear(struct loading *loading)
+{
+	json_decref(loading->loads);
+	json_decref(loading->shipped);
+	lookup_clear(&loading->lookup);
+}
+
+static bool is_never_the_boxes(const char *library)
+{
+	return profile_matches(profile("audit", "system"), "versioned", path_name(library)) ||
+	       profile_matches(profile("gpus", "driver"), "libraries", library);
+}
+
+bool loads_is_the_systems(const char *library)
+{
+	return is_never_the_boxes(library) ||
+	       profile_matches(profile("audit", "system"), "common", library);
+}
+
+static int note_link(const struct tree_entry *entry, void *shipped, struct error *err)
+{
+	(void)err;
+	struct stat st;
+	if (S_ISLNK(entry->st.st_mode) && fstatat(entry->dir_fd, entry->name, &st, 0) == 0 &&
+	    S_ISREG(st.st_mode))
+		json_put(shipped, entry->name, json_true());
+	return 0;
+}
+
+/* The loader goes by the names of files, so libk.so.1.2 needs a link to serve as libk.so.1. */
+static int list_shipped(json_t *shipped, const json_t *audit, const char *out, struct error *err)
+{
+	const char *path;
+	json_t *facts;
+	json_object_foreach ((json_t *)audit, path, facts) {
+		json_put(shipped, path_name(path), json_true());
+		/* The audit does not list the links of an archive, so those are taken on trust. */
+		auto_free char *file = path_join(out, path);
+		if (!path_exists(file))
+			json_put(shipped, json_get_text(facts, "soname"), json_true());
+	}
+	return tree_walk(out, note_link, shipped, err);
+}
+
+static bool is_shipped(const struct loading *loading, const char *library)
+{
+	bool is_beside = text_after(library, "$ORIGIN/") || text_after(library, "${ORIGIN}/");
+	return json_object_get(loading->shipped, is_beside ? path_name(library) : library);
+}
+
+static int follow(struct loading *loading, const char *user, const json_t *facts,
+		  struct error *err);
+
+static int load(struct loading *loading, const char *user, const char *library, struct error *err)
+{
+	auto_json json_t *found = json_object();
+	auto_free char *path = lookup_shared(&loading->lookup, library);
+	if (path && audit_path(found, library, path, &loading->options, err) < 0)
+		return -1;
+	json_t *facts = json_object_get(found, library);
+	if (!facts) {
+		if (!loads_is_the_systems(library))
+			json_put(loading->loads, library,
+				 json_pack("{s:s, s:o}", "kind", "missing", "needed_by",
+					   json_text(user)));
+		return 0;
+	}
+	/* Without namespaces it names the store, which differs from host to host. */
+	json_object_del(facts, "rpath");
+	json_put(loading->loads, library, json_incref(facts));
+	return follow(loading, library, facts, err);
+}
+
+static int follow(struct loading *loading, const char *user, const json_t *facts, struct error *err)
+{
+	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+	json_get_texts(json_object_get(facts, "needs"), &needs);
+	strvec_each (library, &needs) {
+		bool is_settled = json_object_get(loading->loads, library) ||
+				  is_shipped(loading, library) || is_never_the_boxes(library);
+		if (!is_settled && load(loading, user, library, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+json_t *loads_find(const json_t *audit, const char *out, const struct box *box,
+		   const char *spool_dir, struct error *err)
+{
+	auto_clear(loading) struct loading loading = {
+		.loads = json_object(),
+		.shipped = json_object(),
+		.lookup = {.box = box},
+		.options = {.spool_dir = spool_dir},
+	};
+	if (list_shipped(loading.shipped, audit, out, err) < 0)
+		return NULL;
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	json_get_keys(audit, &paths);
+	strvec_each (path, &paths)
+		if (follow(&loading, path, json_object_get(audit, path), err) < 0)
+			return NULL;
+	return json_incref(loading.loads);
+}
+
+static void select_needs(json_t *selected, const json_t *loads, const json_t *facts)
+{
+	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+	json_get_texts(json_object_get(facts, "needs"), &needs);
+	strvec_each (library, &needs) {
+		json_t *loaded = json_object_get(loads, library);
+		if (!loaded || json_object_get(selected, library))
+			continue;
+		json_object_set(selected, library, loaded);
+		select_needs(selected, loads, loaded);
+	}
+}
+
+void loads_select(json_t *selected, const json_t *loads, const json_t *audit)
+{
+	const char *path;
+	json_t *facts;
+	json_object_foreach ((json_t *)audit, path, facts)
+		select_needs(selected, loads, facts);
+}
+
+char *loads_gap(const json_t *loads, const char *library)
+{
+	const json_t *facts = json_object_get(loads, library);
+	const char *kind = json_get_text(facts, "kind");
+	if (same(kind, "missing"))
+		return xasprintf("%s needs %s, which is neither among the outputs nor in the box",
+				 json_get_text(facts, "needed_by"), library);
+	if (same(kind, "damaged"))
+		return xasprintf("the box's %s cannot be audited: %s", library,
+				 json_get_text(facts, "error"));
+	if (same(kind, "foreign"))
+		return xasprintf("the box's %s is for %s", library,
+				 json_get_text(facts, "platform"));
+	return NULL;
+}
+
+char *loads_first_gap(const json_t *loads)
+{
+	auto_clear(strvec) struct strvec libraries = STRVEC_INIT;
+	json_get_keys(loads, &libraries);
+	strvec_each (library, &libraries) {
+		char *gap = loads_gap(loads, library);
+		if (gap)
+			return gap;
+	}
+	return NULL;
+}

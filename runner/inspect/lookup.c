@@ -1,0 +1,139 @@
+#include "inspect/lookup.h"
+
+#include <fcntl.h>
+
+#include "box/cuda.h"
+#include "util/file.h"
+#include "util/tree.h"
+
+/* Where the box's loader looks, the folder that wins first. See box/root.c. */
+static const struct place {
+	enum layer layer;
+	const char *dir;
+} places[] = {
+	{LAYER_CUDA, "targets/x86_64-linux/lib"},
+	{LAYER_CUDA, "extras/CUPTI/lib64"},
+	{LAYER_CUDA, "nvvm/lib64"},
+	{LAYER_PACKAGES, "lib"},
+	{LAYER_COMPILER, "lib"},
+	{LAYER_CUDA, CUDA_FOREIGN_LIBRARIES},
+	{LAYER_BASE, "lib"},
+};
+
+/* An RPATH, or Python, may lead anywhere in these. */
+static const enum layer searched[] = {LAYER_PIP, LAYER_PACKAGES, LAYER_CUDA, LAYER_COMPILER,
+				      LAYER_TOOLS};
+
+void lookup_clear(struct lookup *lookup)
+{
+	json_decref(take_ptr(&lookup->elsewhere));
+}
+
+static char *real_layer_dir(const struct box *box, enum layer layer)
+{
+	auto_free char *dir = box_layer_dir(box, layer);
+	return path_absolute(dir);
+}
+
+/* NULL unless it leads to a regular file within the layer. */
+static char *resolve(const char *layer_dir, const char *path)
+{
+	struct stat st;
+	auto_free char *whole = xasprintf("%s/%s", layer_dir, path);
+	auto_free char *real = path_absolute(whole);
+	if (!path_below(real, layer_dir) || lstat(real, &st) < 0 || !S_ISREG(st.st_mode))
+		return NULL;
+	return take_ptr(&real);
+}
+
+static char *find_in_place(const struct box *box, const struct place *place, const char *name)
+{
+	if (!box_has(box, place->layer))
+		return NULL;
+	auto_free char *layer_dir = real_layer_dir(box, place->layer);
+	auto_free char *path = path_join(place->dir, name);
+	return resolve(layer_dir, path);
+}
+
+struct listing {
+	const char *layer_dir;
+	json_t *found;
+};
+
+static int list_entry(const struct tree_entry *entry, void *context, struct error *err)
+{
+	(void)err;
+	const struct listing *listing = context;
+	if (S_ISDIR(entry->st.st_mode))
+		return same(entry->name, "stubs") || same(entry->name, "include") ? TREE_SKIP : 0;
+	if (!strstr(entry->name, ".so") || json_object_get(listing->found, entry->name))
+		return 0;
+	auto_free char *path = resolve(listing->layer_dir, entry->path);
+	/* Unchecked, since the store's path need not be UTF-8. It is never written out. */
+	if (path)
+		json_object_set_new(listing->found, entry->name, json_string_nocheck(path));
+	return 0;
+}
+
+static json_t *list_all(const struct box *box)
+{
+	json_t *found = json_object();
+	for (size_t i = 0; i < COUNT(searched); i++) {
+		if (!box_has(box, searched[i]))
+			continue;
+		struct error ignored = ERROR_INIT;
+		auto_free char *layer_dir = real_layer_dir(box, searched[i]);
+		tree_walk(layer_dir, list_entry, &(struct listing){layer_dir, found}, &ignored);
+	}
+	return found;
+}
+
+/* For a library without a SONAME that was linked by its path. */
+static char *find_by_path(const struct box *box, const char *path)
+{
+	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++) {
+		auto_free char *prefix = box_has(box, layer) ? box_layer_prefix(box, layer) : NULL;
+		if (prefix && path_below(path, prefix)) {
+			auto_free char *layer_dir = real_layer_dir(box, layer);
+			return resolve(layer_dir, path_below(path, prefix));
+		}
+	}
+	return NULL;
+}
+
+char *lookup_shared(struct lookup *lookup, const char *name)
+{
+	/* That folder holds links to all the usual places. */
+	if (path_below(name, "/usr/lib64"))
+		name = path_name(name);
+	if (strchr(name, '/'))
+		return find_by_path(lookup->box, name);
+	for (size_t i = 0; i < COUNT(places); i++) {
+		char *path = find_in_place(lookup->box, &places[i], name);
+		if (path)
+			return path;
+	}
+	if (!lookup->elsewhere)
+		lookup->elsewhere = list_all(lookup->box);
+	return xstrdup(json_string_value(json_object_get(lookup->elsewhere, name)));
+}
+
+void lookup_static(const struct box *box, const struct strvec *globs, struct strvec *paths)
+{
+	for (const struct place *place = places; place < places + COUNT(places); place++) {
+		if (!box_has(box, place->layer))
+			continue;
+		struct error ignored = ERROR_INIT;
+		auto_free char *layer_dir = box_layer_dir(box, place->layer);
+		auto_free char *dir = path_join(layer_dir, place->dir);
+		auto_clear(strvec) struct strvec names = STRVEC_INIT;
+		path_list_at(AT_FDCWD, dir, &names, &ignored);
+		strvec_each (name, &names) {
+			auto_free char *path = strvec_matches(globs, name)
+						       ? find_in_place(box, place, name)
+						       : NULL;
+			if (path)
+				strvec_push_new(paths, path);
+		}
+	}
+}

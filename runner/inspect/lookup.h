@@ -1,0 +1,18 @@
+/* Finds the libraries of a box from outside it, in its layers. It never gives a file of the host.
+ */
+#pragma once
+
+#include "box/box.h"
+
+struct lookup {
+	const struct box *box;
+	json_t *elsewhere; /* Name -> path, for those in unusual folders. Filled when first needed.
+			    */
+};
+
+void lookup_clear(struct lookup *lookup);
+
+/* The path on this host of a shared library that a binary needs, or NULL. */
+char *lookup_shared(struct lookup *lookup, const char *name);
+/* Pushes the paths of the static libraries of the toolkit and the packages that a glob fits. */
+void lookup_static(const struct box *box, const struct strvec *globs, struct strvec *paths);

@@ -1,0 +1,181 @@
+#include "inspect/needs.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+enum { SYMBOLS_KEPT = 5, VERSIONS_MAX = 0x8000, ENTRIES_MAX = 2000, NAME_MAX_LENGTH = 65536 };
+
+/* nvcc -rdc makes each object call a function of this name, which the device link defines. */
+#define DEVICE_LINK_SYMBOL "__cudaRegisterLinkedBinary_"
+
+const struct family families[FAMILY_COUNT] = {
+	{"GLIBC", NULL, false},
+	{"GLIBCXX", "libstdc++.so.6", false},
+	{"CXXABI", "libstdc++.so.6", false},
+	{"GCC", "libgcc_s.so.1", false},
+	{"GOMP", "libgomp.so.1", true},
+	{"OMP", "libgomp.so.1", true},
+	{"GFORTRAN", "libgfortran.so.5", true},
+};
+
+/* Found as the loader finds them, since a file need not have section headers. */
+struct tables {
+	struct span dynamic, strings, versions, version_numbers;
+	bool has_versions;
+};
+
+static bool dynamic_entry(const struct tables *tables, size_t index, GElf_Dyn *entry)
+{
+	return index < ENTRIES_MAX &&
+	       span_read(tables->dynamic, index * sizeof(*entry), entry, sizeof(*entry)) &&
+	       entry->d_tag != DT_NULL;
+}
+
+static int find_tables(const struct elf_file *elf, struct tables *tables, struct error *err)
+{
+	GElf_Phdr segment;
+	struct section section;
+	/* A file of debugging information keeps the headers of what it does not hold. */
+	bool is_left_out = elf->sections && !elf_find_section(elf, SHT_DYNAMIC, &section);
+	if (is_left_out || !elf_find_segment(elf, PT_DYNAMIC, &segment))
+		return 0;
+	if (!span_part(elf->span, segment.p_offset, segment.p_filesz, &tables->dynamic))
+		return fail_check(err, "its dynamic section is damaged");
+	GElf_Dyn entry;
+	for (size_t i = 0; dynamic_entry(tables, i, &entry); i++) {
+		if (entry.d_tag == DT_STRTAB)
+			tables->strings = elf_at_address(elf, entry.d_un.d_ptr);
+		if (entry.d_tag == DT_VERSYM)
+			tables->version_numbers = elf_at_address(elf, entry.d_un.d_ptr);
+		if (entry.d_tag == DT_VERNEED) {
+			tables->versions = elf_at_address(elf, entry.d_un.d_ptr);
+			tables->has_versions = true;
+		}
+	}
+	return 0;
+}
+
+static int read_dynamic(const struct tables *tables, json_t *facts, struct error *err)
+{
+	GElf_Dyn entry;
+	for (size_t i = 0; dynamic_entry(tables, i, &entry); i++) {
+		bool is_rpath = entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH;
+		if (!is_rpath && entry.d_tag != DT_NEEDED && entry.d_tag != DT_SONAME)
+			continue;
+		auto_free char *text = span_text(tables->strings, entry.d_un.d_val);
+		auto_clear(strvec) struct strvec items = STRVEC_INIT;
+		strvec_split(&items, text, is_rpath ? ":" : "");
+		if (!text || strlen(text) > NAME_MAX_LENGTH || items.count > ENTRIES_MAX)
+			return fail_check(err, "its dynamic section is damaged");
+		if (entry.d_tag == DT_SONAME) {
+			json_set_text(facts, "soname", text);
+			continue;
+		}
+		const char *list = is_rpath ? "rpath" : "needs";
+		strvec_each (item, &items)
+			json_add_new_text(json_ensure(facts, list, json_array), item);
+	}
+	return 0;
+}
+
+void needs_raise(json_t *facts, const char *family, const char *version, const char *symbol)
+{
+	json_t *known =
+		json_ensure(json_ensure(facts, "versions", json_object), family, json_object);
+	int order = version_compare(version, json_get_text(known, "version"));
+	if (order > 0) {
+		json_set_text(known, "version", version);
+		json_object_set_new(known, "symbols", json_array());
+	}
+	json_t *symbols = json_object_get(known, "symbols");
+	if (order >= 0 && symbol && symbols && json_array_size(symbols) < SYMBOLS_KEPT)
+		json_add_new_text(symbols, symbol);
+}
+
+struct version {
+	unsigned number; /* By which symbols refer to it. */
+	const char *family;
+	struct short_text text;
+};
+
+struct versions {
+	struct version *items;
+	size_t count;
+};
+
+static void versions_clear(struct versions *versions)
+{
+	cleanup_free(&versions->items);
+}
+
+static void add_version(struct versions *versions, unsigned number, const char *library,
+			const char *name, json_t *facts)
+{
+	if (same(name, "GLIBC_ABI_DT_RELR"))
+		needs_raise(facts, "GLIBC", "2.36", "packed relocations");
+	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
+		const char *rest = text_after(name, family->name);
+		/* A wheel's renamed copy of libgomp asks nothing of the system's. */
+		bool is_another = family->is_optional && !same(library, family->library);
+		if (!rest || *rest != '_' || !version_is_valid(rest + 1, 1, 4) || is_another)
+			continue;
+		*array_push(versions) =
+			(struct version){number, family->name, version_cut(rest + 1, 4)};
+		needs_raise(facts, family->name, rest + 1, NULL);
+	}
+}
+
+static int read_versions(const struct tables *tables, struct versions *versions, json_t *facts,
+			 struct error *err)
+{
+	GElf_Verneed library = {.vn_next = tables->has_versions};
+	size_t seen = 0;
+	for (uint64_t at = 0; library.vn_next; at += library.vn_next) {
+		if (!span_read(tables->versions, at, &library, sizeof(library)))
+			return fail_check(err, "its table of versions is damaged");
+		auto_free char *file = span_text(tables->strings, library.vn_file);
+		GElf_Vernaux version = {.vna_next = 1};
+		for (uint64_t in = at + library.vn_aux; version.vna_next; in += version.vna_next) {
+			if (++seen > ENTRIES_MAX ||
+			    !span_read(tables->versions, in, &version, sizeof(version)))
+				return fail_check(err, "its table of versions is damaged");
+			auto_free char *name = span_text(tables->strings, version.vna_name);
+			if (name && !(version.vna_flags & VER_FLG_WEAK))
+				add_version(versions, version.vna_other % VERSIONS_MAX, file, name,
+					    facts);
+		}
+	}
+	return 0;
+}
+
+static void read_symbols(const struct elf_file *elf, const struct tables *tables,
+			 const struct versions *versions, json_t *facts)
+{
+	struct symbols symbols;
+	struct window numbers = {.span = tables->version_numbers};
+	for (symbols_open(&symbols, elf); symbols_next_undefined(&symbols);) {
+		auto_free char *name = symbols_name(&symbols);
+		if (text_after(name, DEVICE_LINK_SYMBOL) && !json_object_get(facts, "unlinked"))
+			json_set_text(facts, "unlinked", name);
+		GElf_Versym number;
+		if (!window_read(&numbers, symbols.index * sizeof(number), &number, sizeof(number)))
+			continue;
+		array_each (version, versions)
+			if (version->number == number % VERSIONS_MAX)
+				needs_raise(facts, version->family, version->text.text, name);
+	}
+}
+
+int needs_read(const struct elf_file *elf, json_t *facts, struct error *err)
+{
+	struct tables tables = {0};
+	auto_clear(versions) struct versions versions = {0};
+	if (elf->header.e_type == ET_REL)
+		return 0;
+	if (find_tables(elf, &tables, err) < 0 || read_dynamic(&tables, facts, err) < 0 ||
+	    read_versions(&tables, &versions, facts, err) < 0)
+		return -1;
+	read_symbols(elf, &tables, &versions, facts);
+	return 0;
+}

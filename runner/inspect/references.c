@@ -1,0 +1,97 @@
+#include "inspect/references.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The x86-64 instructions that call a function, or take its address or that of a string. */
+enum { OP_CALL = 0xe8, OP_JUMP = 0xe9, OP_LEA = 0x8d, OP_TWO_BYTES = 0x0f };
+enum { JUMP_IF_MASK = 0xf0, OP_JUMP_IF = 0x80, MOVE_MASK = 0xf8, OP_MOVE_CONSTANT = 0xb8 };
+enum { OPERAND_MASK = 0xc7, OPERAND_RELATIVE = 0x05 };
+/* Two bytes of the instruction, and the four of the address. */
+enum { PATTERN_LENGTH = 6 };
+
+static int compare_addresses(const void *a, const void *b)
+{
+	uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+	if (first == second)
+		return 0;
+	return first < second ? -1 : 1;
+}
+
+static bool is_target(const struct addresses *targets, uint64_t address)
+{
+	return bsearch(&address, targets->items, targets->count, sizeof(address),
+		       compare_addresses) != NULL;
+}
+
+/* What those bytes would refer to as the end of an instruction; 0 if they cannot be one. */
+static uint64_t destination(const unsigned char *bytes, uint64_t address, bool is_fixed)
+{
+	int32_t value;
+	memcpy(&value, bytes + 2, sizeof(value));
+	bool is_relative = bytes[1] == OP_CALL || bytes[1] == OP_JUMP ||
+			   (bytes[0] == OP_TWO_BYTES && (bytes[1] & JUMP_IF_MASK) == OP_JUMP_IF) ||
+			   (bytes[0] == OP_LEA && (bytes[1] & OPERAND_MASK) == OPERAND_RELATIVE);
+	if (is_relative)
+		return address + PATTERN_LENGTH + value;
+	return is_fixed && (bytes[1] & MOVE_MASK) == OP_MOVE_CONSTANT ? (uint32_t)value : 0;
+}
+
+/*
+ * This tries every offset, where a disassembler would follow the instructions. Other bytes hardly
+ * ever have both the right opcode and one of a few hundred values out of four billion.
+ */
+static bool code_refers(const struct elf_file *elf, const struct section *section,
+			const struct addresses *targets, uint64_t skip, uint64_t skip_end)
+{
+	struct window window = {.span = section->contents};
+	const unsigned char *bytes;
+	for (uint64_t at = 0; (bytes = window_at(&window, at, PATTERN_LENGTH)); at++) {
+		uint64_t address = section->header.sh_addr + at;
+		uint64_t to = destination(bytes, address, elf->header.e_type == ET_EXEC);
+		uint64_t opcode = address + 1;
+		if (to && (opcode < skip || opcode >= skip_end) && is_target(targets, to))
+			return true;
+	}
+	return false;
+}
+
+/* Looks at the 8 bytes at `offset` in each record of a table. */
+static bool table_refers(struct span table, size_t record, size_t offset,
+			 const struct addresses *targets)
+{
+	struct window window = {.span = table};
+	uint64_t pointer;
+	for (uint64_t at = offset; window_read(&window, at, &pointer, sizeof(pointer));
+	     at += record)
+		if (is_target(targets, pointer))
+			return true;
+	return false;
+}
+
+bool references_any(const struct elf_file *elf, struct addresses *targets, uint64_t skip,
+		    uint64_t skip_end)
+{
+	if (!targets->count)
+		return false;
+	qsort(targets->items, targets->count, sizeof(*targets->items), compare_addresses);
+	/* Pointers stand in the data of a program with a fixed address, else in its relocations. */
+	bool is_fixed = elf->header.e_type == ET_EXEC;
+	struct section section;
+	for (size_t index = 1; elf_section(elf, index, &section); index++) {
+		const GElf_Shdr *header = &section.header;
+		bool refers = false;
+		if (!(header->sh_flags & SHF_ALLOC))
+			continue;
+		if (header->sh_flags & SHF_EXECINSTR)
+			refers = code_refers(elf, &section, targets, skip, skip_end);
+		else if (header->sh_type == SHT_RELA)
+			refers = table_refers(section.contents, sizeof(GElf_Rela),
+					      offsetof(GElf_Rela, r_addend), targets);
+		else if (header->sh_type == SHT_PROGBITS && is_fixed)
+			refers = table_refers(section.contents, sizeof(uint64_t), 0, targets);
+		if (refers)
+			return true;
+	}
+	return false;
+}

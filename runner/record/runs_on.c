@@ -1,0 +1,107 @@
+#include "record/runs_on.h"
+
+#include <stdlib.h>
+
+#include "inspect/audit.h"
+#include "inspect/loads.h"
+#include "inspect/reach.h"
+#include "record/manifest.h"
+
+enum { LIBRARIES_SHOWN = 6 };
+
+static void add_systems(struct strvec *lines, const json_t *reach)
+{
+	const json_t *systems = json_object_get(reach, "systems");
+	auto_free char *oldest = json_join(systems);
+	if (*oldest)
+		strvec_pushf(lines, "%s and newer", oldest);
+	else if (systems)
+		strvec_push(lines, "no distribution that cudabox knows; 'cudabox audit' says why");
+}
+
+static bool is_asked_for(const struct cell *cell, const char *gpu)
+{
+	int number = same(gpu, "newer") ? GPU_OF_THE_FUTURE : (int)strtol(gpu, NULL, 10);
+	strvec_each (arch, &cell->archs) {
+		auto_free char *image =
+			xasprintf("%s_%s", text_ends_with(arch, "+ptx") ? "compute" : "sm", arch);
+		if (reach_image_fits(image, number))
+			return true;
+	}
+	return false;
+}
+
+/* Only the recipe's archs have been checked to lack no kernel that they should have. */
+static void add_gpus_with_some_kernels(struct strvec *lines, const struct cell *cell,
+				       const json_t *reach)
+{
+	auto_clear(strvec) struct strvec all = STRVEC_INIT;
+	auto_json json_t *checked = json_array();
+	json_get_texts(json_object_get(reach, "gpus_partly"), &all);
+	strvec_each (gpu, &all)
+		if (cell->archs_listed && is_asked_for(cell, gpu))
+			json_add_new_text(checked, gpu);
+	auto_free char *gpus = reach_gpus_text(checked);
+	if (json_array_size(checked))
+		strvec_pushf(lines, "%s %s",
+			     cell->dispatch ? "with the kernels that it picks:"
+					    : "with only some of its kernels:",
+			     gpus);
+}
+
+static void add_gpus(struct strvec *lines, const struct cell *cell, const json_t *reach)
+{
+	const json_t *running_all = json_object_get(reach, "gpus");
+	if (!running_all)
+		return;
+	auto_free char *gpus = reach_gpus_text(running_all);
+	const char *driver = json_get_text(reach, "driver");
+	if (json_array_size(running_all))
+		strvec_pushf(lines, "%s%s%s", gpus, *driver ? ", from driver " : "", driver);
+	else
+		strvec_push(lines, "no GPU with all of its kernels");
+	add_gpus_with_some_kernels(lines, cell, reach);
+}
+
+static void add_libraries(struct strvec *lines, const json_t *loads)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	json_get_keys(loads, &names);
+	size_t count = names.count;
+	while (names.count > LIBRARIES_SHOWN)
+		strvec_remove(&names, names.count - 1);
+	if (count > LIBRARIES_SHOWN)
+		strvec_pushf(&names, "and %zu more", count - LIBRARIES_SHOWN);
+	auto_free char *list = strvec_join(&names, ", ");
+	if (count)
+		strvec_pushf(lines, "given %s, as in the box", list);
+}
+
+void runs_on_lines(const struct result *result, struct strvec *lines)
+{
+	if (!result_is_good(result) || !result->folder)
+		return;
+	auto_json json_t *manifest = record_read(result->folder, MANIFEST_FILE);
+	const json_t *loads = json_object_get(manifest, "loads");
+	auto_free char *gap = loads_first_gap(loads);
+	if (gap) {
+		strvec_pushf(lines, "no system as it is: %s", gap);
+	} else {
+		auto_json json_t *total = audit_total(json_object_get(manifest, "audit"), loads);
+		auto_json json_t *reach = reach_describe(total);
+		add_systems(lines, reach);
+		add_gpus(lines, result->cell, reach);
+		add_libraries(lines, loads);
+	}
+	/* The names of libraries come from the build. */
+	for (size_t i = 0; i < lines->count; i++)
+		replace_text(&lines->items[i],
+			     text_printable(lines->items[i], strlen(lines->items[i])));
+}
+
+char *runs_on_text(const struct result *result)
+{
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	runs_on_lines(result, &lines);
+	return strvec_join(&lines, "; ");
+}

@@ -1,0 +1,220 @@
+"""What a run claims of its outputs holds for all of them, and for all that they load."""
+import json
+import os
+import re
+import shutil
+import struct
+
+import pytest
+
+from harness.archives import tar
+from harness.paths import cached
+from harness.project import KERNEL, Project, write_files
+from harness.samples import binaries
+from harness.toolkits import nvidia_12
+
+OBJECTS = """
+    for arch in 70 80 90; do
+        nvcc -gencode arch=compute_$arch,code=sm_$arch -Xcompiler -fPIC -Dkernel=k$arch \\
+            -c -o /out/$arch.o k.cu
+    done
+    nvcc -arch=sm_70 -Xcompiler -fPIC -Dkernel=any -c -o /out/any.o k.cu
+    nvcc -arch=sm_80 -Xcompiler -fPIC -dc -o /out/rdc.o k.cu"""
+OPENMP = """int main() {
+    int sum = 0;
+    #pragma omp parallel for schedule(runtime) reduction(+ : sum)
+    for (int i = 0; i < 9; i++) sum += i;
+}"""
+NEW_CXX = "#include <sstream>\nextern \"C\" void deep() { std::stringstream s; }"
+
+
+@pytest.fixture
+def linking(project):
+    """A project with objects for sm_70, sm_80 and sm_90 alone, and any.o for sm_70 and newer."""
+    def build(folder):
+        app = Project.create(folder / "app", cuda="12.6", build=OBJECTS, files={"k.cu": KERNEL})
+        app.run()
+        shutil.copytree(app.out, folder, dirs_exist_ok=True)
+        shutil.rmtree(app.dir)
+    objects = {path.name: path.read_bytes() for path in cached("objects-1", build).iterdir()}
+
+    def create(build, nvidia=None, **cuda):
+        return project(cuda={"version": "12.6", **cuda}, files=objects, nvidia=nvidia,
+                       build='so() { g++ -shared -o "$@" -L$CUDA_HOME/lib64 -lcudart; }\n' + build)
+    return create
+
+
+def runs_on(said):
+    return re.search(r"runs on +(.*\n(?: {13}.*\n)*)", said)[1]
+
+
+@pytest.mark.parametrize("build, message", [
+    ("so /out/a.so 70.o 80.o", "kernels of a.so run on sm_80: an object in it has only sm_70"),
+    ("ar rc /out/a.a 80.o 70.o", "kernels of a.a run on sm_80: its member 70.o has only sm_70"),
+    ("so /out/a.so any.o 70.o", "kernels of a.so run on sm_80"),
+])
+def test_an_object_that_cannot_run_on_a_listed_arch_fails(linking, build, message):
+    said = linking(build, arch="80").run(status=1)
+    assert message in said and "set 'dispatch = yes'" in said
+
+
+def test_dispatch_allows_objects_for_other_gpus_but_not_an_arch_without_kernels(linking):
+    app = linking("so /out/a.so 70.o 80.o; cp 70.o /out", arch="80", dispatch="yes")
+    claim = runs_on(app.run())
+    assert "no GPU with all of its kernels" in claim and "sm_70" not in claim
+    assert "with the kernels that it picks: sm_80 (A100) to sm_89 (L40)" in claim
+    app.cudabox("audit", app.out, "--arch", "80", status=1)
+    app.cudabox("audit", app.out, "--arch", "80", "--dispatch")
+    app.edit("arch = 80", "arch = 80, 90")
+    assert "a.so cannot run on sm_90" in app.run(status=1)
+
+
+def test_objects_for_newer_gpus_pass_and_narrow_the_claim(linking):
+    said = linking("so /out/a.so any.o 90.o; cp 90.o /out", arch="80").run()
+    assert "90.o has kernels that are only for GPUs newer than sm_80" in said
+    assert "sm_90 (H100), from driver" in runs_on(said)
+    assert "with only some of its kernels: sm_80 (A100) to sm_89 (L40)" in runs_on(said)
+
+
+def test_the_claim_is_of_the_gpus_that_run_every_output_wherever_it_is_made(linking):
+    app = linking("so /out/a.so any.o; so /out/b.so 80.o")
+    for verdict in ("passed", "up to date"):
+        said = app.run()
+        assert verdict in said and "sm_80 (A100) to sm_89 (L40), from driver" in runs_on(said)
+        for report in ("report.html", "report.md", "junit.xml"):
+            text = (app.dir / "cudabox-out" / report).read_text().replace("\\", "")
+            assert "sm_80 (A100) to sm_89 (L40), from driver" in text, report
+    assert app.json("audit", app.out)["total"]["runs_on"]["gpus"] == ["80", "86", "89"]
+
+
+def test_outputs_that_share_no_gpu_are_claimed_for_none(linking):
+    claim = runs_on(linking("cp 70.o 80.o /out").run())
+    assert claim == "no GPU with all of its kernels\n"
+
+
+def test_a_missing_device_link_fails_only_what_is_linked(linking):
+    app = linking("cp rdc.o /out; ar rc /out/rdc.a rdc.o; so a.so rdc.o", arch="80")
+    app.run()
+    app.edit("so a.so", "so /out/a.so")
+    said = app.run(status=1)
+    assert "a.so lacks its device link" in said and "nvcc -dlink" in said
+    app.edit("so /out/a.so", "nvcc -shared -o /out/a.so")
+    app.run()
+
+
+def toolkit_with(site, files):
+    """The real compiler, beside a made-up cuRAND of those files."""
+    shutil.copytree(nvidia_12(), site.dir, copy_function=os.link)
+    manifest = site.dir / "cuda/redist/redistrib_12.6.3.json"
+    text = manifest.read_text()
+    manifest.unlink()
+    manifest.write_text(text)
+    site.add_component("12.6.3", "libcurand", "10.3.7.77", files)
+    return site
+
+
+def test_libraries_of_the_box_count(project, linking, site):
+    maker = linking("""
+        g++ -shared -fPIC -o /out/libdeep.so.1 -Wl,-soname,libdeep.so.1 -xc++ new -xnone \\
+            -nostdlib++ /usr/lib64/libstdc++.so.6
+        echo 'void deep(); void top() { deep(); }' >top.c; gcc -fPIC -c top.c
+        so /out/libtop.so.1 -Wl,-soname,libtop.so.1 top.o 80.o /out/libdeep.so.1
+        ar rc /out/libcurand_static.a 70.o 80.o; cp any.o 70.o /out""".replace("\n        ", "\n"))
+    write_files(maker.dir, {"new": NEW_CXX})
+    maker.edit("[cuda]", "[host]\ncxx_runtime = full\n[cuda]")
+    maker.run()
+    files = {f"lib/{path.name}": path.read_bytes() for path in maker.out.iterdir()}
+    app = project("user", cuda={"version": "12.6", "arch": "80", "libraries": "curand"},
+                  nvidia=toolkit_with(site, files),
+                  files={"a.c": "void top(); int main() { top(); }"}, build="""
+        L=$CUDA_HOME/lib64
+        gcc -o /out/a a.c $L/libtop.so.1 -Wl,--allow-shlib-undefined""")
+
+    claim = runs_on(app.run())
+    assert claim.startswith("RHEL 9, Debian 11") and "sm_80 (A100) to sm_89 (L40)" in claim
+    assert "given libcudart.so.12, libdeep.so.1, libtop.so.1" in claim
+    assert app.env["CUDABOX_STORE"] not in json.dumps(app.manifest["loads"])
+    assert app.json("audit", app.out / "a")["total"]["runs_on"]["systems"][0] == "RHEL 9"
+    shutil.copy(app.out / "a", app.dir.parent)
+    assert app.json("audit", "../a")["total"]["not_seen"] == ["libtop.so.1"]
+
+    app.edit("arch = 80", "arch = 90")
+    assert "the box's libtop.so.1 cannot run on sm_90" in app.run(status=1)
+
+    # NVIDIA's static library picks its kernels; the same archs in the project's objects do not.
+    app.edit("arch = 90", "arch = 80")
+    app.edit("gcc -o /out/a a.c $L/libtop.so.1", "g++ -shared -o /out/a $L/any.o -Wl,--whole-archive "
+             "$L/libcurand_static.a -Wl,--no-whole-archive -L$L -lcudart")
+    assert "sm_70 (V100) to sm_89 (L40), from driver" in runs_on(app.run())
+    write_files(app.dir, {"k.cu": KERNEL})
+    app.edit("g++ -shared", "nvcc -gencode arch=compute_70,code=sm_70 -Xcompiler -fPIC -c k.cu\n"
+             "\tg++ -shared k.o")
+    assert "an object in it has only sm_70" in app.run(status=1)
+
+
+def test_libgomp_counts_unless_it_is_shipped(project):
+    app = project(files={"a.c": OPENMP}, build="gcc -fopenmp -o /out/a a.c")
+    said = app.run()
+    assert runs_on(said).startswith("RHEL 9, Debian 11") and "a needs GOMP_5.0 for GOMP_loop" in said
+    assert "needs GOMP_5.0" in app.cudabox("audit", app.out, "--glibc", "2.28", status=1).stderr
+    app.cudabox("audit", app.out, "--glibc", "2.34")
+    app.edit("a.c", "a.c -Wl,-rpath,'$ORIGIN'; cp -L /usr/lib64/libgomp.so.1 /out")
+    assert runs_on(app.run()).startswith("RHEL 7")
+
+
+def test_libgfortran_counts(project):
+    app = project(host={"languages": "fortran"}, files={"a.f90": "print *, 1\nend\n"},
+                  build="gfortran -o /out/a a.f90")
+    assert runs_on(app.run()).startswith("RHEL 8, Debian 10, Ubuntu 18.04")
+    said = app.cudabox("audit", app.out, "--glibc", "2.17", status=1).stderr
+    assert "a glibc 2.17 system has no libgfortran.so.5" in said
+
+
+@pytest.mark.parametrize("install, is_found", [
+    ("true", False), ("cp libown.so.1.2 /out", False),
+    ("cp libown.so.1.2 /out; ln -s libown.so.1.2 /out/libown.so.1", True)])
+def test_an_output_whose_library_is_nowhere_is_not_said_to_run(project, install, is_found):
+    app = project(files={"a.c": "int own(); int main() { return own(); }", "own.c": "int own() {}"},
+                  build=f"""
+        gcc -shared -fPIC -Wl,-soname,libown.so.1 -o libown.so.1.2 own.c
+        gcc -o /out/a a.c libown.so.1.2 -Wl,-rpath,'$ORIGIN'; {install}""")
+    claim = runs_on(app.run())
+    assert ("RHEL" in claim) == is_found
+    assert ("a needs libown.so.1, which is neither among the outputs" in claim) != is_found
+
+
+def for_aarch64(data):
+    return data[:18] + struct.pack("<H", 183) + data[20:]
+
+
+def test_a_file_of_another_platform_passes_no_check(project):
+    foreign = for_aarch64((binaries() / "sm_80").read_bytes())
+    dll = b"MZ".ljust(60, b"\0") + struct.pack("<I4s18xH", 64, b"PE", 0x2000)
+    app = project(files={"arm": foreign, "a.dll": dll, "both.tar.xz": tar({
+        "arm": foreign, "x86": (binaries() / "sm_80").read_bytes()})}, build="cp arm /out")
+    assert app.json("audit", "arm")["files"]["arm"]["platform"] == "AArch64"
+    for check in (["--glibc", "2.28"], ["--arch", "80"], ["--driver", "600"]):
+        assert "arm is for AArch64" in app.cudabox("audit", "both.tar.xz", *check, status=1).stderr
+    assert "is for Windows" in app.cudabox("audit", "a.dll", "--glibc", "2.28", status=1).stderr
+    assert "arm is for AArch64" in app.run(status=1)
+
+
+def test_debugging_files_and_programs_without_section_headers_are_not_damaged(project):
+    program = (binaries() / "sm_80").read_bytes()
+    bare = program[:40] + bytes(8) + program[48:60] + bytes(4) + program[64:]
+    app = project(files={"whole": program, "bare": bare},
+                  build="cp whole bare /out; objcopy --only-keep-debug whole /out/whole.debug")
+    app.run()
+    audit = app.manifest["audit"]
+    assert audit["bare"]["needs"] == audit["whole"]["needs"]
+    assert audit["bare"]["device"]["sets"] == ["sm_80"] and "needs" not in audit["whole.debug"]
+
+
+def test_a_manifest_that_lists_no_loads_is_still_read(project):
+    app = project(files={"a.c": "int main() {}"}, build="gcc -o /out/a a.c")
+    app.run()
+    manifest = app.manifest
+    del manifest["loads"]
+    (app.cell / "manifest.json").write_text(json.dumps(manifest))
+    assert runs_on(app.run()).startswith("RHEL 7")
+    app.cudabox("audit", app.out, "--glibc", "2.28")

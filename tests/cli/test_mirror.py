@@ -24,7 +24,7 @@ def mirrored(project, site, serve, tmp):
                                   "(cat ../a/one b/two /deps/three; python -m wheeled; nvcc) >/out/said"},
                   extra=f"[fetch a]\nsource = {server}/a.tar.xz\n[fetch b]\n"
                         f"source = {(tmp / 'repository').as_uri()}\nreplaces = https://x.invalid/b\n")
-    app.run()
+    app.run("--allow", tmp / "repository")
     assert "are new" in app.cudabox("mirror", "recipe.ini", "--to", tmp / "mirror").stderr
     server.stop()
     for gone in (site.dir, tmp / "repository"):

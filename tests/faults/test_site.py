@@ -1,14 +1,14 @@
 """Only bytes that match their pin are unpacked or mirrored, wherever they come from."""
+import fcntl
 import os
 import shutil
 import subprocess
-import threading
 
 import pytest
 
 from harness.archives import sha256, tar
 from harness.paths import STORE
-from harness.project import Project, commit, write_files
+from harness.project import Project, commit, wait_until, write_files
 
 GOOD, EVIL = b"good bytes", b"evil bytes"
 
@@ -45,8 +45,8 @@ class Shared:
         self.source = self.dir / "archives" / sha256((site.dir / "a.tar").read_bytes())
         [self.commit] = self.dir.glob("trees/*/files/word")
 
-    def keep_only_archives(self):
-        for archive in self.dir.glob("archives/*"):
+    def keep_only_archives(self, but=None):
+        for archive in set(self.dir.glob("archives/*")) - {but}:
             shutil.rmtree(self.dir / "trees" / archive.name)
         for layer in self.dir.glob("layers/*"):
             if not layer.is_symlink():
@@ -82,29 +82,29 @@ def test_a_damaged_archive_is_fetched_again_and_the_new_one_is_unpacked(shared, 
     assert place == "own" or shared.listing() == shared.before
 
 
-def test_an_archive_that_changes_after_its_check_is_not_built_from(shared):
-    shared.keep_only_archives()
+@pytest.mark.parametrize("how", ["in place", "by rename"])
+def test_an_archive_that_changes_after_its_check_is_not_built_from(shared, how):
+    """A full pipe stops cudabox after its checks, where it says what it will download."""
+    app = shared.app
+    shared.keep_only_archives(but=shared.source)
+    (shared.dir / "archives" / app.pins("cuda")["cuda_cccl"]["sha256"]).unlink()
     shared.close()
-    done = threading.Event()
-
-    def flicker():
-        offset = shared.nvcc.read_bytes().index(GOOD)
-        with shared.nvcc.open("r+b", buffering=0) as file:
-            while not done.is_set():
-                for word in (EVIL, GOOD):
-                    os.pwrite(file.fileno(), word, offset)
-                    done.wait(0.0005)
-    thread = threading.Thread(target=flicker)
-    thread.start()
-    try:
-        for _ in range(25):
-            shutil.rmtree(shared.own, ignore_errors=True)
-            result = shared.app.cudabox("run", "--force", status=None)
-            assert result.returncode == 0 or "nothing of it was used" in result.stderr
-            assert EVIL not in (shared.app.out / "said").read_bytes()
-    finally:
-        done.set()
-        thread.join()
+    said_before, _ = app.cudabox("shell", "--", "nvcc").stderr.split("  download   1 archive")
+    shutil.rmtree(shared.own)
+    reading, writing = os.pipe()
+    room = fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 4096)
+    os.write(writing, b" " * (room - len(said_before.encode())))
+    with app.start("shell", "--", "nvcc", stderr=writing) as process, open(reading) as pipe:
+        os.close(writing)
+        wait_until(lambda: list(shared.own.glob("staging/*/trees-*")), "the check")
+        if how == "in place":
+            spoil(shared.nvcc)
+        else:
+            write_files(shared.dir, {"archives/other": toolkit_archive(EVIL)})
+            (shared.dir / "archives/other").rename(shared.nvcc)
+        said = pipe.read()
+        assert not process.stdout.read() and process.wait() == 3
+    assert "nothing of it was used" in said
     assert shared.builds_right()
 
 

@@ -159,24 +159,51 @@ static int origin_drift(struct store *store, const struct cell *cell, const stru
 	return 0;
 }
 
+static void add_digest(json_t *digests, const char *name, const struct pinset *set)
+{
+	if (!set)
+		return;
+	struct digest digest = DIGEST_INIT;
+	array_each (pin, &set->pins)
+		digest_add_field(&digest, pin->sha256.hex);
+	auto_free char *start = xstrndup(digest_finish(&digest).hex, 16);
+	json_put(digests, name, json_string(start));
+}
+
+json_t *drift_used_pins(const struct cell *cell, const struct cell_pins *pins)
+{
+	json_t *digests = json_object();
+	for (size_t i = 0; i < cell->origins.count; i++) {
+		const char *name = cell->origins.items[i].name;
+		auto_free char *label = name ? xasprintf("[fetch %s]", name) : xstrdup("'source'");
+		add_digest(digests, label, pins->of[SLOT_ORIGIN + i]);
+	}
+	add_digest(digests, "'packages'", pins->of[LAYER_PACKAGES]);
+	add_digest(digests, "'pip'", pins->of[LAYER_PIP]);
+	if (cell->installed)
+		add_digest(digests, "'from'", pins->of[LAYER_CUDA]);
+	return digests;
+}
+
 static int prefetch_drift(struct drift_context *context, const struct cell *cell,
 			  const struct pinset *set, struct strbuf *change, struct error *err)
 {
 	struct cell_pins pins;
 	lock_pins_of(context->lock, cell, &pins);
-	auto_json json_t *fetched = sources_digests(cell, &pins);
+	auto_json json_t *now = drift_used_pins(cell, &pins);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	auto_clear(strvec) struct strvec changed = STRVEC_INIT;
-	const char *place;
-	json_t *digest;
-	json_object_foreach (fetched, place, digest)
-		if (!json_equal(digest, json_object_get(set->fetched, place)))
-			strvec_push(&changed, place);
+	json_get_keys(now, &names);
+	json_get_keys(set->used_pins, &names);
+	strvec_each (name, &names)
+		if (!same(json_get_text(now, name), json_get_text(set->used_pins, name)))
+			strvec_push(&changed, name);
 	if (cell->source &&
 	    reads_compare(set->inputs, cell, &context->source, context->store, &changed, err) < 0)
 		return -1;
 	if (changed.count) {
-		auto_free char *names = reads_describe(set->inputs, &changed);
-		strbuf_addf(change, "what prefetch used has changed: %s", names);
+		auto_free char *list = reads_describe(set->inputs, &changed);
+		strbuf_addf(change, "what prefetch used has changed: %s", list);
 	}
 	return 0;
 }

@@ -16,6 +16,9 @@ struct drift_context {
 
 void drift_context_clear(struct drift_context *context);
 
+/* A digest of each of the cell's sets that can change under a prefetch key which stays the same. */
+json_t *drift_used_pins(const struct cell *cell, const struct cell_pins *pins);
+
 /* A lock_comparer, whose context is the struct above. */
 int drift_find(void *context, const struct cell *cell, int slot, const struct pinset *set,
 	       struct strbuf *change, struct error *err);

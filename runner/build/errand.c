@@ -1,11 +1,11 @@
 #include "build/errand.h"
 
+#include "build/drift.h"
 #include "build/exposure.h"
 #include "build/place.h"
 #include "build/reads.h"
 #include "build/wheel.h"
 #include "inspect/log.h"
-#include "lock/sources.h"
 #include "record/manifest.h"
 #include "store/fetch.h"
 #include "store/snapshot.h"
@@ -112,7 +112,7 @@ static int prefetch(const struct box *box, const struct store *store, struct pin
 int errand_prefetch(const struct box *box, const struct store *store, struct pinset *set,
 		    struct error *err)
 {
-	set->fetched = sources_digests(box->cell, &box->pins);
+	set->used_pins = drift_used_pins(box->cell, &box->pins);
 	return prefetch(box, store, &set->pins, &set->inputs, err);
 }
 

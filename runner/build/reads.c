@@ -128,9 +128,8 @@ json_t *reads_record(const struct source *source, const struct cell *cell,
 		/* As source.files spells a name that is not UTF-8. */
 		auto_json json_t *spelt = json_text(entry->path);
 		const char *path = json_string_value(spelt);
-		if (json_object_get(record, path) || !is_worth_recording(tree, path, entry->uses))
-			continue;
-		record_one(record, tree, path, entry->uses);
+		if (is_worth_recording(tree, path, entry->uses))
+			record_one(record, tree, path, entry->uses);
 	}
 	array_each (entry, trace) {
 		auto_json json_t *spelt = json_text(entry->path);
@@ -159,9 +158,10 @@ static int look_at(struct reads_source *today, const struct cell *cell, struct s
 	today->git = cell->git;
 	today->notes = xasprintf("%s/" STORE_CACHES "/stamp-%s" STORE_OWN_SUFFIX,
 				 store->settings->store, digest_of(dir, strlen(dir)).hex);
-	if (!path_is_dir(today->notes) &&
-	    (store_begin(store, err) < 0 || path_make_dirs(today->notes, err) < 0))
-		return -1;
+	/* Without the notes it only takes longer. */
+	struct error ignored = ERROR_INIT;
+	if (!path_is_dir(today->notes) && store_begin(store, &ignored) == 0)
+		path_make_dirs(today->notes, &ignored);
 	if (source_list_cell(&today->source, cell, store->settings, err) < 0)
 		return -1;
 	today->source.notes = today->notes;

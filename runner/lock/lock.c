@@ -12,7 +12,7 @@ void pinset_clear(struct pinset *set)
 	strvec_clear(&set->tags);
 	cleanup_free(&set->tag_id);
 	json_decref(take_ptr(&set->inputs));
-	json_decref(take_ptr(&set->fetched));
+	json_decref(take_ptr(&set->used_pins));
 	json_decref(take_ptr(&set->passed_over));
 	pins_clear(&set->pins);
 }
@@ -93,8 +93,8 @@ json_t *lock_to_json(const struct lock *lock)
 		json_t *json = add_json(sets, *set);
 		if ((*set)->inputs)
 			json_object_set(json, "inputs", (*set)->inputs);
-		if (json_object_size((*set)->fetched))
-			json_object_set(json, "fetched", (*set)->fetched);
+		if (json_object_size((*set)->used_pins))
+			json_object_set(json, "used_pins", (*set)->used_pins);
 		if (json_object_size((*set)->passed_over))
 			json_object_set(json, "passed_over", (*set)->passed_over);
 	}
@@ -131,7 +131,7 @@ static int read_set(struct lock *lock, const char *key, const json_t *json, stru
 		.old_abi = json_is_true(json_object_get(json, "old_abi")),
 		.tag_id = xstrdup(json_string_value(json_object_get(json, "tag_id"))),
 		.inputs = read_object(json, "inputs"),
-		.fetched = read_object(json, "fetched"),
+		.used_pins = read_object(json, "used_pins"),
 		.passed_over = read_object(json, "passed_over"),
 	};
 	json_get_texts(json_object_get(json, "tags"), &set.tags);

@@ -25,7 +25,7 @@ struct pinset {
 
 	/* These tell when to pin anew, so a manifest has none of them. Each may be NULL. */
 	json_t *inputs;	     /* prefetch: a record of build/reads.h. Locks of 0.1.0 have none. */
-	json_t *fetched;     /* prefetch: what sources_digests() gave when it ran. */
+	json_t *used_pins;   /* prefetch: what drift_used_pins() gave when it ran. */
 	json_t *passed_over; /* pip: file -> sha256, where pip preferred another index's file. */
 };
 

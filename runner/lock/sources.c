@@ -94,19 +94,6 @@ char *sources_contradiction(const struct origin *origin, const struct pinset *se
 			 pin->version, id);
 }
 
-json_t *sources_digests(const struct cell *cell, const struct cell_pins *pins)
-{
-	json_t *digests = json_object();
-	for (size_t i = 0; i < cell->origins.count; i++) {
-		const struct pinset *set = pins->of[SLOT_ORIGIN + i];
-		auto_free char *place = origin_place(&cell->origins.items[i]);
-		auto_free char *path = path_join("/build", place);
-		if (set)
-			json_put(digests, path, json_string(set->pins.items[0].sha256.hex));
-	}
-	return digests;
-}
-
 int sources_resolve(const struct request *request, const struct origin *origin, struct pinset *set,
 		    struct error *err)
 {

@@ -8,8 +8,6 @@ int sources_resolve(const struct request *request, const struct origin *origin, 
 		    struct error *err);
 /* How the set differs from the `sha256` or the full commit id that the recipe gives, or NULL. */
 char *sources_contradiction(const struct origin *origin, const struct pinset *set);
-/* The place in the box of each pinned one -> its sha256. */
-json_t *sources_digests(const struct cell *cell, const struct cell_pins *pins);
 /* Gets a pinned one into STORE_TREES, from where the recipe says. */
 int sources_restore(const struct store *store, const struct cell *cell, const struct origin *origin,
 		    const struct pinset *set, struct error *err);

@@ -122,14 +122,14 @@ def test_a_changed_toolkit_is_followed(project, tmp):
 def test_a_rebuilt_wheel_of_a_local_index_is_followed(project, tmp):
     add_wheel(tmp / "index", "cudabox-test-own", "1.0", {"own.py": "print('one')"})
     app = project(host={"pip": "cudabox-test-own", "pip_index": "../index"},
-                  build="python -m own >/out/said")
+                  build={"prefetch": "python -m own >/deps/said", "build": "cp /deps/said /out"})
     app.env["PIP_INDEX_URL"] = (tmp / "empty").as_uri()
-    app.run()
+    app.run("--allow", tmp)
     add_wheel(tmp / "index", "cudabox-test-own", "2.0", {"own.py": "print('newer')"})
     assert is_fresh(app)
     add_wheel(tmp / "index", "cudabox-test-own", "1.0", {"own.py": "print('two')"})
     refuses(app, "cudabox_test_own-1.0-py3-none-any.whl in ../index has changed")
-    app.run()
+    app.run("--allow", tmp)
     assert said(app) == "two\n"
     shutil.rmtree(tmp / "index")
     assert is_fresh(app)
@@ -250,6 +250,18 @@ def test_the_whole_source_counts_where_prefetch_cannot_be_watched(project):
     assert said(app) == "one" and is_fresh(app)
     write_files(app.dir, {"other": "edited"})
     refuses(app, "has changed: other")
+
+
+def test_a_program_that_forbids_looking_into_it_does_not_hide_what_it_read(project):
+    app = prefetching(project, "gcc -o /tmp/shy shy.c; /tmp/shy; touch /deps/value", files={
+        "shy.c": """#include <fcntl.h>
+            #include <sys/prctl.h>
+            int main() { prctl(PR_SET_DUMPABLE, 0); openat(open(".", 0), "wanted", 0); }"""})
+    app.own_store()
+    app.as_ordinary_user()
+    app.cudabox("lock")
+    write_files(app.dir, {"wanted": "two"})
+    refuses(app, "has changed: wanted")
 
 
 def test_prefetch_follows_a_fetched_source(project):
@@ -404,3 +416,10 @@ def test_the_pins_of_two_locks_at_once_are_both_kept(project, tmp, prefix):
             (tmp / "gate").write_text("")
         assert "wrote" in slow.communicate()[1]
     assert is_fresh(app) and sorted(os.listdir(app.dir)) == ["recipe.ini", "recipe.lock"]
+
+
+def test_a_lock_is_written_after_a_run_was_killed_in_its_turn(project):
+    app = project(files={"dep.tar": archive("one")}, extra="[fetch dep]\nsource = dep.tar\n")
+    (app.dir / ".cudabox-writing-recipe.lock").mkdir()
+    app.cudabox("lock")
+    assert is_fresh(app) and not list(app.dir.glob(".cudabox*"))

@@ -1,6 +1,10 @@
 """`cache = yes`: a hit gives the uncached bytes, and whatever could change them is a miss."""
+import errno
+
 import pytest
 
+from harness.edits import HITS, assert_cache_is_faithful, assert_is_seen
+from harness.paths import BINARY, tool
 from harness.project import write_files
 
 FILES = {
@@ -22,7 +26,6 @@ FILES = {
     "host.h": "#define HOST 1\n", "old.h": "#define ARCH 1\n", "flags": "-DOTHER=1",
     "b.c": '#include "host.h"\n#warning replayed\nint b(void) { return HOST; }\n',
 }
-STATS = "CCACHE_DIR=/var/cache/cudabox /opt/cudabox/ccache/bin/ccache --print-stats"
 COMPILE = "nvcc -optf flags -lineinfo -MD -c -o /out/a.o a.cu"
 
 
@@ -31,8 +34,12 @@ def cached_project(project, name="app", **more):
                    **{"build": {"cache": "yes", "build": COMPILE}, **more})
 
 
+def host_project(project, files, compiler="gcc 13"):
+    return project(build={"cache": "yes", "build": "true"}, host={"compiler": compiler}, files=files)
+
+
 def hits(app):
-    return int(dict(map(str.split, app.shell(STATS).splitlines()))["preprocessed_cache_hit"])
+    return int(app.shell(HITS))
 
 
 def test_hits_give_the_uncached_bytes_and_replay_warnings(project):
@@ -72,6 +79,16 @@ def test_each_trap_is_a_miss(project):
 # The source, what is there at first, and a change that no file of the first compile shows.
 HIDDEN = {
     "incbin": ('asm(".incbin \\"data\\"");', "echo 1 >data", "echo 2 >data"),
+    "incbin in capitals": ('asm(".INCBIN \\"data\\"");', "echo 1 >data", "echo 2 >data"),
+    "incbin spelt by a macro": (
+        '#define D(x) "." #x\nasm(D(incbin) " \\"data\\"");', "echo 1 >data", "echo 2 >data"),
+    "a file that the assembler includes": (
+        'asm(".Include \\"x.s\\"");', "echo '.byte 1' >x.s", "echo '.byte 2' >x.s"),
+    "data that shadows other data": (
+        'asm(".INCBIN \\"data\\"");', "mkdir first; echo 1 >first/data", "echo 2 >data"),
+    "a path that a link takes out of the layers": (
+        '#if __has_include("/opt/cudabox/compiler/x86_64-conda-linux-gnu/sysroot/usr/../build/src/new.h")'
+        "\nint found;\n#endif", "true", "touch new.h"),
     "has_include": ('#if __has_include("new.h")\nint found;\n#endif', "true", "touch new.h"),
     "a new header that shadows": (
         "#include <limits.h>\nint most = INT_MAX;", "true", "echo '#define INT_MAX 1' >limits.h"),
@@ -95,10 +112,133 @@ HIDDEN = {
 @pytest.mark.parametrize("case", HIDDEN)
 def test_hidden_inputs_are_seen(project, case):
     source, start, change = HIDDEN[case]
-    app = project(build={"cache": "yes", "build": "true"}, files={"a.c": source})
-    hashed = "gcc -Ifirst -I. -c a.c; sha256sum <a.o"
-    first, again, changed = app.shell(f"{start}; {hashed}; {hashed}; {change}; {hashed}").splitlines()
-    assert first == again != changed
+    assert_is_seen(host_project(project, {"a.c": source}), "gcc -Ifirst -I. -c a.c", start, change)
+
+
+STATIC_AS = r"""#include <stdio.h>
+#include <unistd.h>
+int main(int count, char **words) {
+    char symbol[32] = "", *argv[64] = {"as", "--defsym", symbol};
+    fscanf(fopen("symbol", "r"), "%31s", symbol);
+    for (int i = 1; i < count; i++) argv[i + 2] = words[i];
+    execv("/usr/bin/as", argv);
+}"""
+PLUGIN = r"""#include <stdio.h>
+extern FILE *asm_out_file;
+int plugin_is_GPL_compatible;
+void register_callback(const char *, int, void (*)(void *, void *), void *);
+static void start(void *event, void *data) { fprintf(asm_out_file, ".byte %d\n", N); }
+int plugin_init(void) { register_callback("plugin", PLUGIN_START_UNIT, start, 0); return 0; }"""
+PLUGIN_HEAD = """#define DEFEVENT(name) name,
+enum {
+#include "plugin.def"
+};
+"""
+BRANCHES = """int main(int count, char **words) {
+    for (int i = 0; i < 1000 * count; i++) if (count > 1) __builtin_puts(""); else words[0][0]++;
+}"""
+TOOLS = {"a.c": BRANCHES, "as.c": STATIC_AS, "plugin.c": PLUGIN_HEAD + PLUGIN}
+MAKE_PLUGIN = "gcc -I$(gcc -print-file-name=plugin)/include -shared -fPIC -o plugin.so plugin.c"
+SCRIPT = "mkdir -p bin; printf '#!%s\\nexec /usr/bin/as --defsym %s \"$@\"\\n' {} {} >bin/as; chmod +x bin/as"
+
+# The options, what is there at first, and a change to a file that no preprocessor reads.
+OPTIONS = {
+    "specs": ("-specs=outer", "echo '%include <./inner>' >outer; printf '*cc1:\\n+ -O1\\n\\n' >inner",
+              "sed -i s/O1/Os/ inner"),
+    "the assembler's response file": ("-Wa,@more", "echo --defsym x=1 >more", "echo --defsym x=2 >more"),
+    "a program under -B": ("-Bbin", SCRIPT.format("/bin/sh", "x=1"), SCRIPT.format("/bin/sh", "x=2")),
+    "a new program under -B": ("-Bbin", "mkdir bin", SCRIPT.format("/bin/sh", "x=2")),
+    "a script's interpreter": (
+        "-Bbin", SCRIPT.format("/bin/sh", "x=1") + "; mv bin/as inner; sed -i 's/^exec/shift; &/' inner; "
+        "echo '#!/build/src/inner' >bin/as; chmod +x bin/as", "sed -i s/x=1/x=2/ inner"),
+    "what a static program reads": (
+        "-Bbin", "mkdir bin; gcc -w -static -o bin/as as.c; echo x=1 >symbol", "echo x=2 >symbol"),
+    "a plugin": ("-fplugin=./plugin.so", f"{MAKE_PLUGIN} -DN=1", f"{MAKE_PLUGIN} -DN=2"),
+    "profile data": ("-O2 -fprofile-use", "gcc -O2 -fprofile-generate -c a.c; gcc -fprofile-generate a.o; ./a.out",
+                     "rm a.gcda; ./a.out more >/dev/null"),
+    "a precompiled header": (
+        "-include x.h", "echo 'int x = 1;' >y.h; gcc -o x.h.gch y.h", "echo 'int x = 2;' >y.h; gcc -o x.h.gch y.h"),
+}
+
+
+@pytest.mark.parametrize("case", OPTIONS)
+def test_what_an_option_makes_gcc_read_is_seen(project, case):
+    options, start, change = OPTIONS[case]
+    app = host_project(project, TOOLS)
+    assert_is_seen(app, f"gcc {options} -c a.c", start, change)
+
+
+def test_data_in_the_host_code_of_a_cuda_file_is_seen(project):
+    app = project(cuda={"version": "12.6", "arch": "70, 80"}, build={"cache": "yes", "build": "true"},
+                  files={"a.cu": 'asm(".INCBIN \\"data\\"");\n__global__ void kernel() {}\n'})
+    assert_is_seen(app, "nvcc -t2 -c a.cu", "echo 1 >data", "echo 2 >data")
+
+
+def test_the_options_file_of_ptxas_is_seen(project):
+    app = cached_project(project)
+    assert_is_seen(app, "nvcc -Xptxas -optf,more -c a.cu", "echo -O3 >more", "echo -O0 >more")
+
+
+def test_every_output_of_a_compile_comes_back(project):
+    app = host_project(project, {"a.c": BRANCHES})
+    listed = "gcc -fstack-usage -Wp,-MD,deps -c a.c; sha256sum a.o a.su deps"
+    first = app.shell(f"{listed}; rm a.o a.su deps")
+    assert app.shell(listed) == first and hits(app) == 1
+
+
+# A script for which a hit would be wrong, and what it prints. AS runs a command before assembling.
+AS = "mkdir bin; printf '#!/bin/sh\\n%s\\nexec /usr/bin/as \"$@\"\\n' '{}' >bin/as; chmod +x bin/as; "
+UNCACHED = {
+    "standard input": ("for n in x y; do echo \"int $n;\" | gcc -xc -c - -o a.o; nm -j a.o; done", "x y"),
+    "a pipe": ("for n in x y; do gcc -xc -c <(echo \"int $n;\") -o a.o; nm -j a.o; done", "x y"),
+    "a file that is added to": (
+        "for n in 1 2; do DEPENDENCIES_OUTPUT=deps gcc -c a.c; grep -c a.o deps; done", "1 2"),
+    "an output that is a link": (
+        "ln -s real a.d; for n in 1 2; do echo >real; gcc -MD -c a.c; grep -c a.o real; done", "1 1"),
+    "a file that is removed": (
+        AS.format("rm -f gone") + "for n in 1 2; do touch gone; gcc -Bbin -c a.c; test -e gone || echo $n; done",
+        "1 2"),
+    "a folder that is made": (
+        AS.format("mkdir made") + "for n in 1 2; do gcc -Bbin -c a.c; rmdir made; echo $n; done", "1 2"),
+    "a file that is read and then written": (
+        AS.format("read n <count; echo $((n + 1)) >count") + "echo 0 >count; "
+        "for n in 1 2; do gcc -Bbin -c a.c; cat count; done", "1 2"),
+    "the clock": (
+        "unset SOURCE_DATE_EPOCH; echo 'char now[] = __TIME__;' >a.c; gcc -c a.c; gcc -c a.c", ""),
+    # The process goes on only after the compile has ended, and must then still be able to work.
+    "a process that outlives the compile": (
+        AS.format("(read n <go; /bin/echo $n >done) >/dev/null 2>&1 &") + "mkfifo go done; "
+        "for n in 1 2; do gcc -Bbin -c a.c; echo $n >go & cat done; done", "1 2"),
+}
+
+
+@pytest.mark.parametrize("case", UNCACHED)
+def test_a_compile_that_no_list_of_files_describes_is_not_cached(project, case):
+    script, expected = UNCACHED[case]
+    app = host_project(project, {"a.c": "int a;"})
+    assert app.shell(script).split() == expected.split()
+    assert hits(app) == 0
+
+
+def test_a_host_that_forbids_watching_compiles_without_the_cache(project):
+    app = host_project(project, {"a.c": '#warning shown\nasm(".INCBIN \\"data\\"");'})
+    app.shell("true")
+    app.command = [tool("without"), str(errno.EPERM), "ptrace", BINARY]
+    said = app.shell("for n in one one two; do echo $n >data; gcc -c a.c 2>&1; grep -c $n a.o; done")
+    assert said.count("warning: #warning shown") == 3 and hits(app) == 0
+
+
+def test_an_ordinary_user_gets_hits(project):
+    app = host_project(project, {"a.c": 'asm(".INCBIN \\"data\\"");'})
+    app.shell("true")
+    app.own_store()
+    app.as_ordinary_user()
+    assert_is_seen(app, "gcc -c a.c", "echo 1 >data", "echo 2 >data")
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_after_random_edits_every_compile_is_as_without_the_cache(project, seed):
+    assert_cache_is_faithful(project, "gcc", seed, rounds=2)
 
 
 def test_a_new_header_for_one_arch_is_seen(project):
@@ -108,16 +248,13 @@ def test_a_new_header_for_one_arch_is_seen(project):
     assert app.shell(f"echo '#define ARCH 3' >old.h; {hashed}") != first
 
 
-def test_a_hit_needs_no_preprocessing_unless_its_memo_is_damaged(project):
-    app = cached_project(project)
-    memos = "/var/cache/cudabox/memos/*"
-
-    def rewrites_memo(damage):
-        return app.shell(f"{damage}; touch -d @1 {memos}; {COMPILE}; stat -c %Y {memos}").strip() != "1"
-    app.shell(COMPILE)
-    assert not rewrites_memo("touch a.cu both.h")
-    assert rewrites_memo(f"sed -zi '$d' {memos}")
-    assert hits(app) == 2
+def test_a_damaged_memo_costs_one_miss(project):
+    app = host_project(project, {"a.c": '#include "x.h"'})
+    defined = "gcc -c a.c; nm -j a.o"
+    forget_header = "sed -zi /x.h$/d /var/cache/cudabox/memos/*"
+    assert app.shell(f"""echo 'int old;' >x.h; {defined}; {forget_header}
+        echo 'int new;' >x.h; {defined}; touch a.c x.h; {defined}""").split() == ["old", "new", "new"]
+    assert hits(app) == 1
 
 
 SAVES_A_HEADER = """#include <stdio.h>
@@ -135,6 +272,16 @@ def test_a_file_saved_during_a_compile_does_not_spoil_the_cache(project):
     assert app.shell(f"""gcc -shared -fPIC -o save.so save.c
         echo 'int old;' >x.h; echo 'int new;' >next.h; {defined}
         echo 'int old;' >x.h; {defined}""").split() == ["new", "old"]
+
+
+def test_a_file_that_another_process_saves_after_it_was_read_does_not_spoil_the_cache(project):
+    app = host_project(project, {"a.c": '#include "x.h"'})
+    pause = AS.format("echo >waiting; until [ -e saved ]; do sleep 0.01; done")
+    assert app.shell(f"""{pause} echo 'int old;' >x.h
+        gcc -Bbin -c a.c &
+        until [ -e waiting ]; do sleep 0.01; done
+        echo 'int new;' >x.h; touch saved; wait; nm -j a.o
+        gcc -Bbin -c a.c; nm -j a.o""").split() == ["old", "new"]
 
 
 def test_each_project_has_a_cache_of_its_own(project):

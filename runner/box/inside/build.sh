@@ -57,7 +57,6 @@ index_encodings() {
 
 make_libraries() {
 	compile -shared -s -o /out/lib/libsteady.so steady.c
-	compile -shared -s -o /out/lib/libwatch.so watch.c
 	compile -shared -s -o /out/lib/libeveryone.so sorted.c stamp.c
 	compile -c -o /tmp/iostream.o iostream.c
 	ar rcD /out/lib/libiostream.a /tmp/iostream.o
@@ -74,7 +73,7 @@ make_libraries &
 # Every new box waits for this, and only hashing is worth optimising.
 compile -c -o /tmp/hash.o hash.c
 compile -O0 -s -o /out/bin/shim shim.c words.c system.c /tmp/hash.o host.c nvcc.c \
-	inputs.c memo.c fingerprint.c cache.c
+	cache.c trace.c calls.c record.c uses.c memo.c ccache.c
 cp /out/bin/shim /out/bin/cached
 install collect.sh /out/bin/cudabox-collect
 echo 'int cached;' >/out/share/cached.c

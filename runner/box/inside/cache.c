@@ -1,142 +1,234 @@
-/*
- * ccache behind the shim. It stores, compresses and evicts, and replays warnings; but the key is
- * ours, and the real command runs just as it would without a cache. To that end ccache is given a
- * stand-in compiler, `cached`, whose preprocessed text is the key and whose object is a bundle of
- * the real outputs.
- */
-#include "shim.h"
+/* Runs a command through the cache: replays it if its key is known, and else records it. */
+#include "cache.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#define CCACHE "/opt/cudabox/ccache/bin/ccache"
+static const char compiling_options[] = "-c --compile -dc --device-c -dw --device-w";
+
+/* These are given to see the run itself, or make outputs that hold the times of files. */
+static const char live_options[] =
+	"-v --verbose -### -dryrun --dryrun -wrapper -run --run -Q -time* --time* -ftime-* "
+	"-fmem-report* -fproc-stat-report* -fdevice-time-trace* --fdevice-time-trace* -gmodules";
+
+/* These differ from run to run, and no compiler reads them. */
+static const char passing_variables[] =
+	"JOBS=* MAX_JOBS=* CMAKE_BUILD_PARALLEL_LEVEL=* OMP_NUM_THREADS=* MAKEFLAGS=* MFLAGS=* "
+	"MAKELEVEL=* MAKE_TERM* MAKEOVERRIDES=* SHLVL=* OLDPWD=* _=*";
+
+struct compile {
+	const struct command *command;
+	const char *question; /* A hash of all that the compile is told, as opposed to reads. */
+	struct memo memo;
+	const char *scratch;
+	/* Files in scratch. The bundle holds the outputs, and then the two streams. */
+	const char *out, *err, *bundle;
+};
 
 bool cache_is_on(void)
 {
-	return !*setting("bare") && access(CACHE_DIR, W_OK) == 0;
+	return !getenv(WATCHED_VARIABLE) && !*setting("bare") && access(CACHE_DIR, W_OK) == 0;
 }
 
-/* The bundle is a sequence of a length and that many bytes. */
-static bool put(FILE *file, const char *bytes, size_t length)
+static bool is_cacheable(const struct command *command)
 {
-	return fwrite(&length, sizeof(length), 1, file) == 1 &&
-	       fwrite(bytes, 1, length, file) == length;
-}
-
-static char *get(FILE *file, size_t *length)
-{
-	char *bytes = fread(length, sizeof(*length), 1, file) == 1 ? calloc(1, *length + 1) : NULL;
-	if (bytes && fread(bytes, 1, *length, file) != *length) {
-		free(bytes);
-		return NULL;
-	}
-	return bytes;
-}
-
-static bool save_words(const char *scratch, const char *name, char *const *words)
-{
-	return words_save(format("%s/%s", scratch, name), words);
-}
-
-static struct words load_words(const char *scratch, const char *name)
-{
-	struct words words = words_load(format("%s/%s", scratch, name));
-	if (!words.count)
-		die("read the command to cache");
-	return words;
-}
-
-static bool pack(const char *bundle, const struct words *outputs)
-{
-	FILE *file = fopen(bundle, "wbe");
-	bool whole = file;
-	for (size_t i = 0, length; whole && i < outputs->count; i++) {
-		const char *bytes = read_file(outputs->items[i], &length);
-		whole = bytes && put(file, bytes, length);
-	}
-	return file && fclose(file) == 0 && whole;
-}
-
-static bool unpack(const char *bundle, const struct words *outputs)
-{
-	FILE *file = fopen(bundle, "rbe");
-	bool whole = file;
-	for (size_t i = 0, length; whole && i < outputs->count; i++) {
-		char *bytes = get(file, &length);
-		whole = bytes && write_file(outputs->items[i], bytes, length);
-		free(bytes);
-	}
-	return file && fclose(file) == 0 && whole;
-}
-
-int cached_main(char **argv)
-{
-	const char *scratch = getenv("CUDABOX_CACHED"), *output = "/dev/stdout";
-	bool preprocessing = false;
-	for (; *argv; argv++) {
-		preprocessing |= listed(*argv, "-E");
-		if (listed(*argv, "-o") && argv[1])
-			output = argv[1];
-	}
-	struct words header = load_words(scratch, "header"); /* The key and the program. */
-	if (preprocessing) {
-		FILE *file = fopen(output, "we");
-		return !file || fprintf(file, "int key_%s;\n", header.items[0]) < 0 || fclose(file);
-	}
-	struct words inputs = load_words(scratch, "inputs"),
-		     outputs = load_words(scratch, "outputs");
-	environ = load_words(scratch, "environment").items;
-	int status = run(header.items[1], load_words(scratch, "argv").items, NULL);
-	write_file(format("%s/ran", scratch), "", 0);
-	if (status)
-		exit_like(status);
-	/* A file that was saved during the compile leaves an object that the key does not fit. */
-	if (!inputs_hold(&inputs) || !pack(output, &outputs))
-		unlink(output);
-	return 0;
-}
-
-/* Returns whether `status` is the command's, with its outputs in place. */
-static bool try_cache(const struct command *command, const char *scratch, int *status)
-{
-	struct fingerprint print = fingerprint(command, scratch);
-	if (!print.key ||
-	    !save_words(scratch, "header", (char *[]){print.key, (char *)command->program, NULL}) ||
-	    !save_words(scratch, "inputs", print.inputs.items) ||
-	    !save_words(scratch, "outputs", print.outputs.items) ||
-	    !save_words(scratch, "environment", environ) ||
-	    !save_words(scratch, "argv", command->argv.items))
+	/* record.c knows that a date was made by the opening of a file in the usual place. */
+	const char *zone = getenv("TZ");
+	if (getenv("TZDIR") || (zone && listed(zone, "/* :*")))
 		return false;
+	bool compiles = false;
+	for (char **word = command->flat.items; word && *word; word++) {
+		if (listed(*word, live_options))
+			return false;
+		compiles |= listed(*word, compiling_options);
+		if (word[1] && listed(*word, command->takes_value))
+			word++;
+	}
+	return compiles;
+}
 
-	/* An environment of its own, so that no CCACHE_ variable of the project can loosen it. */
-	struct words variables = {0}, argv = {0};
-	words_split(&variables, format("CUDABOX_CACHED=%s CCACHE_TEMPDIR=%s CCACHE_DIR=" CACHE_DIR
-				       " CCACHE_CONFIGPATH=/dev/null CCACHE_NODIRECT=1 "
-				       "CCACHE_COMPILERCHECK=none CCACHE_MAXSIZE=5G",
-				       scratch, scratch));
-	const char *bundle = format("%s/bundle.o", scratch);
-	words_split(&argv,
-		    format("ccache " SUPPORT "/bin/cached -c " SUPPORT "/share/cached.c -o %s",
-			   bundle));
-	char **own = environ;
-	environ = variables.items;
-	*status = run(CCACHE, argv.items, NULL);
-	environ = own;
-	return access(format("%s/ran", scratch), F_OK) == 0 ||
-	       (*status == 0 && unpack(bundle, &print.outputs));
+static const char *question_of(const struct command *command)
+{
+	struct hash hash = hash_start();
+	/* The box's id covers the shim, so another version's entries have other keys. */
+	hash_text(&hash, setting("box"));
+	hash_text(&hash, command->program);
+	hash_add(&hash, &command->argv.count, sizeof(command->argv.count));
+	for (size_t i = 0; i < command->argv.count; i++)
+		hash_text(&hash, command->argv.items[i]);
+	for (char **variable = environ; *variable; variable++)
+		if (!listed(*variable, passing_variables))
+			hash_text(&hash, *variable);
+	return hash_finish(&hash);
+}
+
+static struct words outputs_of(const struct words *uses)
+{
+	struct words outputs = {0};
+	for (size_t i = 0; i < uses->count; i++)
+		if (*uses->items[i] == USE_WRITTEN)
+			words_add(&outputs, uses->items[i] + 1);
+	return outputs;
+}
+
+/* Other kinds of file, such as precompiled headers, hold times and addresses that no key covers. */
+static bool is_object_or_text(const char *bytes, size_t length)
+{
+	bool is_elf = strncmp(bytes, "\177ELF", 4) == 0;
+	bool is_bitcode = strncmp(bytes, "BC\xc0\xde", 4) == 0;
+	return is_elf || is_bitcode || !memchr(bytes, '\0', length);
+}
+
+/* A bundle is a sequence of a length and that many bytes. */
+static bool pack_file(FILE *bundle, const char *path)
+{
+	size_t length = 0;
+	char *bytes = read_file(path, &length);
+	bool packed = bytes && is_object_or_text(bytes, length) &&
+		      fwrite(&length, sizeof(length), 1, bundle) == 1 &&
+		      fwrite(bytes, 1, length, bundle) == length;
+	free(bytes);
+	return packed;
+}
+
+static bool unpack_file(FILE *bundle, const char *path)
+{
+	size_t length = 0;
+	if (fread(&length, sizeof(length), 1, bundle) != 1)
+		return false;
+	char *bytes = malloc(length + 1);
+	bool unpacked = bytes && fread(bytes, 1, length, bundle) == length &&
+			write_file(path, bytes, length);
+	free(bytes);
+	return unpacked;
+}
+
+static struct words files_to_bundle(const struct compile *compile, const struct words *uses)
+{
+	struct words files = outputs_of(uses);
+	words_add(&files, compile->out);
+	words_add(&files, compile->err);
+	return files;
+}
+
+static bool pack(const struct compile *compile, const struct words *uses)
+{
+	struct words files = files_to_bundle(compile, uses);
+	FILE *bundle = fopen(compile->bundle, "wbe");
+	bool whole = bundle;
+	for (size_t i = 0; whole && i < files.count; i++)
+		whole = pack_file(bundle, files.items[i]);
+	return bundle && fclose(bundle) == 0 && whole;
+}
+
+static bool unpack(const struct compile *compile, const struct words *uses)
+{
+	struct words files = files_to_bundle(compile, uses);
+	FILE *bundle = fopen(compile->bundle, "rbe");
+	bool whole = bundle;
+	for (size_t i = 0; whole && i < files.count; i++)
+		whole = unpack_file(bundle, files.items[i]);
+	return bundle && fclose(bundle) == 0 && whole;
+}
+
+static bool replay(const struct compile *compile)
+{
+	for (size_t i = 0; i < compile->memo.count; i++) {
+		const struct words *uses = &compile->memo.lists[i];
+		const char *key = uses_key(compile->question, uses);
+		if (key && ccache_get(key, compile->bundle, compile->scratch))
+			return unpack(compile, uses);
+	}
+	return false;
+}
+
+static void keep(const struct compile *compile, struct record *record)
+{
+	struct words uses = {0};
+	const char *key = record_finish(record, compile->question, &uses);
+	if (!key || !outputs_of(&uses).count || !pack(compile, &uses))
+		return;
+	ccache_put(key, compile->bundle, compile->scratch);
+	memo_add(&compile->memo, &uses);
+}
+
+/* Ends as the compile did; or, if it must stay for the compile's survivors, reports the status. */
+static _Noreturn void watch(const struct compile *compile, int report_fd)
+{
+	struct record record = {.own_folder = compile->command->own_folder};
+	int status = trace_run(compile->command, compile->out, compile->err, &record);
+	if (!trace_has_survivors()) {
+		if (status == 0)
+			keep(compile, &record);
+		exit_like(status);
+	}
+	/* Whoever reads our output waits until it is closed. */
+	close(STDOUT_FILENO);
+	close(STDERR_FILENO);
+	if (write(report_fd, &status, sizeof(status)) == sizeof(status))
+		trace_linger();
+	_exit(0);
+}
+
+/* The watcher is a process of its own, since a compile may start a server that outlives us. */
+static int run_watched(const struct compile *compile)
+{
+	unlink(compile->out);
+	unlink(compile->err);
+	int report[2];
+	if (pipe2(report, O_CLOEXEC) < 0)
+		die("pipe");
+	signal(SIGCHLD, SIG_DFL);
+	pid_t watcher = fork();
+	if (watcher < 0)
+		die("fork");
+	if (watcher == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		watch(compile, report[1]);
+	}
+	close(report[1]);
+	int status = 0;
+	if (read(report[0], &status, sizeof(status)) == sizeof(status))
+		return status;
+	while (waitpid(watcher, &status, 0) < 0)
+		if (errno != EINTR)
+			die("wait");
+	return status;
+}
+
+static void show(const char *path, FILE *stream)
+{
+	size_t length = 0;
+	const char *text = read_file(path, &length);
+	if (text)
+		fwrite(text, 1, length, stream);
+	fflush(stream);
 }
 
 int cache_run(const struct command *command)
 {
 	char scratch[] = "/tmp/cache-XXXXXX";
-	int status = 0;
-	if (cache_is_on() && mkdtemp(scratch)) {
-		bool done = try_cache(command, scratch, &status);
-		remove_folder(scratch);
-		if (done)
-			return status;
-	}
-	return run(command->program, command->argv.items, NULL);
+	if (!cache_is_on() || !is_cacheable(command) || !mkdtemp(scratch))
+		return run(command->program, command->argv.items, NULL);
+	const struct compile compile = {
+		.command = command,
+		.question = question_of(command),
+		.memo = memo_load(command),
+		.scratch = scratch,
+		.out = format("%s/out", scratch),
+		.err = format("%s/err", scratch),
+		.bundle = format("%s/bundle.o", scratch),
+	};
+	int status = replay(&compile) ? 0 : run_watched(&compile);
+	show(compile.out, stdout);
+	show(compile.err, stderr);
+	remove_folder(scratch);
+	return status;
 }

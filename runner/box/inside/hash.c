@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const uint32_t constants[64] = {
@@ -80,12 +81,23 @@ void hash_text(struct hash *hash, const char *text)
 	hash_add(hash, text, strlen(text));
 }
 
+/* As hash_add() of the contents and a NUL, but piece by piece: embedded data can be huge. */
 void hash_file(struct hash *hash, const char *path)
 {
-	size_t length = 0;
-	char *bytes = read_file(path, &length);
-	hash_add(hash, bytes ? bytes : "", bytes ? length + 1 : 0);
-	free(bytes);
+	/* A pipe must be left for the compiler to read. */
+	struct stat st;
+	FILE *file = stat(path, &st) == 0 && S_ISREG(st.st_mode) ? fopen(path, "rbe") : NULL;
+	size_t length = file ? st.st_size + 1 : 0;
+	absorb(hash, &length, sizeof(length));
+	if (!file)
+		return;
+	char piece[1 << 16];
+	for (size_t got = sizeof(piece); got == sizeof(piece);) {
+		got = fread(piece, 1, sizeof(piece), file);
+		absorb(hash, piece, got);
+	}
+	absorb(hash, "", 1);
+	fclose(file);
 }
 
 char *hash_finish(struct hash *hash)

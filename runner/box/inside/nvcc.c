@@ -180,8 +180,7 @@ int nvcc_main(char **argv)
 	words_extend(&given, argv + 1);
 	words_split(&given, getenv("NVCC_APPEND_FLAGS"));
 	struct command command = {.program = format("%s/bin/nvcc.real", setting("cuda")),
-				  .takes_value = takes_value,
-				  .is_nvcc = true};
+				  .takes_value = takes_value};
 	flatten(&command.flat, given.items, 0);
 
 	bool rewritten = add_archs(&added, &command.flat);
@@ -209,6 +208,7 @@ int nvcc_main(char **argv)
 	       1);
 	/* Old versions of cicc order some of their output by address. */
 	personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+	command.own_folder = folder;
 	int status = cache_run(&command);
 	remove_folder(folder);
 	exit_like(status);

@@ -37,6 +37,7 @@ struct words words_load(const char *path);
 
 char *format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void die(const char *what);
+void *allocate(size_t size);
 /* NULL unless it is a readable regular file. The result has a NUL after it; length may be NULL. */
 char *read_file(const char *path, size_t *length);
 bool write_file(const char *path, const char *bytes, size_t length);
@@ -71,43 +72,13 @@ struct command {
 	struct words argv; /* What is run. */
 	struct words flat; /* The same options, with response files and variables spelt out. */
 	const char *takes_value; /* The options whose value is the next word. */
-	bool is_nvcc;
+	const char *own_folder;	 /* For temporary files, and removed afterwards; or NULL. */
 };
 
-/* cache.c. Runs the command, through the project's cache if it has one. */
+/* The compile cache; see cache.h. Runs the command, through the project's cache if it has one. */
 int cache_run(const struct command *command);
 bool cache_is_on(void);
 int cached_main(char **argv);
-
-/* inputs.c. An input is a word "STAMP PATH"; see watch.h. */
-
-bool is_in_layers(const char *path);
-const char *input_path(const char *input);
-void inputs_add(struct words *inputs, const char *path);
-void inputs_add_watched(struct words *inputs, const char *log);
-/* Whether none has changed since it was added. */
-bool inputs_hold(const struct words *inputs);
-bool inputs_precompiled(const struct words *inputs);
-
-/* memo.c */
-
-struct memo {
-	const char *slot;     /* A hash. A memo replaces the last one with its slot. */
-	const char *question; /* A hash of all but the inputs that the key depends on. */
-};
-
-/* The key and its inputs, or NULL. */
-char *memo_recall(const struct memo *memo, struct words *inputs);
-void memo_keep(const struct memo *memo, const char *key, const struct words *inputs);
-
-/* fingerprint.c */
-
-struct fingerprint {
-	char *key; /* For all that could shape the outputs. NULL if that cannot be known. */
-	struct words inputs, outputs;
-};
-
-struct fingerprint fingerprint(const struct command *command, const char *scratch);
 
 int host_main(const char *name, char **argv);
 int nvcc_main(char **argv);

@@ -31,6 +31,14 @@ void die(const char *what)
 	exit(127);
 }
 
+void *allocate(size_t size)
+{
+	void *bytes = malloc(size);
+	if (!bytes)
+		die("memory");
+	return bytes;
+}
+
 char *read_file(const char *path, size_t *length)
 {
 	/* A pipe must be left for the compiler to read. */
@@ -38,9 +46,7 @@ char *read_file(const char *path, size_t *length)
 	FILE *file = stat(path, &st) == 0 && S_ISREG(st.st_mode) ? fopen(path, "rbe") : NULL;
 	if (!file)
 		return NULL;
-	char *bytes = malloc(st.st_size + 1);
-	if (!bytes)
-		die("memory");
+	char *bytes = allocate(st.st_size + 1);
 	size_t got = fread(bytes, 1, st.st_size, file);
 	fclose(file);
 	bytes[got] = '\0';

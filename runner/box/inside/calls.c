@@ -1,0 +1,258 @@
+/*
+ * The system calls of x86-64, by what they mean to the cache. Those that touch no path run at full
+ * speed, those with a path are recorded, and any other keeps the compile out of the cache.
+ */
+#include "cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+/* The headers of Linux 3.10 lack these. */
+enum {
+	CALL_GETRANDOM = 318,
+	CALL_STATX = 332,
+	CALL_RSEQ = 334,
+	CALL_CLOSE_RANGE = 436,
+	CALL_FACCESSAT2 = 439,
+};
+
+/* clang-format off */
+static const int harmless[] = {
+	/* On descriptors, whose opening was seen. */
+	SYS_write, SYS_close, SYS_fstat, SYS_lseek, SYS_pread64, SYS_pwrite64, SYS_writev,
+	SYS_ioctl, SYS_fcntl, SYS_flock, SYS_dup, SYS_dup2, SYS_dup3, SYS_pipe, SYS_pipe2, SYS_poll,
+	SYS_ppoll, SYS_select, SYS_pselect6, SYS_ftruncate, SYS_fallocate, SYS_fadvise64, SYS_fsync,
+	SYS_fdatasync, SYS_fstatfs, SYS_fchdir, SYS_socket, CALL_CLOSE_RANGE,
+	/* Memory. */
+	SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_msync,
+	/* Signals and waiting. */
+	SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigsuspend,
+	SYS_rt_sigtimedwait, SYS_sigaltstack, SYS_kill, SYS_tgkill, SYS_alarm, SYS_futex,
+	SYS_nanosleep, SYS_clock_nanosleep, SYS_sched_yield, SYS_restart_syscall,
+	/* Processes and threads. New ones are watched too. */
+	SYS_clone, SYS_fork, SYS_vfork, SYS_wait4, SYS_waitid, SYS_exit, SYS_exit_group,
+	SYS_arch_prctl, SYS_prctl, SYS_personality, SYS_set_tid_address, SYS_set_robust_list,
+	CALL_RSEQ, SYS_setrlimit, SYS_prlimit64, SYS_umask,
+	/* Questions about the process and the machine. */
+	SYS_getcwd, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgrp, SYS_getuid, SYS_geteuid,
+	SYS_getgid, SYS_getegid, SYS_getgroups, SYS_getpeername, SYS_getrlimit, SYS_getrusage,
+	SYS_times, SYS_time, SYS_gettimeofday, SYS_clock_gettime, SYS_clock_getres, SYS_sysinfo,
+	SYS_uname, SYS_sched_getaffinity, SYS_sched_get_priority_min, SYS_sched_get_priority_max,
+	CALL_GETRANDOM,
+};
+/* clang-format on */
+
+enum { HARMLESS_COUNT = sizeof(harmless) / sizeof(*harmless) };
+
+void calls_select(void)
+{
+	const struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	const struct sock_filter stop = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE);
+	/* The box's own filter refuses the calls of other architectures. */
+	struct sock_filter code[2 * HARMLESS_COUNT + 6] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		/* read() stops only for standard input, whose opening may not have been seen. */
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_read, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, STDIN_FILENO, 2 * HARMLESS_COUNT + 1, 0),
+		allow,
+	};
+	unsigned short length = 5;
+	for (size_t i = 0; i < HARMLESS_COUNT; i++) {
+		code[length++] =
+			(struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, harmless[i], 0, 1);
+		code[length++] = allow;
+	}
+	code[length++] = stop;
+	/* If this fails, no output is recorded, and so nothing is cached. */
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+		prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){length, code});
+}
+
+/* The files and pipes that the compile was handed open. What comes from those is in no key. */
+static struct words inherited;
+
+static const char *identity_of(const char *path)
+{
+	struct stat st;
+	if (stat(path, &st) < 0)
+		return "";
+	return format("%lu %lu", st.st_dev, st.st_ino);
+}
+
+void calls_note_inherited(void)
+{
+	DIR *dir = opendir("/proc/self/fd");
+	if (!dir)
+		return;
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		words_add(&inherited, identity_of(format("/proc/self/fd/%s", entry->d_name)));
+	closedir(dir);
+}
+
+static bool has_inherited_input(pid_t pid)
+{
+	const char *input = identity_of(format("/proc/%d/fd/0", pid));
+	for (size_t i = 0; i < inherited.count; i++)
+		if (strcmp(input, inherited.items[i]) == 0)
+			return true;
+	return false;
+}
+
+/* The process that has stopped. */
+struct caller {
+	struct record *record;
+	pid_t pid;
+};
+
+/* Reads less than `size` where the memory ends, which it does only at the end of a page. */
+static ssize_t read_memory(pid_t pid, uintptr_t address, void *bytes, size_t size)
+{
+	size_t on_page = PAGE_SIZE - address % PAGE_SIZE, first = size < on_page ? size : on_page;
+	/* NOLINTBEGIN(performance-no-int-to-ptr): the addresses are another process's. */
+	struct iovec here = {bytes, size}, there[] = {{(void *)address, first},
+						      {(void *)(address + first), size - first}};
+	/* NOLINTEND(performance-no-int-to-ptr) */
+	return process_vm_readv(pid, &here, 1, there, 2, 0);
+}
+
+/* The path of a descriptor, or with AT_FDCWD of the current folder. NULL if it has none. */
+static const char *path_of(pid_t pid, int fd)
+{
+	const char *link =
+		fd == AT_FDCWD ? format("/proc/%d/cwd", pid) : format("/proc/%d/fd/%d", pid, fd);
+	char path[PATH_MAX];
+	ssize_t length = readlink(link, path, sizeof(path));
+	return length > 0 && *path == '/' ? format("%.*s", (int)length, path) : NULL;
+}
+
+static void note_name(const struct caller *caller, enum action action, int folder_fd,
+		      const char *name)
+{
+	/* Bazel calls the current folder so. */
+	static const char alias[] = "/proc/self/cwd";
+	if (listed(name, "/proc/self/cwd /proc/self/cwd/*")) {
+		name = format(".%s", name + strlen(alias));
+		folder_fd = AT_FDCWD;
+	}
+	if (*name == '/') {
+		record_action(caller->record, caller->pid, action, format("%s", name));
+		return;
+	}
+	const char *folder = path_of(caller->pid, folder_fd);
+	if (folder)
+		record_action(caller->record, caller->pid, action, format("%s/%s", folder, name));
+	else
+		caller->record->is_spoilt = true;
+}
+
+static void note(const struct caller *caller, enum action action, int folder_fd, uintptr_t address)
+{
+	char name[PATH_MAX];
+	ssize_t length = read_memory(caller->pid, address, name, sizeof(name));
+	if (length <= 0 || !memchr(name, '\0', length))
+		caller->record->is_spoilt = true;
+	else if (*name) /* An empty one stands for the descriptor itself, or for nothing. */
+		note_name(caller, action, folder_fd, name);
+}
+
+static enum action action_of_open(int flags)
+{
+	if ((flags & O_CREAT) && (flags & O_EXCL))
+		return ACTION_CREATE;
+	if ((flags & O_CREAT) && (flags & O_TRUNC))
+		return ACTION_REPLACE;
+	bool only_reads = (flags & O_ACCMODE) == O_RDONLY && !(flags & (O_CREAT | O_TRUNC));
+	return only_reads ? ACTION_READ : ACTION_AMEND;
+}
+
+/* glibc tries nscd's socket, which the box lacks. A server that is there could answer anything. */
+static void note_connection(const struct caller *caller, uintptr_t address, size_t size)
+{
+	struct sockaddr_un peer = {0};
+	read_memory(caller->pid, address, &peer, size < sizeof(peer) ? size : sizeof(peer) - 1);
+	if (peer.sun_family == AF_UNIX && *peer.sun_path)
+		note_name(caller, ACTION_LOOK, AT_FDCWD, peer.sun_path);
+	else
+		caller->record->is_spoilt = true;
+}
+
+void calls_record(struct record *record, pid_t pid)
+{
+	const struct caller caller = {record, pid};
+	struct user_regs_struct registers;
+	if (ptrace(PTRACE_GETREGS, pid, NULL, &registers) < 0) {
+		record->is_spoilt = true;
+		return;
+	}
+	const uintptr_t args[] = {registers.rdi, registers.rsi, registers.rdx, registers.r10};
+	switch (registers.orig_rax) {
+	case SYS_open:
+		note(&caller, action_of_open((int)args[1]), AT_FDCWD, args[0]);
+		break;
+	case SYS_openat:
+		note(&caller, action_of_open((int)args[2]), (int)args[0], args[1]);
+		break;
+	case SYS_creat:
+		note(&caller, ACTION_REPLACE, AT_FDCWD, args[0]);
+		break;
+	case SYS_stat:
+	case SYS_lstat:
+	case SYS_statfs:
+	case SYS_access:
+	case SYS_readlink:
+	case SYS_chdir:
+		note(&caller, ACTION_LOOK, AT_FDCWD, args[0]);
+		break;
+	case SYS_newfstatat:
+	case SYS_faccessat:
+	case SYS_readlinkat:
+	case CALL_FACCESSAT2:
+	case CALL_STATX:
+		note(&caller, ACTION_LOOK, (int)args[0], args[1]);
+		break;
+	case SYS_getdents:
+	case SYS_getdents64:
+		note_name(&caller, ACTION_LIST, (int)args[0], ".");
+		break;
+	case SYS_execve:
+		note(&caller, ACTION_RUN, AT_FDCWD, args[0]);
+		break;
+	case SYS_unlink:
+		note(&caller, ACTION_REMOVE, AT_FDCWD, args[0]);
+		break;
+	case SYS_unlinkat:
+		note(&caller, ACTION_REMOVE, (int)args[0], args[1]);
+		break;
+	case SYS_rename:
+		note(&caller, ACTION_AMEND, AT_FDCWD, args[0]);
+		note(&caller, ACTION_REPLACE, AT_FDCWD, args[1]);
+		break;
+	case SYS_renameat:
+		note(&caller, ACTION_AMEND, (int)args[0], args[1]);
+		note(&caller, ACTION_REPLACE, (int)args[2], args[3]);
+		break;
+	case SYS_connect:
+		note_connection(&caller, args[1], args[2]);
+		break;
+	case SYS_read:
+		record->is_spoilt |= has_inherited_input(pid);
+		break;
+	default:
+		record->is_spoilt = true;
+	}
+}

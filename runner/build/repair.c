@@ -90,6 +90,15 @@ static json_t *list_layers(const struct box *box)
 	return layers;
 }
 
+static json_t *list_build_folders(const struct step_call *call)
+{
+	static const char *const places[] = {"/build", "/out", "/tmp", "/deps", "/home/builder"};
+	json_t *folders = json_array();
+	for (size_t i = 0; i < COUNT(places); i++)
+		json_array_append_new(folders, seen_as(call, places[i]));
+	return folders;
+}
+
 static json_t *list_sources(const struct step_call *call)
 {
 	json_t *sources = json_pack("[o]", seen_as(call, BOX_SOURCE));
@@ -112,8 +121,11 @@ char *repair_settings(const struct step_call *call)
 	json_object_set_new(settings, "left_out", list_left_out(cell));
 	json_object_set_new(settings, "groups", list_groups(cell));
 	json_object_set_new(settings, "toolkit", list_toolkit(call));
+	json_object_set_new(settings, "glibc",
+			    seen_as(call, BOX_LAYERS "/base/" BOX_SYSROOT "/lib64"));
 	json_object_set_new(settings, "layers", list_layers(call->box));
 	json_set_text(settings, "owners_file", OWNERS_FILE);
+	json_object_set_new(settings, "build_folders", list_build_folders(call));
 	json_object_set_new(settings, "sources", list_sources(call));
 	json_object_set_new(settings, "python", seen_as(call, BOX_LAYERS "/packages/bin/python"));
 	json_set_text(settings, "python_version", cell->python);

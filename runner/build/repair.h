@@ -6,7 +6,9 @@
  * are groups                    of profiles/python.ini: "libraries", "opens", "nvidia", and whether
  *                             `bundle` has it "named"
  *   toolkit                   the folders of its libraries
+ *   glibc                     the folder of the pinned glibc's
  *   layers, owners_file       name -> folder; where a layer says whose its libraries are
+ *   build_folders             all that the steps can write
  *   sources                   the folders of the project's source, and of those that it fetches
  *   python, python_version    of the recipe
  *   stable_abi                "also", "never" and "since", of profiles/python.ini

@@ -70,12 +70,6 @@ def rpath_entry(path: Path, tree: Path, folder: Path) -> str:
     return "$ORIGIN" if way == "." else f"$ORIGIN/{way}"
 
 
-def loaded_by(path: Path, left_out: Iterable[str]) -> dict[str, Path]:
-    """The libraries that it loads in this box, directly or not, as auditwheel finds them."""
-    found = importlib.import_module("auditwheel.lddtree").ldd(path, exclude=frozenset(left_out))
-    return {name: Path(library.realpath).resolve() for name, library in found.libraries.items() if library.realpath}
-
-
 def symbols_of(path: Path) -> tuple[set[str], set[str]]:
     """The dynamic symbols that it defines, and those that it cannot be loaded without."""
     defined, needed = set(), set()

@@ -10,8 +10,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from binaries import (binaries_of, installed_as, loaded_by, matches, needs_of, rpath_entry, rpath_of, set_rpath,
-                      soname_of)
+from binaries import binaries_of, installed_as, matches, needs_of, rpath_entry, rpath_of, set_rpath, soname_of
+from search import loaded_by
 
 LAUNCHER = """#!python
 import os

@@ -63,11 +63,12 @@ def source_of(library: Path, settings: dict[str, Any]) -> Owner:
 def owner_of(library: Path, settings: dict[str, Any]) -> Owner:
     layers = {name: Path(folder).resolve() for name, folder in settings["layers"].items()}
     layer = next((folder for folder in layers.values() if library.is_relative_to(folder)), None)
-    if not layer:
+    if any(library.is_relative_to(Path(folder).resolve()) for folder in settings["build_folders"]):
         return source_of(library, settings)
-    if (layer / settings["owners_file"]).exists():
+    owner = None
+    if layer and (layer / settings["owners_file"]).exists():
         owner = package_of(library, layer, settings["owners_file"])
-    else:
+    elif layer:
         owner = distribution_of(library)
     if not owner:
         sys.exit(f"error: the wheel would bundle {library.name}, of a package that the recipe does not name")

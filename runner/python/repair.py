@@ -41,8 +41,8 @@ def unpack(wheel: Path, tree: Path) -> None:
 
 def auditwheel(wheel: Path, platform: str, left_out: list[str], folder: Path) -> Path:
     """A wheel that misses the baseline gets the tag that it does meet, and cudabox says why."""
-    command = [sys.executable, "-m", "auditwheel", "repair", "-w", str(folder), str(wheel),
-               *(f"--exclude={glob}" for glob in left_out)]
+    command = [sys.executable, "-BEs", str(Path(__file__).with_name("search.py")), "repair", "-w", str(folder),
+               str(wheel), *(f"--exclude={glob}" for glob in left_out)]
     # Its wheel is only unpacked again.
     env = {**os.environ, "AUDITWHEEL_ZIP_COMPRESSION_LEVEL": "0"}
     if subprocess.run([*command, "--plat", platform], env=env).returncode:

@@ -156,7 +156,7 @@ CASES = {
     "a false abi3 tag": [],  # test_wheel.py
     "a false platform tag": [],  # test_wheel.py
     "a library of a package that is not named": [],  # test_bundling.py
-    "a library that the wheel lacks": [],  # test_bundling.py
+    "a library that the wheel lacks": [],  # tests/matrix/test_bundling.py
     "a module that the wheel does not require": [],  # test_wheel.py
     "a module for the test": [({**PYTHON, "test": "python -m pytest"}, r"\[test\]\n  pip = pytest")],
     "a module": [({**PYTHON, "build": "python -c 'import numpy'"}, r"\[host\]\n  pip = numpy")],

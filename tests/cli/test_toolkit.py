@@ -1,6 +1,5 @@
 """The one toolkit folder, whichever source it is made from."""
 import os
-import shutil
 
 import pytest
 
@@ -81,15 +80,13 @@ def test_an_installed_toolkit_is_copied_and_pinned(project, tmp):
     app = project(cuda={"from": installed}, files={"app.cu": PROGRAM},
                   build="nvcc -o /out/app app.cu; cd $CUDA_HOME; test ! -e compat -a ! -L "
                         "include/host.h")
-    store = app.own_store()
+    app.own_store()
     assert "CUDA 12.6 (installed)" in app.run()
     assert output_of(app.out / "app") == "12.6\n"
 
-    write_files(installed, {"include/cuda.h": "#error changed"})
-    app.run("--force")
-    for path in [*store.glob("trees/*"), store / f"layers/cuda-{app.manifest['layers']['cuda']}"]:
-        shutil.rmtree(path)
-    assert "is not the pinned one" in app.run("--force", status=3)
+    write_files(installed, {"include/cuda_runtime.h": "#error changed"})
+    assert f"the toolkit in {installed} has changed" in app.run("--locked", status=2)
+    assert "#error changed" in app.run(status=1)
 
 
 def test_a_folder_that_is_no_toolkit_is_refused(project, tmp):

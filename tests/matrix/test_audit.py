@@ -5,6 +5,7 @@ import pytest
 
 from harness.project import KERNEL, PROGRAM, output_of
 from harness.toolkits import source_of
+from harness.usage import CPU_ONLY, SOURCES, USING_CUDA, script
 
 CODES = {"11.2": "sm_35 sm_86 compute_70", "12.6": "sm_70 sm_90a compute_90a compute_80",
          "13.2": "sm_80 sm_100f sm_120a compute_100f"}
@@ -44,3 +45,12 @@ def test_findings_agree(project, version):
     for family in ("GLIBC", "GLIBCXX"):
         assert audit["program"]["versions"][family]["version"] == max(
             re.findall(rf"Name: {family}_([\d.]+)", elf), key=lambda v: [*map(int, v.split("."))])
+
+
+@pytest.mark.parametrize("version", ["11.2", "11.8", "12.9", "13.2"])
+def test_a_call_of_the_static_runtime_is_told_from_its_presence(project, version):
+    def run(name, command, status):
+        return project(name, cuda=version, nvidia=source_of(version), files=SOURCES,
+                       build=script({name: command})).run(status=status)
+    assert "this is a CPU build" in run("cpu", CPU_ONLY["stripped"], 1)
+    run("call", USING_CUDA["call"], 0)

@@ -54,7 +54,7 @@ def test_cublas_and_cudnn_link(project):
             cublasGetProperty(MAJOR_VERSION, &major);
             std::printf("cuBLAS %d, cuDNN %zu\\n", major, cudnnGetVersion() / 10000);
         }"""})
-    app.run()
+    assert "given libcublas.so.12, libcublasLt.so.12, libcudnn.so.9" in app.run()
     assert "cuBLAS 12, cuDNN 9\n" in app.log
 
 

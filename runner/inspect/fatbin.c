@@ -259,7 +259,7 @@ static bool next_container(struct span *rest, struct span *body)
 
 static struct span after_padding(struct span span)
 {
-	static const char zeros[512];
+	static const char zeros[4096];
 	uint64_t skipped;
 	do {
 		skipped = span_common_length(span, span_of((struct bytes){zeros, sizeof(zeros)}));

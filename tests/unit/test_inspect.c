@@ -1,6 +1,10 @@
+#include "fuzz.h"
 #include "unit.h"
 
+#include <lz4.h>
+
 #include "inspect/compare.h"
+#include "inspect/expand.h"
 #include "inspect/log.h"
 
 TEST(the_first_real_error_is_found)
@@ -26,6 +30,58 @@ TEST(the_first_real_error_is_found)
 
 TEST(plain_files_differ_from_a_byte)
 {
-	auto_free char *where = compare_bytes((struct bytes){"abcd", 4}, (struct bytes){"abXd", 4});
+	auto_free char *where = compare_spans(span_of((struct bytes){"abcd", 4}),
+					      span_of((struct bytes){"abXd", 4}));
 	EXPECT_TEXT(where, "from byte 2");
+}
+
+TEST(a_search_finds_text_across_the_borders_of_its_reads)
+{
+	enum { LENGTH = 2 * SPAN_CHUNK };
+	auto_free char *data = xmalloc(LENGTH);
+	struct span span = span_of((struct bytes){data, LENGTH});
+	const size_t borders[] = {4096, 4096 + SPAN_CHUNK, LENGTH - 10};
+	for (size_t i = 0; i < COUNT(borders); i++) {
+		for (size_t at = borders[i] - 10; at <= borders[i] + 7; at++) {
+			memset(data + at, 'x', 3);
+			CU_ASSERT(span_find_text(span, 0, "xxx") == at);
+			CU_ASSERT(span_find_text(span, at + 1, "xxx") == LENGTH);
+			memset(data + at, 0, 3);
+		}
+	}
+}
+
+/* Runs of random bytes, and repeats of any length from near and far. */
+static char *compressible(size_t size)
+{
+	char *data = xmalloc(size);
+	for (size_t at = 0; at < size;) {
+		size_t distance = 0, end = at + 1 + fuzz_below(fuzz_below(20) ? 40 : 3000);
+		if (at > 70000 && fuzz_below(2))
+			distance = 1 + fuzz_below(fuzz_below(2) ? 8 : 65535);
+		for (; at < end && at < size; at++)
+			data[at] = (char)(distance ? data[at - distance] : (char)fuzz_below(256));
+	}
+	return data;
+}
+
+TEST(a_large_lz4_block_unpacks_to_what_liblz4_packed)
+{
+	enum { SIZE = SPOOL_MEMORY_MAX + 12345 };
+	auto_free char *data = compressible(SIZE);
+	auto_free char *packed = xmalloc(LZ4_COMPRESSBOUND(SIZE));
+	size_t length = LZ4_compress_default(data, packed, SIZE, LZ4_COMPRESSBOUND(SIZE));
+	struct span whole = span_of((struct bytes){packed, length});
+
+	struct error err = ERROR_INIT;
+	auto_clear(spool) struct spool out = spool_for(whole);
+	CU_ASSERT(expand_lz4(whole, SIZE, &out, &err) == 0 && out.length == SIZE);
+	CU_ASSERT(span_common_length(spool_span(&out), span_of((struct bytes){data, SIZE})) ==
+		  SIZE);
+
+	spool_clear(&out);
+	CU_ASSERT(expand_lz4(whole, SIZE - 1, &out, &err) < 0 && err.status == EXIT_FAILED);
+	spool_clear(&out);
+	whole.length--;
+	CU_ASSERT(expand_lz4(whole, SIZE, &out, &err) < 0 && err.status == EXIT_FAILED);
 }

@@ -17,7 +17,8 @@ def mirrored(project, site, serve, tmp):
     commit(tmp / "repository", {"two": os.urandom(4).hex()})
     site.add_mock_toolkit()
     server = serve(tmp / "served")
-    app = project(cuda="12.6", nvidia=site, files={"a.c": "int main() {}"},
+    app = project(cuda={"version": "12.6", "arch": "none"}, nvidia=site,
+                  files={"a.c": "int main() {}"},
                   host={"pip": "cudabox-test-a", "pip_index": server},
                   build={"prefetch": "echo three >/deps/three; mkdir /deps/empty",
                          "build": "gcc -o /out/a a.c; git clone -q https://x.invalid/b; "

@@ -232,6 +232,12 @@ enum owner ownership_of(struct ownership *ownership, const char *area, const cha
 	return path_exists(path) ? OWNER_USER : OWNER_NOBODY;
 }
 
+/* Marks and temporary files are no entries, and are not the user's either. */
+static bool is_bookkeeping(const char *dir, const char *name)
+{
+	return text_after(name, MARK) || (same(name, ".gitignore") && has_mark(dir));
+}
+
 static void list_area(struct ownership *ownership, const char *area, enum owner owner,
 		      struct strvec *found)
 {
@@ -239,9 +245,8 @@ static void list_area(struct ownership *ownership, const char *area, enum owner 
 	auto_free char *dir = store_own_path(ownership->settings, area, "");
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	path_list_at(AT_FDCWD, dir, &names, &ignored);
-	/* Marks and temporary files are no entries. */
 	strvec_each (name, &names)
-		if (!text_after(name, MARK) && ownership_of(ownership, area, name) == owner)
+		if (!is_bookkeeping(dir, name) && ownership_of(ownership, area, name) == owner)
 			strvec_push(found, name);
 }
 

@@ -204,7 +204,8 @@ def test_gc_keeps_work_done_by_hand_and_says_where_it_is(bare):
 def test_a_pooled_source_goes_with_the_last_tree_that_holds_it(bare):
     held, spare = (bare.work / f"sources/{name}-644-946684800" for name in (HASH, OTHER))
     write_files(bare.work, {"sources/.cudabox": MARK, f"built/{CELL}/.cudabox": MARK,
-                            "sources/notes": "mine", held: os.urandom(1000000), spare: "spare"})
+                            "sources/.gitignore": "*", "sources/notes": "mine",
+                            held: os.urandom(1000000), spare: "spare"})
     os.link(held, bare.work / f"built/{CELL}/source")
     give(bare, bare.work)
     bare.cudabox("store", "gc", "--dry-run")
@@ -212,4 +213,5 @@ def test_a_pooled_source_goes_with_the_last_tree_that_holds_it(bare):
     bare.cudabox("store", "gc")
     assert held.exists() and not spare.exists()
     assert 1000000 < bare.json("store", "gc", "--max-size", "0")["bytes"] < 1100000
-    assert sorted(os.listdir(bare.work / "sources")) == [".cudabox", "notes"]
+    assert sorted(os.listdir(bare.work / "sources")) == [".cudabox", ".gitignore", "notes"]
+    assert bare.json("store", "info")["foreign"] == [str(bare.work / "sources/notes")]

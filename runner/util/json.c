@@ -1,12 +1,14 @@
 #include "util/json.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "util/file.h"
 #include "util/text.h"
 
 #define MAX_BYTES ((size_t)256 * 1000 * 1000)
+#define ESCAPED_MARK "./"
 #define BOM "\xef\xbb\xbf"
 
 json_t *json_text(const char *text)
@@ -87,10 +89,41 @@ char *json_join(const json_t *array)
 	return strvec_join(&texts, ", ");
 }
 
+char *json_name(const char *bytes)
+{
+	auto_json json_t *valid = json_string(bytes);
+	if (valid)
+		return xstrdup(bytes);
+	struct strbuf name = STRBUF_INIT;
+	strbuf_adds(&name, ESCAPED_MARK);
+	for (const char *c = bytes; *c; c++) {
+		if (*c == '\\' || (unsigned char)*c >= 0x80)
+			strbuf_addf(&name, "\\x%02x", (unsigned char)*c);
+		else
+			strbuf_addc(&name, *c);
+	}
+	return strbuf_take(&name);
+}
+
+char *json_name_to_bytes(const char *name)
+{
+	const char *c = text_after(name, ESCAPED_MARK);
+	if (!c)
+		return xstrdup(name);
+	struct strbuf bytes = STRBUF_INIT;
+	while (*c) {
+		bool is_escape = text_after(c, "\\x") && strspn(c + 2, DIGITS "abcdef") >= 2;
+		strbuf_addc(&bytes,
+			    is_escape ? (char)strtol((char[]){c[2], c[3], '\0'}, NULL, 16) : *c);
+		c += is_escape ? strlen("\\xNN") : 1;
+	}
+	return strbuf_take(&bytes);
+}
+
 void json_put(json_t *object, const char *key, json_t *value)
 {
-	auto_json json_t *text = json_text(key);
-	json_object_set_new(object, json_string_value(text), value);
+	auto_free char *name = json_name(key);
+	json_object_set_new(object, name, value);
 }
 
 char *json_format(const json_t *value)

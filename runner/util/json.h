@@ -25,7 +25,13 @@ json_t *json_ensure(json_t *object, const char *key, json_t *(*make)(void));
 void json_add_new_text(json_t *array, const char *text);
 /* The strings of an array, with ", " between. */
 char *json_join(const json_t *array);
-/* Sets a member whose key may be any bytes, taking over the value. */
+/*
+ * Text that is UTF-8 stays as it is. In any other, each backslash and byte past ASCII becomes \xNN,
+ * and "./" goes before it. No listed path starts so, so no two paths get the same name.
+ */
+char *json_name(const char *bytes);
+char *json_name_to_bytes(const char *name);
+/* Sets a member whose key may be any bytes, as json_name() spells it, taking over the value. */
 void json_put(json_t *object, const char *key, json_t *value);
 
 /* The text of a file, with its last newline. */

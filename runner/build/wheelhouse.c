@@ -73,10 +73,7 @@ static int copy(const char *dir, const char *name, const json_t *wheel, struct e
 	auto_free char *from =
 		xasprintf("%s/" OUTPUTS_DIR "/%s", json_get_text(wheel, "folder"), name);
 	auto_free char *to = path_join(dir, name);
-	auto_clear(mapping) struct bytes bytes = {0};
-	return file_map_at(AT_FDCWD, from, &bytes, err) < 0
-		       ? -1
-		       : file_replace(to, bytes.data, bytes.length, err);
+	return file_replace_by_copy(to, from, err);
 }
 
 int wheelhouse_fill(const struct results *results, const char *dir, struct error *err)

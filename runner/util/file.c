@@ -70,27 +70,35 @@ int file_write_fd(int fd, const void *bytes, size_t length, struct error *err)
 	return 0;
 }
 
-static int write_and_rename(int fd, const char *temporary, const char *path, const void *bytes,
-			    size_t length, struct error *err)
-{
-	if (file_write_fd(fd, bytes, length, err) < 0)
-		return fail_wrap(err, "%s", path);
-	if (fchmod(fd, 0666 & ~users_umask) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0)
-		return fail_errno(err, "cannot write %s", path);
-	return 0;
-}
-
-int file_replace(const char *path, const void *bytes, size_t length, struct error *err)
+/* The new contents are those of `from`, unless that is -1. */
+static int replace(const char *path, int from, const void *bytes, size_t length, struct error *err)
 {
 	auto_free char *dir = path_dir(path);
 	auto_free char *temporary = xasprintf("%s/.cudabox-XXXXXX", dir);
 	auto_close int fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
 		return fail_errno(err, "cannot write %s", path);
-	int result = write_and_rename(fd, temporary, path, bytes, length, err);
+	int result =
+		from >= 0 ? file_pump(from, fd, NULL, err) : file_write_fd(fd, bytes, length, err);
+	if (result < 0)
+		fail_wrap(err, "%s", path);
+	else if (fchmod(fd, 0666 & ~users_umask) < 0 || fsync(fd) < 0 ||
+		 rename(temporary, path) < 0)
+		result = fail_errno(err, "cannot write %s", path);
 	if (result < 0)
 		unlink(temporary);
 	return result;
+}
+
+int file_replace(const char *path, const void *bytes, size_t length, struct error *err)
+{
+	return replace(path, -1, bytes, length, err);
+}
+
+int file_replace_by_copy(const char *path, const char *from, struct error *err)
+{
+	auto_close int fd = open(from, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? fail_errno(err, "cannot read %s", from) : replace(path, fd, NULL, 0, err);
 }
 
 int file_pump(int from, int to, struct digest *digest, struct error *err)
@@ -250,6 +258,16 @@ const char *path_below(const char *path, const char *dir)
 	if (!rest || !*rest || text_ends_with(dir, "/"))
 		return rest;
 	return *rest == '/' ? rest + 1 : NULL;
+}
+
+char *path_relative(const char *path, const char *dir)
+{
+	const char *below = path_below(path, dir);
+	if (below)
+		return xstrdup(below);
+	auto_free char *parent = path_dir(dir);
+	auto_free char *rest = path_relative(path, parent);
+	return path_join("..", rest);
 }
 
 char *path_find_program(const char *name)

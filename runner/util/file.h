@@ -25,6 +25,7 @@ bool file_starts_with_at(int dir_fd, const char *path, const char *signature);
 int file_write_fd(int fd, const void *bytes, size_t length, struct error *err);
 /* Readers see the old file or the new one; a failure leaves the old one. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *err);
+int file_replace_by_copy(const char *path, const char *from, struct error *err);
 /* Reads `from` to its end, into `to` unless that is -1, and into digest unless that is NULL. */
 int file_pump(int from, int to, struct digest *digest, struct error *err);
 int file_hash_at(int dir_fd, const char *path, struct sha256 *sha256, struct error *err);
@@ -56,5 +57,7 @@ char *path_absolute(const char *path);
 char *path_normalize(const char *path);
 /* The part of path below dir ("" for dir itself), or NULL. */
 const char *path_below(const char *path, const char *dir);
+/* The way from dir to path. Both are absolute. */
+char *path_relative(const char *path, const char *dir);
 /* The first program of that name on PATH, or NULL. */
 char *path_find_program(const char *name);

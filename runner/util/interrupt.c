@@ -4,6 +4,7 @@
 #include <time.h>
 
 static volatile sig_atomic_t caught;
+static bool postponed;
 
 static void note_signal(int number)
 {
@@ -31,9 +32,14 @@ void interrupt_catch(void)
 	signal(SIGCHLD, SIG_DFL);
 }
 
+void interrupt_postpone(bool on)
+{
+	postponed = on;
+}
+
 int interrupt_check(struct error *err)
 {
-	if (!caught)
+	if (!caught || postponed)
 		return 0;
 	fail(err, "interrupted");
 	err->errnum = EINTR;

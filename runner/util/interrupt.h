@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "util/error.h"
 
 /* No wait may last longer than this without a look at the flag. */
@@ -12,6 +14,8 @@ enum { INTERRUPT_POLL_MS = 100 };
 void interrupt_catch(void);
 /* Fails with errnum EINTR once a signal has come. */
 int interrupt_check(struct error *err);
+/* While this is on, interrupt_check() does not fail: for work that must not stop halfway. */
+void interrupt_postpone(bool on);
 /* If a signal came, ends the process by it, as callers of a program expect. */
 void interrupt_finish(void);
 

@@ -25,6 +25,8 @@ static _Noreturn void child_main(const struct process *process, int out, int err
 			unsetenv(change);
 	}
 	int input = open(process->input ? process->input : "/dev/null", O_RDONLY | O_CLOEXEC);
+	if (process->output)
+		out = open(process->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if ((!process->dir || chdir(process->dir) == 0) && dup2(input, 0) >= 0 &&
 	    dup2(out, 1) >= 0 && dup2(errors, 2) >= 0)
 		execv(process->argv.items[0], process->argv.items);

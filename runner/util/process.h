@@ -9,6 +9,7 @@ struct process {
 	struct strvec argv;	     /* The first is the program's path. */
 	struct strvec env;	     /* Changes to our environment: NAME=VALUE, or NAME to unset. */
 	const char *dir, *input;     /* Where it starts, and a file for it to read. May be NULL. */
+	const char *output;	     /* A file to write in place of `out`, or NULL. */
 	bool patient;		     /* It runs to its end even if we are interrupted. */
 	void (*tick)(void *context); /* Called now and then while it runs; may be NULL. */
 	void *context;

@@ -176,6 +176,19 @@ int tree_put_copy(struct tree *tree, const char *path, const struct tree_entry *
 	return 0;
 }
 
+int tree_put_same(struct tree *tree, const char *path, const struct tree_entry *from,
+		  struct error *err)
+{
+	if (tree_put_copy(tree, path, from, 0, NULL, err) < 0)
+		return -1;
+	int dir_fd = tree_parent(tree, path, false, err);
+	const struct timespec times[2] = {from->st.st_atim, from->st.st_mtim};
+	if (utimensat(dir_fd, path_name(path), times, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    fchmodat(dir_fd, path_name(path), from->st.st_mode & ACCESSPERMS, 0) < 0)
+		return fail_errno(err, "cannot write %s", path);
+	return 0;
+}
+
 int tree_put_shared(struct tree *tree, const char *path, const struct tree_entry *from,
 		    struct error *err)
 {
@@ -184,7 +197,7 @@ int tree_put_shared(struct tree *tree, const char *path, const struct tree_entry
 		return -1;
 	while (linkat(from->dir_fd, from->name, dir_fd, path_name(path), 0) < 0)
 		if (!made_room(dir_fd, path_name(path)))
-			return tree_put_copy(tree, path, from, from->st.st_mtime, NULL, err);
+			return tree_put_same(tree, path, from, err);
 	return 0;
 }
 
@@ -235,6 +248,18 @@ int tree_walk(const char *root, tree_visitor *visit, void *context, struct error
 	int result = walk_folder(&walk, tree.fd, 0, err);
 	strbuf_clear(&walk.path);
 	return result;
+}
+
+static int list_entry(const struct tree_entry *entry, void *paths, struct error *err)
+{
+	(void)err;
+	strvec_push(paths, entry->path);
+	return 0;
+}
+
+int tree_list(const char *root, struct strvec *paths, struct error *err)
+{
+	return tree_walk(root, list_entry, paths, err);
 }
 
 static int settle_entry(const struct tree_entry *entry, void *context, struct error *err)

@@ -9,6 +9,7 @@
 
 #include "util/digest.h"
 #include "util/error.h"
+#include "util/strvec.h"
 
 /* The mtime of all that cudabox makes, and the box's SOURCE_DATE_EPOCH: 2000-01-01. */
 #define TREE_EPOCH 946684800
@@ -59,6 +60,9 @@ int tree_put_bytes(struct tree *tree, const char *path, const void *bytes, size_
 /* Copies a regular file, adding its bytes to digest unless that is NULL. */
 int tree_put_copy(struct tree *tree, const char *path, const struct tree_entry *from, time_t mtime,
 		  struct digest *digest, struct error *err);
+/* Copies a regular file with all of its mode, and its time to the nanosecond. */
+int tree_put_same(struct tree *tree, const char *path, const struct tree_entry *from,
+		  struct error *err);
 /* A hard link where the file system has them, else a copy. Neither side may change afterwards. */
 int tree_put_shared(struct tree *tree, const char *path, const struct tree_entry *from,
 		    struct error *err);
@@ -68,6 +72,9 @@ enum { TREE_SKIP = 1 };
 typedef int tree_visitor(const struct tree_entry *entry, void *context, struct error *err);
 /* Visits everything below root in sorted order, a folder before what it holds. */
 int tree_walk(const char *root, tree_visitor *visit, void *context, struct error *err);
+
+/* Pushes the path of everything below root. */
+int tree_list(const char *root, struct strvec *paths, struct error *err);
 
 /* Gives every folder and link the mtime TREE_EPOCH. */
 int tree_settle(const char *root, struct error *err);

@@ -6,21 +6,20 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "build/saved.h"
 #include "record/manifest.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/tree.h"
 
-#define MARK ".cudabox"
-#define MARK_TEXT "cudabox made this folder, and may replace it.\n"
 #define KEEP_MARK ".keep-previous"
 enum { SWAP_TRIES = 20 };
 
 bool outdir_is_ours(const char *path)
 {
-	auto_free char *mark = path_join(path, MARK);
-	return file_starts_with_at(AT_FDCWD, mark, MARK_TEXT);
+	auto_free char *mark = path_join(path, OUTDIR_MARK);
+	return file_starts_with_at(AT_FDCWD, mark, OUTDIR_MARK_TEXT);
 }
 
 static int put_file(const char *dir, const char *name, const char *text, struct error *err)
@@ -55,10 +54,26 @@ int outdir_mark(const char *path, struct error *err)
 	if (path_list_at(AT_FDCWD, path, &names, err) < 0)
 		return -1;
 	/* A kill may have come between the two files, or within the first. */
-	if (names.count > 1 || (names.count && !same(names.items[0], MARK)))
+	if (names.count > 1 || (names.count && !same(names.items[0], OUTDIR_MARK)))
 		return 0;
-	return put_file(path, MARK, MARK_TEXT, err) < 0 ? -1
-							: put_file(path, ".gitignore", "*\n", err);
+	return put_file(path, OUTDIR_MARK, OUTDIR_MARK_TEXT, err) < 0
+		       ? -1
+		       : put_file(path, ".gitignore", "*\n", err);
+}
+
+char *outdir_default(const char *dir, struct error *err)
+{
+	struct stat st;
+	auto_free char *path = path_join(dir, OUTDIR_DEFAULT);
+	/* A checkout could bring one that leads anywhere. */
+	if (lstat(path, &st) < 0 || !S_ISLNK(st.st_mode))
+		return take_ptr(&path);
+	auto_free char *quoted = text_quoted(path);
+	fail_usage(err,
+		   "%s is a link, which cudabox does not follow by itself\n"
+		   "If you made it, give '--out %s'. Otherwise remove it.",
+		   path, quoted);
+	return NULL;
 }
 
 int outdir_open(struct outdir *outdir, const char *path, struct error *err)
@@ -111,11 +126,14 @@ static int settle(const struct outdir *outdir, const char *name, struct error *e
 		return move(old, current, err) < 0 && !lost_race(err) ? -1 : 0;
 	if (path_exists(keep) && !path_exists(previous)) {
 		bool good = has_passed(old);
-		if (good && tree_remove(older, err) < 0)
+		if (good && (saved_carry_all(older, old, err) < 0 || tree_remove(older, err) < 0 ||
+			     saved_carry_top(old, current, err) < 0))
 			return -1;
 		if ((good || path_exists(older)) && move(good ? old : older, previous, err) < 0)
 			return -1;
 	}
+	if (saved_carry_all(old, current, err) < 0 && err->errnum != ENOENT)
+		return -1;
 	/* Out of sight first, so that no other run can put half of it back. */
 	auto_free char *bin =
 		path_exists(old) ? scratch_make_dir(&outdir->scratch, "old", err) : NULL;
@@ -144,7 +162,9 @@ int outdir_claim(const struct outdir *outdir, const char *name, struct error *er
 char *outdir_stage(const struct outdir *outdir, struct error *err)
 {
 	auto_free char *staged = scratch_make_dir(&outdir->scratch, "cell", err);
-	return staged && put_file(staged, MARK, MARK_TEXT, err) == 0 ? take_ptr(&staged) : NULL;
+	return staged && put_file(staged, OUTDIR_MARK, OUTDIR_MARK_TEXT, err) == 0
+		       ? take_ptr(&staged)
+		       : NULL;
 }
 
 int outdir_publish(const struct outdir *outdir, const char *staged, const char *name,
@@ -163,4 +183,17 @@ int outdir_publish(const struct outdir *outdir, const char *staged, const char *
 		if (!lost_race(err) || tries == SWAP_TRIES)
 			return -1;
 	}
+}
+
+int outdir_remove(const struct outdir *outdir, const char *name, struct error *err)
+{
+	auto_free char *path = path_join(outdir->path, name);
+	auto_free char *staged = outdir_is_ours(path) ? outdir_stage(outdir, err) : NULL;
+	if (!staged)
+		return outdir_is_ours(path) ? -1 : 0;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (outdir_publish(outdir, staged, name, false, err) < 0 ||
+	    path_list_at(AT_FDCWD, path, &names, err) < 0)
+		return -1;
+	return names.count == 1 ? tree_remove(path, err) : 0;
 }

@@ -1,6 +1,7 @@
 /*
  * The output folder. A cell is staged and then swapped in. Only folders that cudabox made are ever
- * replaced, and a failure moves the last good build to previous/ instead of losing it.
+ * replaced, the user's files in them are carried over, and a failure moves the last good build to
+ * previous/ instead of losing it.
  */
 #pragma once
 
@@ -9,6 +10,8 @@
 #include "util/scratch.h"
 
 #define OUTDIR_DEFAULT "cudabox-out"
+#define OUTDIR_MARK ".cudabox"
+#define OUTDIR_MARK_TEXT "cudabox made this folder, and may replace it.\n"
 
 struct outdir {
 	char *path;
@@ -27,6 +30,8 @@ bool outdir_is_ours(const char *path);
 /* If the folder is empty, marks it as ours, which keeps it out of git and out of any source. */
 int outdir_mark(const char *path, struct error *err);
 
+/* The output folder in `dir`, for when the user has named none. */
+char *outdir_default(const char *dir, struct error *err);
 /* Makes the folder if need be, and waits for any other run that is using it. */
 int outdir_open(struct outdir *outdir, const char *path, struct error *err);
 void outdir_clear(struct outdir *outdir);
@@ -39,3 +44,5 @@ char *outdir_stage(const struct outdir *outdir, struct error *err);
 /* With keep_previous, what the name held at its last success stays, as previous/. */
 int outdir_publish(const struct outdir *outdir, const char *staged, const char *name,
 		   bool keep_previous, struct error *err);
+/* Removes a folder of ours, unless the user has files in it; then only those stay. */
+int outdir_remove(const struct outdir *outdir, const char *name, struct error *err);

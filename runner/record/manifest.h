@@ -16,6 +16,8 @@
 #define LOG_REFUSAL "==> cudabox: " /* Starts its last line, if what failed was not a step. */
 #define OUTPUTS_DIR "out"
 #define PREVIOUS_DIR "previous"
+#define SAVED_DIR "saved"
+#define INTERRUPTED_LOG_FILE "interrupted.log"
 
 /* One of those records; NULL if it is not there, or cannot be read. */
 json_t *record_read(const char *folder, const char *name);

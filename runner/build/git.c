@@ -19,11 +19,12 @@ bool git_is_checkout(const char *dir)
 	return has_git(dir) || (!same(parent, dir) && git_is_checkout(parent));
 }
 
-static int list_below(const char *top, const char *below, struct strvec *paths, struct error *err)
+static int list_below(const char *top, const char *below, struct strvec *paths,
+		      struct pathset *tracked_paths, struct error *err)
 {
 	auto_free char *dir = same(below, ".") ? xstrdup(top) : path_join(top, below);
 	auto_clear(process) struct process git = PROCESS_INIT;
-	if (git_run(&git, err, dir, "ls-files", "-z", "-t", "--stage", "--others",
+	if (git_ask(&git, err, dir, "ls-files", "-z", "-t", "--stage", "--others",
 		    "--exclude-per-directory=.gitignore", NULL) < 0)
 		return fail_wrap(err, "cannot list the files of the checkout %s", dir);
 	/* Records are "? PATH" for untracked files, and "H MODE HASH STAGE\tPATH" for the others.
@@ -38,6 +39,8 @@ static int list_below(const char *top, const char *below, struct strvec *paths, 
 		auto_free char *path = path_normalize(joined);
 		if (!(tracked ? text_after(record + 2, "160000 ") != NULL
 			      : text_ends_with(name, "/"))) {
+			if (tracked)
+				pathset_add(tracked_paths, path);
 			strvec_push_owned(paths, take_ptr(&path));
 			continue;
 		}
@@ -49,13 +52,14 @@ static int list_below(const char *top, const char *below, struct strvec *paths, 
 					  inner);
 		auto_free char *real = path_absolute(inner);
 		if (same(real, inner) && !same(path, below) &&
-		    list_below(top, path, paths, err) < 0)
+		    list_below(top, path, paths, tracked_paths, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-int git_list(const char *dir, struct strvec *paths, struct error *err)
+int git_list(const char *dir, struct strvec *paths, struct pathset *tracked_paths,
+	     struct error *err)
 {
-	return list_below(dir, ".", paths, err);
+	return list_below(dir, ".", paths, tracked_paths, err);
 }

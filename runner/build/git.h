@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/error.h"
+#include "util/pathset.h"
 #include "util/strvec.h"
 
 /* Whether dir, which is absolute, lies in a checkout. */
@@ -11,4 +12,5 @@ bool git_is_checkout(const char *dir);
  * checkout's own .gitignore files allow. The user's global ignores do not count, since they would
  * make the source differ by who builds it.
  */
-int git_list(const char *dir, struct strvec *paths, struct error *err);
+int git_list(const char *dir, struct strvec *paths, struct pathset *tracked_paths,
+	     struct error *err);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "build/backdate.h"
 #include "lock/sources.h"
 #include "store/snapshot.h"
 #include "util/embedded.h"
@@ -14,6 +15,8 @@ struct placing {
 	const struct box *box;
 	const struct store *store;
 	struct tree build;
+	const char *build_dir;
+	bool keeps_leftovers;
 	bool needs_script;
 };
 
@@ -58,7 +61,9 @@ static int put_origin(struct placing *placing, const struct origin *origin,
 	    (!S_ISDIR(there.st.st_mode) ||
 	     path_list_at(there.dir_fd, there.name, &names, err) < 0 || names.count))
 		return fail_usage(err, "/build/%s is taken already; give it another 'path'", place);
-	if (tree_put_all(&placing->build, place, files, err) < 0)
+	auto_free char *placed = path_join(placing->build_dir, place);
+	if (tree_put_all(&placing->build, place, files, err) < 0 ||
+	    (!placing->keeps_leftovers && backdate_fetched(placed, err) < 0))
 		return -1;
 	if (placing->box->clean ||
 	    lock_clone_depth(placing->box->cell, origin) == CLONE_NO_REPOSITORY)
@@ -165,15 +170,20 @@ int place_sources(struct journal *journal, const struct box *box, const char *wo
 	const struct source *source = attempt->source;
 	auto_free char *build = path_join(work, "build");
 	auto_free char *src = path_join(build, "src");
-	auto_clear(placing) struct placing placing = {box, attempt->store, TREE_INIT, false};
+	auto_clear(placing) struct placing placing = {.box = box,
+						      .store = attempt->store,
+						      .build = TREE_INIT,
+						      .build_dir = build,
+						      .keeps_leftovers = source->format_1};
 	if (path_make_dirs(build, err) < 0 ||
 	    (attempt->takes_source ? tree_move(source->frozen, src, err)
 				   : source_copy(source, src, attempt->rebuilding, err)) < 0 ||
 	    tree_open(&placing.build, build, err) < 0 || put_origins(&placing, false, err) < 0 ||
 	    put_patches(&placing, err) < 0 ||
 	    (source->history && !box->clean &&
-	     put_export(&placing, source->history, "history", err) < 0))
+	     tree_put_all(&placing.build, OWN "/history", source->history, err) < 0))
 		return -1;
+	placing.needs_script |= source->history && !box->clean;
 	int more = finish(&placing, build, err);
 	auto_free char *out = path_join(work, "out");
 	const struct step_call call = {.step = STEP_SOURCES,
@@ -187,7 +197,8 @@ int place_beside(const struct box *box, const struct store *store, const char *w
 		 struct error *err)
 {
 	auto_free char *build = path_join(work, "build");
-	auto_clear(placing) struct placing placing = {box, store, TREE_INIT, false};
+	auto_clear(placing) struct placing placing = {
+		.box = box, .store = store, .build = TREE_INIT, .build_dir = build};
 	if (!box->cell->origins.count)
 		return 0;
 	if (path_make_dirs(build, err) < 0 || tree_open(&placing.build, build, err) < 0 ||
@@ -203,6 +214,8 @@ int place_prefetched(const struct box *box, const struct store *store, const cha
 	if (!set)
 		return 0;
 	auto_free char *snapshot = store_path(store, STORE_TREES, set->pins.items[0].sha256.hex);
+	if (snapshot_refuse_old_pin(snapshot, set->pins.items, err) < 0)
+		return -1;
 	auto_free char *deps = path_join(work, "deps");
 	auto_clear(tree) struct tree tree = TREE_INIT;
 	return tree_open(&tree, work, err) < 0 || tree_put_all(&tree, "deps", snapshot, err) < 0

@@ -7,15 +7,32 @@ here=$(dirname "$0")
 # make_repository EXPORT GIT_DIR: git names each object anew by its contents.
 make_repository() {
 	git init -q --bare --template= "$2"
+	# So that git streams large files, which it would hold in memory.
+	git --git-dir="$2" config core.bigFileThreshold 16m
+	git --git-dir="$2" config core.packedGitWindowSize 8m
+	git --git-dir="$2" config core.packedGitLimit 32m
 	git --git-dir="$2" index-pack --stdin <"$1/objects.pack" >/dev/null
 	rm "$1/objects.pack"
 	mv "$1"/* "$2"
 }
 
+# Takes what a checkout's export has besides; history.h describes it.
+agree_with_checkout() {
+	while IFS= read -r -d '' path; do
+		[ ! -f "$path" ] || git hash-object -w --no-filters -- "$path" >/dev/null
+	done <.git/large
+	for stand_in in .git/stand-ins/*; do
+		git update-ref "refs/replace/${stand_in##*/}" "$(git hash-object -w "$stand_in")"
+	done
+	git read-tree HEAD
+	git update-index -z --skip-worktree --stdin <.git/unseen
+	rm -rf .git/large .git/stand-ins .git/unseen
+}
+
 if [ -d "$here/history" ]; then
 	make_repository "$here/history" .git
 	git config core.bare false
-	git read-tree HEAD
+	if [ -e .git/unseen ]; then agree_with_checkout; else git read-tree HEAD; fi
 	git update-index -q --refresh || true
 fi
 

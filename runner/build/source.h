@@ -1,9 +1,7 @@
-/*
- * A project's source: which files, what they hash to, and copies of them. Links are copied as
- * links. Never part of it are .git, cudabox's outputs and locks, the store and the work folder.
- */
+/* A project's source: which files, what they hash to, and copies of them. Links stay links. */
 #pragma once
 
+#include "build/leftovers.h"
 #include "recipe/cell.h"
 #include "recipe/settings.h"
 #include "store/git.h"
@@ -11,8 +9,16 @@
 
 struct source {
 	char *dir; /* Absolute. NULL if the source is an origin, and so has no files here. */
-	struct strvec paths; /* Sorted. */
-	/* path -> its sha256 (then " x" if it is executable), "link TARGET" or "folder". */
+	/* These two may be set before it is listed. */
+	char *recipe;  /* The path in it of the recipe that is being built, or NULL. */
+	bool format_1; /* Take it as a manifest of that format did: with its leftovers and branch.
+			*/
+
+	struct strvec paths;	/* Sorted. */
+	struct pathset tracked; /* By git. */
+	struct leftovers leftovers;
+	struct strvec recipes; /* The paths whose copies differ from them, as recipe/copy.h says. */
+	/* path -> what is there, as source.json has it. */
 	json_t *files;
 	json_t *digest;	   /* Of those, as the manifest has it. */
 	const char *notes; /* A folder for stamp.h, or NULL to read every file every time. */
@@ -27,12 +33,19 @@ int source_list_cell(struct source *source, const struct cell *cell,
 		     const struct settings *settings, struct error *err);
 int source_list(struct source *source, const char *dir, bool with_git,
 		const struct settings *settings, struct error *err);
+/* Sets `recipe`. */
+void source_find_recipe(struct source *source, const struct cell *cell);
+/* Sets `recipe` and `format_1`, so that it is taken as it was for that manifest. */
+void source_follow_manifest(struct source *source, const json_t *manifest);
+/* What the box sees of one of its `recipes` that has this text. */
+char *source_recipe_copy(const struct source *source, const char *path, const char *text);
 /* Sets `digest`, unless that is set; and `files` too, unless a stamp has made that needless. */
 int source_hash(struct source *source, struct error *err);
-/* Copies it to a new folder, and sets both from what was copied. */
+/* Copies it to a new folder, with the times that backdate.h describes, and sets both from what was
+ * copied. */
 int source_freeze(struct source *source, const char *to, struct error *err);
 /* Takes a copy that another process has frozen. */
 int source_adopt(struct source *source, const char *frozen, struct error *err);
-/* Copies the frozen copy, with every mtime TREE_EPOCH; `backwards` makes the files in reverse. */
+/* Copies the frozen copy, with its times; `backwards` makes the files in reverse. */
 int source_copy(const struct source *source, const char *to, bool backwards, struct error *err);
 void source_clear(struct source *source);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "build/outdir.h"
+#include "build/outputs.h"
 #include "build/ready.h"
 #include "build/recorded.h"
 #include "build/steps.h"
@@ -25,6 +26,30 @@ struct verifying {
 	struct outdir outdir;
 };
 
+/* As the manifest that is being verified would record them. */
+static json_t *in_its_format(const struct verifying *verifying, json_t *outputs)
+{
+	return manifest_is_format_1(verifying->manifest) ? outputs_as_format_1(outputs)
+							 : json_incref(outputs);
+}
+
+/* Returns 1 if the outputs that lie beside the manifest, if any do, are those that it records. */
+static int check_beside(struct verifying *verifying, struct error *err)
+{
+	auto_free char *out = path_join(verifying->dir, OUTPUTS_DIR);
+	bool has_outputs = same(path_name(verifying->path), MANIFEST_FILE) && path_is_dir(out);
+	json_set_text(verifying->answer, "outputs", has_outputs ? out : NULL);
+	if (!has_outputs)
+		return 1;
+	auto_json json_t *listed = outputs_list(out, err);
+	if (!listed)
+		return -1;
+	auto_json json_t *found = in_its_format(verifying, listed);
+	diff_members(verifying->differences, "outputs",
+		     json_object_get(verifying->manifest, "outputs"), found);
+	return json_array_size(verifying->differences) == 0;
+}
+
 /* Returns 1 if it is the recorded source. */
 static int check_source(struct verifying *verifying, struct error *err)
 {
@@ -37,6 +62,7 @@ static int check_source(struct verifying *verifying, struct error *err)
 	if (cell->source)
 		replace_text(&cell->source, xstrdup(dir));
 	struct source *source = &verifying->source;
+	source_follow_manifest(source, verifying->manifest);
 	if (source_list(source, cell->source ? dir : NULL, cell->git, verifying->store->settings,
 			err) < 0 ||
 	    source_hash(source, err) < 0)
@@ -85,16 +111,15 @@ static int rebuild(struct verifying *verifying, char *folder, struct error *err)
 	return steps_build(&attempt, err);
 }
 
-/* Only if the file is there as `about` describes it. */
-static bool map_output(struct bytes *mapping, struct tree_entry *entry, struct tree *tree,
+/* Only if the file is there as `about` describes it. Returns a descriptor, or -1. */
+static int open_output(struct span *span, struct tree_entry *entry, struct tree *tree,
 		       const char *path, const json_t *about)
 {
 	struct error ignored = ERROR_INIT;
 	if (tree->fd < 0 || tree_find(tree, path, entry, &ignored) < 0 ||
-	    !S_ISREG(entry->st.st_mode))
-		return false;
-	return file_map_at(entry->dir_fd, entry->name, mapping, &ignored) == 0 &&
-	       same(digest_of(mapping->data, mapping->length).hex, json_get_text(about, "sha256"));
+	    !S_ISREG(entry->st.st_mode) || !outputs_hold_same(entry, about))
+		return -1;
+	return span_open_at(span, entry->dir_fd, entry->name, &ignored);
 }
 
 /* Says where each output differs, and puts the recorded ones beside the rebuilt ones. */
@@ -111,20 +136,23 @@ static int examine(struct verifying *verifying, json_t *differences, const char 
 		return -1;
 	for (size_t i = 0; i < json_array_size(differences); i++) {
 		json_t *difference = json_array_get(differences, i);
-		const char *path = json_get_text(difference, "name");
-		auto_clear(mapping) struct bytes before = {0};
-		auto_clear(mapping) struct bytes after = {0};
+		const char *name = json_get_text(difference, "name");
+		auto_free char *path = json_name_to_bytes(name);
+		const json_t *recorded = json_object_get(verifying->manifest, "outputs");
+		struct span before, after;
 		struct tree_entry entry, other;
-		if (!map_output(
-			    &before, &entry, &old, path,
-			    json_object_get(json_object_get(verifying->manifest, "outputs"), path)))
+		auto_close int old_fd =
+			open_output(&before, &entry, &old, path, json_object_get(recorded, name));
+		if (old_fd < 0)
 			continue;
 		auto_free char *copy = path_join("recorded", path);
 		if (tree_put_copy(&kept, copy, &entry, entry.st.st_mtime, NULL, err) < 0)
 			return -1;
-		if (!map_output(&after, &other, &new, path, json_object_get(rebuilt, path)))
+		auto_close int new_fd =
+			open_output(&after, &other, &new, path, json_object_get(rebuilt, name));
+		if (new_fd < 0)
 			continue;
-		auto_free char *where = compare_bytes(before, after);
+		auto_free char *where = compare_spans(before, after);
 		json_set_text(difference, "where", where);
 	}
 	return 0;
@@ -136,7 +164,7 @@ static int compare_outputs(struct verifying *verifying, const char *folder, stru
 	auto_json json_t *rebuilt = manifest_read(path, err);
 	if (!rebuilt)
 		return -1;
-	const json_t *outputs = json_object_get(rebuilt, "outputs");
+	auto_json json_t *outputs = in_its_format(verifying, json_object_get(rebuilt, "outputs"));
 	auto_json json_t *differences = json_array();
 	diff_members(differences, "outputs", json_object_get(verifying->manifest, "outputs"),
 		     outputs);
@@ -146,9 +174,26 @@ static int compare_outputs(struct verifying *verifying, const char *folder, stru
 		       : json_array_size(differences) > 0;
 }
 
+static char *kept_name(const struct verifying *verifying)
+{
+	return xasprintf("verify-%s", verifying->recorded.box.cell->name);
+}
+
+/* What an earlier verify kept would go on saying that the outputs differ. */
+static int forget_kept(struct verifying *verifying, struct error *err)
+{
+	auto_free char *name = kept_name(verifying);
+	auto_free char *path = path_join(verifying->options->out, name);
+	if (!outdir_is_ours(path))
+		return 0;
+	return outdir_open(&verifying->outdir, verifying->options->out, err) < 0
+		       ? -1
+		       : outdir_remove(&verifying->outdir, name, err);
+}
+
 static int keep(struct verifying *verifying, const char *folder, struct error *err)
 {
-	auto_free char *name = xasprintf("verify-%s", verifying->recorded.box.cell->name);
+	auto_free char *name = kept_name(verifying);
 	if (outdir_open(&verifying->outdir, verifying->options->out, err) < 0)
 		return -1;
 	auto_free char *staged = outdir_stage(&verifying->outdir, err);
@@ -179,6 +224,9 @@ static const char *verify(struct verifying *verifying, struct error *err)
 	if (recorded_read(&verifying->recorded, verifying->manifest, verifying->path,
 			  verifying->store->settings, err) < 0)
 		return NULL;
+	int whole = check_beside(verifying, err);
+	if (whole <= 0)
+		return whole < 0 ? NULL : "outputs changed";
 	int recorded = check_source(verifying, err);
 	if (recorded <= 0)
 		return recorded < 0 ? NULL : "source differs";
@@ -202,12 +250,15 @@ static const char *verify(struct verifying *verifying, struct error *err)
 	if (!built)
 		json_set_text(verifying->answer, "error", err->message);
 	int differing = built ? compare_outputs(verifying, folder, err) : 1;
-	if (differing < 0 || (differing && keep(verifying, folder, err) < 0))
+	if (differing < 0)
 		return NULL;
-	return other_box   ? "layers differ"
-	       : !built	   ? "build failed"
-	       : differing ? "outputs differ"
-			   : "identical";
+	if (!differing)
+		return forget_kept(verifying, err) < 0 ? NULL : "identical";
+	if (keep(verifying, folder, err) < 0)
+		return NULL;
+	if (other_box)
+		return "layers differ";
+	return built ? "outputs differ" : "build failed";
 }
 
 json_t *verify_manifest(struct store *store, const struct verify_options *options,

@@ -13,9 +13,10 @@ struct verify_options {
 };
 
 /*
- * Returns {"verdict", "differences", "kept"}. The verdict is "identical", "source differs",
- * "layers differ", "build failed" or "outputs differ"; differences are as in record/diff.h, and
- * those of outputs may also say "where".
+ * Returns {"verdict", "differences", "outputs", "kept"}. The verdict is "identical", "outputs
+ * changed", "source differs", "layers differ", "build failed" or "outputs differ"; differences are
+ * as in record/diff.h, and those of outputs may also say "where". "outputs" is the folder beside
+ * the manifest that was checked, or null.
  */
 json_t *verify_manifest(struct store *store, const struct verify_options *options,
 			struct error *err);

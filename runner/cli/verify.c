@@ -21,32 +21,53 @@ static void print_verdict(const json_t *answer)
 {
 	const char *verdict = json_get_text(answer, "verdict"),
 		   *kept = json_get_text(answer, "kept");
-	differences_print(json_object_get(answer, "differences"), console_line);
+	const char *beside = json_get_text(answer, "outputs");
+	bool identical = same(verdict, "identical");
+	if (!identical)
+		differences_print(json_object_get(answer, "differences"), console_line);
+	else if (json_array_size(json_object_get(answer, "differences")))
+		console_line(
+			"  note       the cudabox that built it assembled the box differently");
 	if (json_object_get(answer, "error"))
 		console_line("  error      %s", json_get_text(answer, "error"));
 	if (*kept)
 		print_kept(kept);
-	if (same(verdict, "identical"))
-		console_line(GREEN "identical" PLAIN ": the rebuild gave the recorded outputs");
+	if (identical && *beside)
+		console_line(GREEN "identical" PLAIN
+				   ": the rebuild gave the recorded outputs, which are those in %s",
+			     beside);
+	else if (identical)
+		console_line(
+			GREEN
+			"identical" PLAIN
+			": the rebuild gave the recorded outputs; none lie beside the manifest");
+	else if (same(verdict, "outputs changed"))
+		console_line(RED "outputs changed" PLAIN
+				 ": %s does not hold just what the manifest records",
+			     beside);
 	else if (same(verdict, "source differs"))
 		console_line(RED "source differs" PLAIN
 				 ": %s is not the recorded source; name that one with --source",
 			     json_get_text(answer, "source"));
 	else if (same(verdict, "layers differ"))
 		console_line(RED "layers differ" PLAIN
-				 ": this cudabox assembles the layers differently, %s",
-			     *kept ? "and the outputs differ; verify with the version that built it"
-				   : "though the outputs came out the same");
+				 ": this cudabox assembles the layers differently, and the outputs "
+				 "differ; verify with the version that built it");
 	else
 		console_line(RED "%s" PLAIN ", from the recorded source and layers", verdict);
 }
 
 static int run(const struct invocation *invocation, struct error *err)
 {
+	auto_free char *out = given(invocation, OPTION_OUT)
+				      ? xstrdup(given_value(invocation, OPTION_OUT, NULL))
+				      : outdir_default(".", err);
+	if (!out)
+		return -1;
 	const struct verify_options options = {
 		.manifest = invocation->operands.items[0],
 		.source = given_value(invocation, OPTION_SOURCE, NULL),
-		.out = given_value(invocation, OPTION_OUT, OUTDIR_DEFAULT),
+		.out = out,
 		.jobs = given_jobs(invocation, 0),
 		.verbose = given(invocation, OPTION_VERBOSE),
 	};

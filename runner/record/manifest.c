@@ -60,12 +60,21 @@ json_t *manifest_source(const json_t *files)
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	json_get_keys(files, &paths);
 	struct digest digest = DIGEST_INIT;
+	json_t *source = json_pack("{s:I}", "entries", (json_int_t)paths.count);
 	strvec_each (path, &paths) {
+		const char *about = json_get_text(files, path);
 		digest_add_field(&digest, path);
-		digest_add_field(&digest, json_get_text(files, path));
+		digest_add_field(&digest, about);
+		if (same(about + strspn(about, DIGITS "abcdef"), SOURCE_RECIPE_MARK))
+			json_set_text(source, "recipe", path);
 	}
-	return json_pack("{s:s, s:I}", "sha256", digest_finish(&digest).hex, "entries",
-			 (json_int_t)paths.count);
+	json_set_text(source, "sha256", digest_finish(&digest).hex);
+	return source;
+}
+
+bool manifest_is_format_1(const json_t *manifest)
+{
+	return json_integer_value(json_object_get(manifest, "format")) == 1;
 }
 
 char *manifest_path(const char *given)

@@ -6,7 +6,10 @@
 
 #include "box/box.h"
 
-#define MANIFEST_FORMAT 1
+/* Format 2 has the same members as 1, but other rules for what the source is. */
+#define MANIFEST_FORMAT 2
+/* In source.json, this follows the hash of the recipe's copy. */
+#define SOURCE_RECIPE_MARK " recipe"
 
 /* What a cell's folder holds. */
 #define MANIFEST_FILE "manifest.json"
@@ -27,6 +30,7 @@ int record_write(const char *folder, const char *name, const json_t *json, struc
 json_t *manifest_start(const struct box *box);
 /* `files` is path -> what is there, as source.h gives it. */
 json_t *manifest_source(const json_t *files);
+bool manifest_is_format_1(const json_t *manifest);
 
 /* The manifest's own path, for a path that may be its cell's folder. */
 char *manifest_path(const char *given);

@@ -14,7 +14,8 @@
 #define SYSTEM_GIT "/usr/bin/git" /* A batch job may have no PATH. */
 enum { TAGS_KEPT = 50 };
 
-int git_run(struct process *git, struct error *err, const char *dir, ...)
+static int run(struct process *git, bool may_fetch, const char *dir, va_list words,
+	       struct error *err)
 {
 	auto_free char *program = path_find_program("git");
 	if (!program && access(SYSTEM_GIT, X_OK) < 0)
@@ -22,32 +23,49 @@ int git_run(struct process *git, struct error *err, const char *dir, ...)
 	process_clear(git);
 	git->dir = dir;
 
-	/* No setting of the user's or the checkout's may run a program, or change a file's bytes.
-	 */
-	static const char *const settings[] = {"core.fsmonitor=",
-					       "core.hooksPath=/dev/null",
-					       "safe.directory=*",
-					       "core.autocrlf=false",
-					       "core.eol=lf",
-					       "core.symlinks=true",
-					       "core.attributesFile=/dev/null",
-					       "gc.auto=0",
-					       "maintenance.auto=false"};
+	static const char *const settings[] = {
+		/* No setting of the user's or the checkout's may run a program, or change a file.
+		 */
+		"core.fsmonitor=",
+		"core.hooksPath=/dev/null", "core.autocrlf=false", "core.eol=lf",
+		"core.symlinks=true", "core.attributesFile=/dev/null", "gc.auto=0",
+		"maintenance.auto=false",
+		/* These make git stream large files, which it would hold in memory. */
+		"core.bigFileThreshold=16m", "core.packedGitWindowSize=8m",
+		"core.packedGitLimit=32m", "fetch.unpackLimit=1"};
 	strvec_push(&git->argv, program ? program : SYSTEM_GIT);
 	for (size_t i = 0; i < COUNT(settings); i++)
 		strvec_pushl(&git->argv, "-c", settings[i], NULL);
-	va_list args;
-	va_start(args, dir);
-	for (const char *word; (word = va_arg(args, const char *));)
+	for (const char *word; (word = va_arg(words, const char *));)
 		strvec_push(&git->argv, word);
-	va_end(args);
 	strvec_pushl(&git->env, "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
 		     "GIT_OPTIONAL_LOCKS=0", "GIT_LFS_SKIP_SMUDGE=1", NULL);
+	/* A partial clone would fetch what it lacks, by a program that its own settings name. */
+	if (!may_fetch)
+		strvec_pushl(&git->env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", NULL);
 	if (process_run(git, err) < 0)
 		return -1;
 	auto_free char *complaint = text_trimmed(git->errors.data, git->errors.len);
 	auto_free char *scrubbed = url_scrubbed(complaint);
 	return git->status ? fail(err, "git: %s", scrubbed) : 0;
+}
+
+int git_run(struct process *git, struct error *err, const char *dir, ...)
+{
+	va_list words;
+	va_start(words, dir);
+	int result = run(git, true, dir, words, err);
+	va_end(words);
+	return result;
+}
+
+int git_ask(struct process *git, struct error *err, const char *dir, ...)
+{
+	va_list words;
+	va_start(words, dir);
+	int result = run(git, false, dir, words, err);
+	va_end(words);
+	return result;
 }
 
 /* Lines are "ID NAME"; an annotated tag's is followed by "COMMIT NAME^{}". */
@@ -70,22 +88,22 @@ static void add_nearest_tags(struct git_state *state, const char *listing)
 static int read_history(struct git_state *state, const char *dir, struct error *err)
 {
 	auto_clear(process) struct process git = PROCESS_INIT;
-	if (git_run(&git, err, dir, "rev-list", state->commit, "--", NULL) < 0)
+	if (git_ask(&git, err, dir, "rev-list", state->commit, "--", NULL) < 0)
 		return -1;
 	strvec_split(&state->commits, git.out.data, "\n");
 	/* Where the checkout is shallow, git takes its oldest commits for roots too. */
-	if (git_run(&git, err, dir, "rev-list", "--max-parents=0", state->commit, "--", NULL) < 0)
+	if (git_ask(&git, err, dir, "rev-list", "--max-parents=0", state->commit, "--", NULL) < 0)
 		return -1;
 	auto_clear(strvec) struct strvec roots = STRVEC_INIT;
 	strvec_split(&roots, git.out.data, "\n");
 	strvec_each (root, &roots) {
-		if (git_run(&git, err, dir, "cat-file", "commit", root, NULL) < 0)
+		if (git_ask(&git, err, dir, "cat-file", "commit", root, NULL) < 0)
 			return -1;
 		if (text_after(git.out.data + strcspn(git.out.data, "\n"), "\nparent "))
 			strvec_push(&state->shallow, root);
 	}
 	/* It ends with 1 if there is no tag. */
-	if (git_run(&git, err, dir, "show-ref", "--tags", "--dereference", NULL) < 0 &&
+	if (git_ask(&git, err, dir, "show-ref", "--tags", "--dereference", NULL) < 0 &&
 	    git.status != 1)
 		return -1;
 	add_nearest_tags(state, git.out.data);
@@ -96,7 +114,7 @@ int git_read_state(struct git_state *state, const char *dir, bool history, struc
 {
 	auto_clear(process) struct process git = PROCESS_INIT;
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	if (git_run(&git, err, dir, "rev-parse", "HEAD", "HEAD^{tree}", "HEAD:./",
+	if (git_ask(&git, err, dir, "rev-parse", "HEAD", "HEAD^{tree}", "HEAD:./",
 		    "--symbolic-full-name", "HEAD", NULL) < 0)
 		return git.status ? fail_usage(err, "git has no commit of %s", dir) : -1;
 	strvec_split(&lines, git.out.data, "\n");
@@ -111,15 +129,29 @@ int git_read_state(struct git_state *state, const char *dir, bool history, struc
 		strvec_push(&state->shallow, state->commit);
 	}
 
-	bool on_branch = text_after(lines.items[3], "refs/");
-	state->head = on_branch ? xasprintf("ref: %s", lines.items[3]) : xstrdup(state->commit);
-	if (on_branch)
-		strvec_pushf(&state->refs, "%s %s", state->commit, lines.items[3]);
+	state->head = xstrdup(state->commit);
+	if (text_after(lines.items[3], "refs/"))
+		state->branch = xstrdup(lines.items[3]);
 	/* A folder within a checkout is the whole of the source in the box, so it must be the whole
 	 * commit. */
 	if (!same(lines.items[1], state->tree))
 		strvec_pushf(&state->refs, "%s refs/replace/%s", state->tree, lines.items[1]);
 	return 0;
+}
+
+void git_state_attach(struct git_state *state)
+{
+	if (!state->branch)
+		return;
+	replace_text(&state->head, xasprintf("ref: %s", state->branch));
+	strvec_pushf(&state->refs, "%s %s", state->commit, state->branch);
+	/* The order counts in the digest: a replacement comes last. */
+	char **last = &state->refs.items[state->refs.count - 1];
+	if (state->refs.count > 1 && strstr(last[-1], " refs/replace/")) {
+		char *branch = *last;
+		*last = last[-1];
+		last[-1] = branch;
+	}
 }
 
 struct sha256 git_state_digest(const struct git_state *state)
@@ -137,7 +169,9 @@ void git_state_clear(struct git_state *state)
 {
 	cleanup_free(&state->commit);
 	cleanup_free(&state->head);
+	cleanup_free(&state->branch);
 	cleanup_free(&state->tree);
+	strvec_clear(&state->withheld);
 	strvec_clear(&state->refs);
 	strvec_clear(&state->commits);
 	strvec_clear(&state->shallow);
@@ -156,18 +190,24 @@ static int write_pack(const struct git_state *state, const char *dir, struct tre
 {
 	auto_clear(process) struct process git = PROCESS_INIT;
 	auto_clear(strvec) struct strvec objects = STRVEC_INIT;
-	if (git_run(&git, err, dir, "rev-list", "--objects", state->tree, NULL) < 0)
+	if (git_ask(&git, err, dir, "rev-list", "--objects", state->tree, NULL) < 0)
 		return -1;
-	strvec_split(&objects, git.out.data, "\n");
+	auto_clear(strvec) struct strvec listed = STRVEC_INIT;
+	strvec_split(&listed, git.out.data, "\n");
+	strvec_each (line, &listed) {
+		auto_free char *id = xstrndup(line, strcspn(line, " "));
+		if (!strvec_has(&state->withheld, id))
+			strvec_push(&objects, line);
+	}
 	strvec_extend(&objects, &state->commits);
 	strvec_extend(&objects, &state->refs);
 
 	auto_free char *list = path_join(to, "wanted");
 	auto_free char *pack = path_join(to, SNAPSHOT_PACK);
 	git.input = list;
+	git.output = pack;
 	if (put_lines(tree, "wanted", &objects, err) < 0 ||
-	    git_run(&git, err, dir, "pack-objects", "-q", "--window=0", "--stdout", NULL) < 0 ||
-	    file_replace(pack, git.out.data, git.out.len, err) < 0)
+	    git_ask(&git, err, dir, "pack-objects", "-q", "--window=0", "--stdout", NULL) < 0)
 		return -1;
 	return tree_remove(list, err);
 }

@@ -63,3 +63,29 @@ def test_names_that_are_not_utf8_survive(project):
     app.run()
     assert sorted(os.listdir(bytes(app.out))) == [b"caf\xe9.txt", b"new\nline.txt"]
     assert "up to date" in app.run()
+
+
+def test_names_and_links_that_differ_only_in_such_bytes_are_told_apart(project):
+    names = [os.fsdecode(name) for name in (b"a\\xe9", b"a\xe9", b"a\xe9\r", b"a\xe9\n")]
+    app = project(build="cp -P a* link /out", files=dict.fromkeys(names, "old"))
+    (app.dir / "link").symlink_to(names[0])
+    app.run()
+    for name in names:
+        write_files(app.dir, {name: "new"})
+        (app.dir / "link").unlink()
+        (app.dir / "link").symlink_to(name)
+        app.run()
+        assert (app.out / name).read_text() == "new" and os.readlink(app.out / "link") == name
+    for name in names[1:]:
+        (app.dir / "link").unlink()
+        (app.dir / "link").symlink_to(name)
+        app.run()
+        assert os.readlink(app.out / "link") == name and len(app.manifest["outputs"]) == 5
+
+
+def test_the_recipes_copy_lacks_its_test(project):
+    build = "[host]\ncompiler = gcc 13\n\n# Copy.\n[build]\nbuild = cp recipe.ini /out\n"
+    app = project(files={"recipe.ini": "[Test *]\nrun =\n  true\n\n  true\n" + build
+                         + "\n; Check.\n[test]\nrun = false"})
+    app.run()
+    assert (app.out / "recipe.ini").read_text() == build

@@ -1,12 +1,14 @@
 """`verify`, `diff` and `sbom`: what can be done with a manifest."""
+import hashlib
 import json
+import os
 import shutil
 
 import jsonschema
 import pytest
 
 from harness.paths import shared
-from harness.project import KERNEL, read_json, write_files
+from harness.project import KERNEL, commit, read_json, write_files
 
 
 def test_the_manifest_and_the_source_are_all_that_verify_needs(project, tmp):
@@ -30,13 +32,63 @@ def test_another_source_is_told_apart(project):
     assert [difference["name"] for difference in answer["differences"]] == ["a"]
 
 
-def test_other_layers_are_told_apart(project):
-    app = project(build="echo >/out/a")
+@pytest.mark.parametrize("build, verdict", [("echo >/out/a", "identical"),
+                                            ("echo $JOBS >/out/a", "layers differ")])
+def test_other_layers_matter_only_if_the_outputs_differ(project, build, verdict):
+    app = project(build=build)
     app.run()
     manifest = app.manifest
     manifest["layers"]["compiler"] = "0" * 64
     (app.cell / "manifest.json").write_text(json.dumps(manifest))
-    assert "assembles the layers differently" in app.cudabox("verify", app.cell, status=1).stderr
+    answer = app.json("verify", app.cell, status=0 if verdict == "identical" else 1)
+    assert answer["verdict"] == verdict and answer["differences"][0]["name"] == "compiler"
+
+
+@pytest.mark.parametrize("change", [
+    lambda out: write_files(out, {"a": "other"}), lambda out: (out / "a").unlink(),
+    lambda out: (out / "a").chmod(0o755), lambda out: write_files(out, {"a.so": ""})],
+    ids=["changed", "lost", "mode", "added"])
+def test_the_outputs_beside_the_manifest_are_checked_too(project, change):
+    app = project(build="echo >/out/a")
+    app.run()
+    assert app.json("verify", app.cell)["outputs"] == str(app.out)
+    change(app.out)
+    answer = app.json("verify", app.cell, status=1)
+    assert answer["verdict"] == "outputs changed" and answer["differences"][0]["name"][0] == "a"
+
+
+def test_what_verify_kept_goes_once_it_is_no_longer_true(project):
+    app = project(build="echo $JOBS >/out/a")
+    app.run("-j1")
+    app.cudabox("verify", app.cell, "-j2", status=1)
+    assert list(app.dir.glob("cudabox-out/verify-*/rebuilt/a"))
+    app.cudabox("verify", app.cell, "-j1")
+    assert not list(app.dir.glob("cudabox-out/verify-*"))
+
+
+def test_a_manifest_of_format_1_is_verified_by_its_own_rules(project):
+    app = project(project={"git": "yes"}, test="true", build="""
+        cp recipe.ini caf* /out; ls build >/out/list || true
+        git rev-parse --abbrev-ref HEAD >/out/branch""")
+    files = {os.fsdecode(b"caf\xe9"): "", "CMakeLists.txt": "", "build/CMakeCache.txt": ""}
+    head = commit(app.dir, files)
+    app.run()
+
+    def sha256(*fields):
+        return hashlib.sha256("".join(fields).encode()).hexdigest()
+
+    def output(text):
+        return {"sha256": sha256(text), "size": len(text), "executable": False}
+    recipe, branch = app.recipe.read_text(), "refs/heads/main"
+    source = {".git": f"git {head} " + sha256(f"ref: {branch}\0{head} {branch}\0"),
+              "CMakeLists.txt": sha256(), "build/CMakeCache.txt": sha256(), "caf\\xe9": sha256(),
+              "recipe.ini": sha256(recipe)}
+    old = {**app.manifest, "format": 1,
+           "source": {"entries": 5, "sha256": sha256(*(f"{k}\0{v}\0" for k, v in source.items()))},
+           "outputs": {"recipe.ini": output(recipe), "caf\\xe9": output(""),
+                       "list": output("CMakeCache.txt\n"), "branch": output("main\n")}}
+    write_files(app.dir, {"cudabox-out/old.json": json.dumps(old)})
+    assert app.json("verify", "cudabox-out/old.json")["verdict"] == "identical"
 
 
 def test_a_differing_output_is_named_down_to_its_section_and_both_are_kept(project):

@@ -1,0 +1,121 @@
+#include "build/backdate.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "build/makefile.h"
+#include "util/file.h"
+#include "util/text.h"
+
+/* In hours before the source. Each kind is older than those that it is made from. */
+enum age { AGE_SOURCE, AGE_GENERATED, AGE_OBJECT, AGE_ARCHIVE, AGE_LIBRARY, AGE_PROGRAM };
+enum { HOUR = 3600 };
+
+static enum age age_by_name(const char *name)
+{
+	static const struct {
+		const char *ending;
+		enum age age;
+	} kinds[] = {{".o", AGE_OBJECT},       {".obj", AGE_OBJECT},	{".lo", AGE_OBJECT},
+		     {".bc", AGE_OBJECT},      {".mod", AGE_OBJECT},	{".smod", AGE_OBJECT},
+		     {".ptx", AGE_OBJECT},     {".cubin", AGE_OBJECT},	{".fatbin", AGE_ARCHIVE},
+		     {".optixir", AGE_OBJECT}, {".gch", AGE_GENERATED}, {".pch", AGE_GENERATED},
+		     {".d", AGE_GENERATED},    {".a", AGE_ARCHIVE},	{".la", AGE_LIBRARY},
+		     {".so", AGE_LIBRARY}};
+	const char *ending = strrchr(name, '.');
+	for (size_t i = 0; ending && i < COUNT(kinds); i++)
+		if (same(ending, kinds[i].ending))
+			return kinds[i].age;
+	if (same(name, "config.status"))
+		return AGE_GENERATED;
+	return strstr(name, ".so.") ? AGE_LIBRARY : AGE_SOURCE;
+}
+
+static bool is_elf(const struct tree_entry *entry)
+{
+	/* A copy may have lost its modes, but a program's name seldom has an ending. */
+	if (!(entry->st.st_mode & S_IXUSR) && strchr(entry->name, '.'))
+		return false;
+	char magic[SELFMAG];
+	auto_close int fd =
+		openat(entry->dir_fd, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	return fd >= 0 && read(fd, magic, SELFMAG) == SELFMAG &&
+	       memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+static enum age age_of_compiled(const struct tree_entry *entry)
+{
+	enum age age = age_by_name(entry->name);
+	return age == AGE_SOURCE && is_elf(entry) ? AGE_PROGRAM : age;
+}
+
+bool backdate_is_compiled(const struct tree_entry *entry)
+{
+	return S_ISREG(entry->st.st_mode) && age_of_compiled(entry) != AGE_SOURCE;
+}
+
+static int set_age(const struct tree_entry *entry, enum age age, struct error *err)
+{
+	const struct timespec time = {.tv_sec = TREE_EPOCH - (time_t)age * HOUR};
+	if (utimensat(entry->dir_fd, entry->name, (struct timespec[]){time, time},
+		      AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_errno(err, "set the time of %s", entry->path);
+	return 0;
+}
+
+int backdate_products(const char *dir, const struct strvec *paths,
+		      const struct leftovers *leftovers, const struct pathset *tracked,
+		      struct error *err)
+{
+	auto_clear(tree) struct tree tree = TREE_INIT;
+	if (tree_open(&tree, dir, err) < 0)
+		return -1;
+	/* A generated file that git tracks is shipped on purpose: its generator may not be here. */
+	auto_clear(make_targets) struct make_targets targets = {0};
+	if (tracked)
+		makefile_find_targets(&targets, &tree, paths);
+
+	strvec_each (path, paths) {
+		struct tree_entry entry;
+		if (tree_find(&tree, path, &entry, err) < 0 || !S_ISREG(entry.st.st_mode))
+			continue;
+		bool is_tracked = !tracked || pathset_has(tracked, path);
+		enum age age = age_of_compiled(&entry);
+		bool is_generated = leftovers_in_tree(leftovers, path) ||
+				    (!is_tracked && pathset_has(&targets.all, path));
+		if (age == AGE_SOURCE && is_generated)
+			age = AGE_GENERATED;
+		/* `ar r` keeps the members that it is not given, and the linker may then take
+		 * those. */
+		if (text_ends_with(path, ".a") && !is_tracked &&
+		    pathset_has(&targets.of_top, path)) {
+			const struct timespec time = {.tv_sec = TREE_EPOCH};
+			if (unlinkat(entry.dir_fd, entry.name, 0) < 0 ||
+			    futimens(entry.dir_fd, (struct timespec[]){time, time}) < 0)
+				return fail_errno(err, "cannot remove %s", path);
+		} else if (age != AGE_SOURCE && set_age(&entry, age, err) < 0) {
+			return -1;
+		}
+	}
+	return 0;
+}
+
+int backdate_fetched(const char *dir, struct error *err)
+{
+	auto_clear(strvec) struct strvec all = STRVEC_INIT;
+	auto_clear(strvec) struct strvec kept = STRVEC_INIT;
+	auto_clear(leftovers) struct leftovers leftovers = {0};
+	if (tree_list(dir, &all, err) < 0)
+		return -1;
+	strvec_extend(&kept, &all);
+	leftovers_remove(&leftovers, &kept, NULL);
+	/* No path that was walked leads through a link. */
+	strvec_each (path, &all) {
+		auto_free char *full =
+			pathset_has(&leftovers.left_out, path) ? path_join(dir, path) : NULL;
+		if (full && tree_remove(full, err) < 0)
+			return -1;
+	}
+	return backdate_products(dir, &kept, &leftovers, NULL, err);
+}

@@ -1,0 +1,214 @@
+#include "build/leftovers.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+/* A build tree is known by one file. Its records say what is up to date, and where things are. */
+static const struct system {
+	const char *sign;
+	const char *project_file;
+	const char *records[8];
+} systems[] = {
+	{"CMakeCache.txt",
+	 "CMakeLists.txt",
+	 {"CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "CTestTestfile.cmake",
+	  "build.ninja"}},
+	{"meson-private/coredata.dat",
+	 "meson.build",
+	 {"meson-private", "meson-info", "meson-logs", "build.ninja"}},
+	{".rustc_info.json", "Cargo.toml", {".rustc_info.json", ".fingerprint"}},
+};
+
+/* These are records wherever they lie. */
+static const char *const loose_records[] = {"__pycache__", ".ninja_log", ".ninja_deps",
+					    "autom4te.cache", NULL};
+static const char *const python_files[] = {"setup.py", "setup.cfg", "pyproject.toml", NULL};
+
+struct build_tree {
+	char *dir;
+	const struct system *system;
+	bool dropped;
+};
+
+struct search {
+	struct pathset paths;
+	struct build_tree *items;
+	size_t count;
+	struct strvec staged; /* Folders in which setuptools gathers what goes into a wheel. */
+};
+
+static void search_clear(struct search *search)
+{
+	array_each (tree, search)
+		cleanup_free(&tree->dir);
+	cleanup_free(&search->items);
+	pathset_clear(&search->paths);
+	strvec_clear(&search->staged);
+}
+
+static bool has_file(const struct search *search, const char *dir, const char *name)
+{
+	auto_free char *path = path_join(dir, name);
+	return pathset_has(&search->paths, path);
+}
+
+static bool has_any(const struct search *search, const char *dir, const char *const *names)
+{
+	for (; *names; names++)
+		if (has_file(search, dir, *names))
+			return true;
+	return false;
+}
+
+/* Whether the path, or a folder on its way, has one of the names. */
+static bool passes_through(const char *path, const char *const *names)
+{
+	for (; *names; names++) {
+		size_t length = strlen(*names);
+		for (const char *at = path; (at = strstr(at, *names)); at += length)
+			if ((at == path || at[-1] == '/') && (!at[length] || at[length] == '/'))
+				return true;
+	}
+	return false;
+}
+
+static const char *below(const char *path, const char *dir)
+{
+	return same(dir, ".") ? path : path_below(path, dir);
+}
+
+/* The folder in which `path` is the file `inner`, or NULL. */
+static char *folder_with(const char *path, const char *inner)
+{
+	if (!text_ends_with(path, inner))
+		return NULL;
+	size_t length = strlen(path) - strlen(inner);
+	if (!length)
+		return xstrdup(".");
+	return path[length - 1] == '/' ? xstrndup(path, length - 1) : NULL;
+}
+
+/* The tree of a project within the project may hold a library that was built ahead for it. */
+static bool is_of_top_project(const struct search *search, const char *dir,
+			      const struct system *system)
+{
+	if (same(dir, "."))
+		return false;
+	auto_free char *above = xstrdup(dir);
+	for (; !same(above, "."); replace_text(&above, path_dir(above)))
+		if (has_file(search, above, system->project_file))
+			return false;
+	return has_file(search, ".", system->project_file);
+}
+
+static void look_for_tree(struct search *search, const char *path)
+{
+	for (size_t i = 0; i < COUNT(systems); i++) {
+		char *dir = folder_with(path, systems[i].sign);
+		if (dir)
+			*array_push(search) = (struct build_tree){
+				dir, &systems[i], is_of_top_project(search, dir, &systems[i])};
+	}
+}
+
+static void look_for_staging(struct search *search, const char *path)
+{
+	for (const char *build = path; (build = strstr(build, "build/")); build++) {
+		if (build != path && build[-1] != '/')
+			continue;
+		const char *name = build + strlen("build/");
+		/* A plain build/lib may be a Makefile's, unless it has Python's modules. */
+		bool is_staging = text_after(name, "lib.linux-") ||
+				  text_after(name, "temp.linux-") || text_after(name, "bdist.") ||
+				  text_after(name, "scripts-") ||
+				  (text_after(name, "lib/") && text_ends_with(name, ".py"));
+		if (!is_staging)
+			continue;
+		auto_free char *project =
+			build == path ? xstrdup(".") : xstrndup(path, build - path - 1);
+		auto_free char *dir = xstrndup(path, name - path + strcspn(name, "/"));
+		if (has_any(search, project, python_files))
+			strvec_push_new(&search->staged, dir);
+	}
+}
+
+static bool is_left_out(const struct search *search, const char *path, bool is_tracked)
+{
+	if (passes_through(path, loose_records))
+		return true;
+	/* Its list of files outlives MANIFEST.in. An sdist, which has a PKG-INFO, needs it. */
+	if (!is_tracked && strstr(path, ".egg-info/") && !has_file(search, ".", "PKG-INFO"))
+		return true;
+	strvec_each (dir, &search->staged)
+		if (path_below(path, dir))
+			return true;
+	array_each (tree, search) {
+		const char *inner = below(path, tree->dir);
+		if (inner && ((tree->dropped && !is_tracked) ||
+			      passes_through(inner, tree->system->records)))
+			return true;
+	}
+	return false;
+}
+
+static bool lies_in_any(const struct strvec *dirs, const char *path)
+{
+	strvec_each (dir, dirs)
+		if (path_below(path, dir))
+			return true;
+	return false;
+}
+
+static void list_trees(struct leftovers *leftovers, const struct search *search)
+{
+	array_each (tree, search) {
+		bool among_sources = same(tree->dir, ".") ||
+				     has_file(search, tree->dir, tree->system->project_file);
+		if (!among_sources && !leftovers_in_tree(leftovers, tree->dir))
+			strvec_push(tree->dropped ? &leftovers->dropped_trees
+						  : &leftovers->other_trees,
+				    tree->dir);
+	}
+	strvec_extend(&leftovers->dropped_trees, &search->staged);
+}
+
+void leftovers_remove(struct leftovers *leftovers, struct strvec *paths,
+		      const struct pathset *tracked)
+{
+	auto_clear(search) struct search search = {0};
+	/* Only these few are ever looked up. */
+	static const char *const project_files[] = {"CMakeLists.txt", "meson.build", "Cargo.toml",
+						    "PKG-INFO", NULL};
+	strvec_each (path, paths)
+		if (passes_through(path_name(path), project_files) ||
+		    passes_through(path_name(path), python_files))
+			pathset_add(&search.paths, path);
+	strvec_each (path, paths) {
+		look_for_tree(&search, path);
+		look_for_staging(&search, path);
+	}
+	list_trees(leftovers, &search);
+
+	size_t kept = 0;
+	for (size_t i = 0; i < paths->count; i++) {
+		auto_free char *path = take_ptr(&paths->items[i]);
+		if (is_left_out(&search, path, !tracked || pathset_has(tracked, path)))
+			pathset_add(&leftovers->left_out, path);
+		else
+			paths->items[kept++] = take_ptr(&path);
+	}
+	paths->count = kept;
+}
+
+bool leftovers_in_tree(const struct leftovers *leftovers, const char *path)
+{
+	return lies_in_any(&leftovers->dropped_trees, path) ||
+	       lies_in_any(&leftovers->other_trees, path);
+}
+
+void leftovers_clear(struct leftovers *leftovers)
+{
+	pathset_clear(&leftovers->left_out);
+	strvec_clear(&leftovers->dropped_trees);
+	strvec_clear(&leftovers->other_trees);
+}

@@ -1,0 +1,27 @@
+/*
+ * What earlier builds have left in a source. Build systems go by files' times, and in the box all
+ * of the source has one time, so they would take any leftover for up to date. So their own records
+ * are left out, and backdate.h makes the rest older than the source.
+ *
+ * It goes by names alone, never by times, so that the same files always give the same source.
+ */
+#pragma once
+
+#include "util/pathset.h"
+#include "util/strvec.h"
+
+struct leftovers {
+	struct pathset left_out;
+	struct strvec dropped_trees; /* Build trees of which only tracked files stay. */
+	struct strvec other_trees; /* Those whose products stay, since the project may need them. */
+};
+
+/*
+ * Takes them out of `paths`. `tracked` has the paths that are surely part of the project; NULL
+ * stands for all, as in a source that was fetched.
+ */
+void leftovers_remove(struct leftovers *leftovers, struct strvec *paths,
+		      const struct pathset *tracked);
+/* Whether the path lies in a build tree, apart from the source. */
+bool leftovers_in_tree(const struct leftovers *leftovers, const char *path);
+void leftovers_clear(struct leftovers *leftovers);

@@ -1,0 +1,115 @@
+"""What an earlier build left in the source does not stand in for today's source."""
+import os
+import shutil
+
+import pytest
+
+from harness.archives import tar_of
+from harness.project import commit, output_of, write_files
+
+MAIN = '#include <stdio.h>\n#include "word.h"\nconst char *part(void);\n' \
+       'int main(void) { printf("%s %s", WORD, part()); }\n'
+PART = 'const char *part(void) { return "old"; }\n'
+MAKEFILE = """LIBRARY = libpart.a
+GENERATED := word.h
+app: main.o $(LIBRARY)
+\tgcc -o $@ $^
+main.o: $(GENERATED)
+$(LIBRARY): part.o
+\tar rcs $@ $^
+%.h: %.txt
+\techo "#define WORD \\"$$(cat $<)\\"" >$@
+"""
+CMAKE = """cmake_minimum_required(VERSION 3.18)
+project(app C)
+add_custom_command(OUTPUT word.h DEPENDS word.txt VERBATIM
+    COMMAND sed "s/.*/#define WORD \\"&\\"/" ${CMAKE_SOURCE_DIR}/word.txt > word.h)
+add_executable(app main.c part.c word.h)
+target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})
+"""
+FILES = {"main.c": MAIN, "part.c": PART, "word.txt": "old\n"}
+SYSTEMS = {
+    "make": ({"Makefile": MAKEFILE}, "make", "app"),
+    "cmake": ({"CMakeLists.txt": CMAKE}, "cmake -B build && cmake --build build", "build/app"),
+    "ninja": ({"CMakeLists.txt": CMAKE}, "cmake -B a/b -G Ninja && ninja -C a/b", "a/b/app"),
+    "cmake in the source": ({"CMakeLists.txt": CMAKE, "Makefile": ""}, "cmake . && make", "app"),
+}
+
+
+def edit(app):
+    write_files(app.dir, {"part.c": PART.replace("old", "new"), "word.txt": "new\n"})
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_todays_source_is_built_whatever_a_shell_left(project, system):
+    files, script, product = SYSTEMS[system]
+    app = project(files={**FILES, **files}, host={"tools": "cmake, ninja"},
+                  build=f"{script}; cp {product} /out")
+    app.shell(script)
+    edit(app)
+    app.run()
+    assert output_of(app.out / "app") == "new new"
+
+
+@pytest.mark.parametrize("kind", ["untracked", "committed", "archive"])
+def test_objects_are_rebuilt_however_they_came(project, tmp, kind):
+    app = project(files={**FILES, "Makefile": MAKEFILE}, build="make; cp app /out")
+    commit(app.dir)
+    app.shell("make")
+    write_files(app.dir, {"part.c": PART.replace("old", "new")})
+    if kind == "committed":
+        commit(app.dir)
+    if kind == "archive":
+        write_files(tmp, {"app.tar": tar_of(tmp, "app")})
+        app = project("other", project={"source": tmp / "app.tar"}, build="make; cp app /out")
+    app.run()
+    assert output_of(app.out / "app") == "old new"
+
+
+def test_a_leftover_archive_does_not_keep_the_object_of_a_removed_file(project):
+    app = project(files={**FILES, "Makefile": MAKEFILE}, build="make; cp app /out")
+    app.shell("make")
+    (app.dir / "part.c").unlink()
+    write_files(app.dir, {"renamed.c": PART.replace("old", "new"),
+                          "Makefile": MAKEFILE.replace("part.o", "renamed.o")})
+    app.run()
+    assert output_of(app.out / "app") == "old new"
+
+
+def test_setuptools_builds_todays_modules(project):
+    setup = "import setuptools as s\n" \
+            "s.setup(name='p', packages=['p'], ext_modules=[s.Extension('p.c', ['part.c'])])\n"
+    app = project(files={"setup.py": setup, "part.c": PART, "p/__init__.py": "old", "p/gone.py": ""},
+                  host={"pip": "setuptools"},
+                  build="python setup.py build; cp -r build/lib.*/p /out")
+    app.shell("python setup.py build; python setup.py build_ext --inplace")
+    edit(app)
+    write_files(app.dir, {"p/__init__.py": "new"})
+    (app.dir / "p/gone.py").unlink()
+    assert "left out of the source" in app.run()
+    [module] = app.out.glob("p/c.*.so")
+    assert b"new\0" in module.read_bytes() and b"\0old\0" not in module.read_bytes()
+    assert (app.out / "p/__init__.py").read_text() == "new" and not (app.out / "p/gone.py").exists()
+
+
+def test_what_was_built_ahead_for_the_project_still_works(project):
+    app = project(files={"vendor/part.c": PART, "main.c": MAIN, "word.h": '#define WORD "own"',
+                         "vendor/CMakeLists.txt": "project(p C)\nadd_library(part part.c)",
+                         "CMakeLists.txt": "", "Makefile": "a b: main.o\n"
+                         "\tgcc -o a main.o blob.o; gcc -o b main.o vendor/build/libpart.a\n"
+                         "word.h: main.c\n\tabsent-generator\n"},
+                  host={"tools": "cmake, ninja"}, build="make a word.h; cp a b /out")
+    commit(app.dir)
+    app.shell("gcc -c -o blob.o vendor/part.c; cd vendor; cmake -B build; cmake --build build")
+    app.run()
+    assert output_of(app.out / "a") == output_of(app.out / "b") == "own old"
+
+
+def test_the_files_times_on_the_host_make_no_difference(project, tmp):
+    app = project(files={**FILES, "Makefile": MAKEFILE}, build="stat -c '%n %Y' * >/out/times")
+    app.shell("make")
+    app.run()
+    shutil.copytree(app.dir, tmp / "copy")
+    for number, path in enumerate(sorted((tmp / "copy").iterdir())):
+        os.utime(path, (number, number))
+    assert app.json("verify", app.cell, "--source", tmp / "copy")["verdict"] == "identical"

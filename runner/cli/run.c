@@ -3,6 +3,7 @@
 #include "build/wheelhouse.h"
 #include "cli/project.h"
 #include "cli/summary.h"
+#include "record/report.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -70,9 +71,22 @@ static char *way_in(const struct project *project, const struct results *results
 	return NULL;
 }
 
+static char *choose_out(const struct invocation *invocation, struct error *err)
+{
+	if (given(invocation, OPTION_OUT))
+		return xstrdup(given_value(invocation, OPTION_OUT, NULL));
+	const char *recipe = invocation->operands.count ? invocation->operands.items[0] : ".";
+	auto_free char *dir = path_is_dir(recipe) ? xstrdup(recipe) : path_dir(recipe);
+	return outdir_default(dir, err);
+}
+
 static int run_or_test(const struct invocation *invocation, bool tests_only, struct error *err)
 {
 	double started = clock_now();
+	auto_free char *out = choose_out(invocation, err);
+	if (!out)
+		return -1;
+	reports_remove(out);
 	auto_clear(project) struct project project = {0};
 	if (project_load(&project, invocation, err) < 0 ||
 	    check_options(invocation, &project, err) < 0)
@@ -81,9 +95,8 @@ static int run_or_test(const struct invocation *invocation, bool tests_only, str
 	if (project_lock(&project, invocation, !tests_only, err) < 0)
 		return -1;
 
-	auto_free char *beside = path_join(project.recipe.dir, OUTDIR_DEFAULT);
 	const struct run_options options = {
-		.out = given_value(invocation, OPTION_OUT, beside),
+		.out = out,
 		.jobs = given_jobs(invocation, given(invocation, OPTION_ON)
 						       ? 0
 						       : machine_jobs(machine_measure())),

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/file.h"
 
@@ -39,13 +40,28 @@ int reports_check(const char *dir, struct error *err)
 {
 	for (size_t i = 0; i < REPORT_COUNT; i++) {
 		auto_free char *path = path_join(dir, reports[i].file);
-		if (path_exists(path) && !file_starts_with_at(AT_FDCWD, path, REPORT_SIGNATURE))
+		/* Twice, since another run may remove its own between the two looks. */
+		bool foreign = true;
+		for (int look = 0; look < 2; look++)
+			foreign = foreign &&
+				  !file_starts_with_at(AT_FDCWD, path, REPORT_SIGNATURE) &&
+				  path_exists(path);
+		if (foreign)
 			return fail_usage(err,
 					  "%s is not cudabox's, so it will not be replaced; move "
 					  "it, or choose another --out",
 					  path);
 	}
 	return 0;
+}
+
+void reports_remove(const char *dir)
+{
+	for (size_t i = 0; i < REPORT_COUNT; i++) {
+		auto_free char *path = path_join(dir, reports[i].file);
+		if (file_starts_with_at(AT_FDCWD, path, REPORT_SIGNATURE))
+			unlink(path);
+	}
 }
 
 static int append_summary(const struct results *results, struct error *err)

@@ -9,11 +9,14 @@ struct attempt {
 	const struct store *store;
 	const struct source *source; /* Frozen. */
 	char *work;		     /* An empty folder, which holds the build tree afterwards. */
-	char *folder; /* Gets out/, manifest.json, source.json, run.json and build.log. */
-	char *cache;  /* NULL for none. */
+	char *folder;	  /* Gets out/, manifest.json, source.json, run.json and build.log. */
+	char *cache;	  /* NULL for none. */
+	char *recorded;	  /* A cell's folder whose build stands and needs only its test, or NULL. */
+	char *built_tree; /* Where the tree of a build is kept for its next test. */
 	int jobs;
 	bool takes_source; /* Nothing else needs the frozen copy, so it is moved, not copied. */
 	bool rebuilding;   /* For verify: files are made in reverse, and nothing is checked. */
+	bool tests_only;   /* For `cudabox test`: nothing is built, and no tree is kept. */
 	bool verbose;	   /* Show the log as it comes. */
 	bool quiet;	   /* Do not even show the steps. */
 };
@@ -25,7 +28,4 @@ void attempt_clear(struct attempt *attempt);
 char *attempt_cache_dir(const struct cell *cell, const struct store *store);
 /* A folder in the work folder that lasts from run to run, for this cell of this project. */
 char *attempt_lasting_dir(const struct cell *cell, const struct settings *settings,
-			  const char *purpose);
-/* Keeps the tree of a build that failed, for `shell --failed`; or forgets it after one that passed.
- */
-void attempt_keep_tree(const struct attempt *attempt, bool failed);
+			  const char *area);

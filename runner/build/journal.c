@@ -71,6 +71,18 @@ void journal_note(struct journal *journal, const char *format, ...)
 	console_labelled("note", note);
 }
 
+void journal_show_notes(const json_t *run, const char *cell_name)
+{
+	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
+	json_get_texts(json_object_get(run, "notes"), &notes);
+	strvec_each (note, &notes) {
+		if (cell_name)
+			console_line("  %s: note       %s", cell_name, note);
+		else
+			console_labelled("note", note);
+	}
+}
+
 static int explain_failure(struct journal *journal, const struct step_call *call,
 			   const struct sandbox_result *result, struct error *err)
 {

@@ -39,3 +39,5 @@ struct step_call {
 int journal_step(struct journal *journal, const struct step_call *call, struct error *err);
 /* Tells the user, and keeps it in run.json. */
 void journal_note(struct journal *journal, const char *format, ...) PRINTF(2, 3);
+/* Tells the user again those of a run.json; under the cell's name, unless that is NULL. */
+void journal_show_notes(const json_t *run, const char *cell_name);

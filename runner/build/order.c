@@ -2,15 +2,37 @@
 
 #include <errno.h>
 
+#include "build/phases.h"
 #include "build/recorded.h"
-#include "build/steps.h"
 #include "build/trial.h"
+#include "recipe/credential.h"
 #include "record/manifest.h"
 #include "util/file.h"
 #include "util/machine.h"
 #include "util/tree.h"
 
 const char *const phase_names[PHASES] = {"build", "test"};
+
+/* A manifest has no credentials. The order, which is private and does not last, has them. */
+static json_t *write_private(const struct cell *cell)
+{
+	json_t *private = json_pack("{s:o}", "variables", json_texts(&cell->private.variables));
+	for (int step = 0; step < STEP_COUNT; step++)
+		json_set_text(private, step_names[step], cell->private.scripts[step]);
+	return private;
+}
+
+static void read_private(struct cell *cell, const json_t *private)
+{
+	strvec_clear(&cell->private.variables);
+	json_get_texts(json_object_get(private, "variables"), &cell->private.variables);
+	for (int step = 0; step < STEP_COUNT; step++) {
+		const char *script = json_string_value(json_object_get(private, step_names[step]));
+		replace_text(&cell->private.scripts[step], xstrdup(script));
+		credentials_learn(script ? script : "");
+	}
+	cell_hide_credentials(cell);
+}
 
 int order_write(const struct attempt *attempt, const char *dir, size_t number, struct error *err)
 {
@@ -22,6 +44,12 @@ int order_write(const struct attempt *attempt, const char *dir, size_t number, s
 		json_text(source->frozen), "history", json_text(source->history), "files",
 		source->files, "work", json_text(attempt->work), "folder", json_text(folder),
 		"cache", json_text(attempt->cache), "jobs", attempt->jobs);
+	auto_free char *recorded = attempt->recorded ? path_absolute(attempt->recorded) : NULL;
+	json_set_text(order, "recorded", recorded);
+	json_set_text(order, "shared_store", attempt->box->settings->shared);
+	json_set_text(order, "built_tree", attempt->built_tree);
+	if (attempt->box->cell->network)
+		json_object_set_new(order, "private", write_private(attempt->box->cell));
 	auto_free char *name = xasprintf("order-%zu.json", number);
 	return record_write(dir, name, order, err);
 }
@@ -31,28 +59,36 @@ static char *text_or_null(const json_t *order, const char *key)
 	return (char *)json_string_value(json_object_get(order, key));
 }
 
-static int work(struct store *store, const json_t *order, const char *path, enum phase phase,
+static int work(const struct settings *own, const json_t *order, const char *path, enum phase phase,
 		struct error *err)
 {
+	/* The job's CUDABOX_STORE is the user's own store. A site's may have the rest. */
+	struct settings settings = *own;
+	settings.shared = text_or_null(order, "shared_store");
+	auto_clear(store) struct store store = STORE_INIT(&settings);
 	auto_clear(recorded) struct recorded recorded = {0};
 	auto_clear(source) struct source source = {
 		.dir = xstrdup(text_or_null(order, "source")),
 		.files = json_incref(json_object_get(order, "files")),
 		.history = xstrdup(text_or_null(order, "history")),
 	};
-	if (recorded_read(&recorded, json_object_get(order, "manifest"), path, store->settings,
-			  err) < 0 ||
+	if (recorded_read(&recorded, json_object_get(order, "manifest"), path, &settings, err) <
+		    0 ||
 	    source_adopt(&source, json_get_text(order, "frozen"), err) < 0 ||
-	    store_begin(store, err) < 0)
+	    store_begin(&store, err) < 0)
 		return -1;
+	if (json_object_get(order, "private"))
+		read_private(recorded.matrix.items, json_object_get(order, "private"));
 	int jobs = (int)json_integer_value(json_object_get(order, "jobs"));
 	const struct attempt attempt = {
 		.box = &recorded.box,
-		.store = store,
+		.store = &store,
 		.source = &source,
 		.work = text_or_null(order, "work"),
 		.folder = text_or_null(order, "folder"),
 		.cache = text_or_null(order, "cache"),
+		.recorded = text_or_null(order, "recorded"),
+		.built_tree = text_or_null(order, "built_tree"),
 		.jobs = jobs ? jobs : machine_jobs(machine_measure()),
 	};
 	if (phase == PHASE_TEST)
@@ -65,7 +101,7 @@ static int work(struct store *store, const json_t *order, const char *path, enum
 		if (tree_remove(old, err) < 0)
 			return -1;
 	}
-	return tree_remove(attempt.work, err) < 0 ? -1 : steps_build(&attempt, err);
+	return tree_remove(attempt.work, err) < 0 ? -1 : phases_build(&attempt, err);
 }
 
 static char *answer_name(size_t number, enum phase phase)
@@ -82,7 +118,7 @@ int order_carry_out(struct store *store, const char *dir, size_t number, enum ph
 		return fail_hint(
 			err, "The work folder must be shared with the nodes; set CUDABOX_WORK.");
 	struct error failure = ERROR_INIT;
-	int outcome = work(store, order, path, phase, &failure);
+	int outcome = work(store->settings, order, path, phase, &failure);
 	auto_free char *name = answer_name(number, phase);
 	auto_json json_t *answer =
 		json_pack("{s:i, s:o}", "status", outcome < 0 ? failure.status : 0, "message",

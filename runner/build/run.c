@@ -1,19 +1,19 @@
 #include "build/run.h"
 
-#include "box/gpu.h"
-#include "build/outdir.h"
-#include "build/outputs.h"
+#include "build/conclude.h"
+#include "build/phases.h"
 #include "build/ready.h"
 #include "build/schedule.h"
 #include "build/slurm.h"
-#include "build/steps.h"
+#include "build/standing.h"
+#include "build/tenant.h"
 #include "build/trial.h"
 #include "record/manifest.h"
 #include "record/report.h"
+#include "store/claim.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
-#include "util/tree.h"
 
 struct run {
 	struct store *store;
@@ -36,56 +36,66 @@ static struct source *find_source(const struct run *run, const struct cell *cell
 	return NULL;
 }
 
-static bool outputs_are_whole(const char *folder, const json_t *manifest)
+static void note_leftovers(const struct source *source)
 {
-	struct error ignored = ERROR_INIT;
-	auto_free char *out = path_join(folder, OUTPUTS_DIR);
-	auto_json json_t *outputs = outputs_describe(out, &ignored);
-	return json_equal(outputs, json_object_get(manifest, "outputs"));
+	const struct strvec *trees = &source->leftovers.dropped_trees;
+	auto_free char *list = strvec_join(trees, ", ");
+	if (trees->count)
+		console_line("  note       the build tree%s %s %s left out of the source",
+			     text_plural(trees->count), list, trees->count == 1 ? "is" : "are");
 }
 
-/* Returns 1 if the folder holds what a build would give now. */
-static int is_up_to_date(struct run *run, const struct box *box, const char *folder,
-			 struct error *err)
+static struct source *list_source(struct run *run, const struct cell *cell, struct error *err)
 {
-	auto_json json_t *record = record_read(folder, RUN_FILE);
-	auto_json json_t *old = record_read(folder, MANIFEST_FILE);
-	const char *test = run->options->test ? json_get_text(record, "test") : "";
-	if (run->options->force || !old || !cell_is_hermetic(box->cell) ||
-	    !same(json_get_text(record, "result"), "passed") || same(test, "not run") ||
-	    (same(test, "skipped") && (run->options->on_slurm || gpu_is_there())))
-		return 0;
-	auto_json json_t *now = manifest_start(box);
-	json_object_update_missing(now, old);
-	if (!json_equal(now, old))
-		return 0;
+	struct source *source = find_source(run, cell);
+	if (source)
+		return source;
+	source = array_push(run);
+	source_find_recipe(source, cell);
+	/* A test alone may have a copy of the project with no repository. */
+	if (source_list(source, cell->source, cell->git && !run->tests_only, run->store->settings,
+			err) < 0)
+		return NULL;
+	source->notes = run->tests_only ? NULL : run->outdir.path;
+	note_leftovers(source);
+	return source;
+}
 
-	struct source *source = find_source(run, box->cell);
-	if (source_hash(source, err) < 0)
+static struct task *add_task(struct run *run, struct result *result, const struct box *box)
+{
+	struct task *task = array_push(&run->schedule);
+	*task = (struct task){.result = result, .box = *box, .needed = *box, .context = run};
+	return task;
+}
+
+static int consider_test(struct run *run, struct result *result, const struct box *box,
+			 const char *folder, struct error *err)
+{
+	const struct cell *cell = box->cell;
+	auto_json json_t *manifest =
+		cell->clean ? standing_read_build(folder, &result->problem) : NULL;
+	if (!cell->clean)
+		fail_usage(&result->problem,
+			   "only a test with 'clean = yes' can run apart from its build");
+	if (!manifest) {
+		result->verdict = VERDICT_ERROR;
+		return 0;
+	}
+	struct source *source = list_source(run, cell, err);
+	auto_free char *difference = NULL;
+	if (!source || standing_compare(folder, manifest, box, source, &difference, err) < 0)
 		return -1;
-	return json_equal(source->digest, json_object_get(old, "source")) &&
-	       outputs_are_whole(folder, old);
-}
+	if (difference)
+		console_line(
+			"  note       %s is not as it was when %s was built, so this test does not "
+			"count for that build",
+			difference, cell->name);
 
-/* Gives the box that the test needs, which is all that there will be to fetch. */
-static int check_testable(struct box *box, const char *folder, struct error *err)
-{
-	if (!box->cell->clean)
-		return fail_usage(err,
-				  "only a test with 'clean = yes' can run apart from its build");
-	auto_json json_t *record = record_read(folder, RUN_FILE);
-	auto_json json_t *manifest = record_read(folder, MANIFEST_FILE);
-	if (!manifest || !json_is_true(json_object_get(record, "built")))
-		return fail_usage(err,
-				  "%s holds no finished build; 'cudabox run --no-test' makes one",
-				  folder);
-	if (!outputs_are_whole(folder, manifest))
-		return fail_usage(err,
-				  "the outputs in %s are not those that its manifest records; were "
-				  "their modes lost in copying?",
-				  folder);
-	*box = trial_clean_box(box, manifest);
-	box->pins.of[SLOT_PREFETCH] = NULL;
+	struct task *task = add_task(run, result, box);
+	task->build_stands = true;
+	task->other_inputs = result->other_inputs = difference != NULL;
+	task->needed = trial_clean_box(box, manifest);
+	task->needed.pins.of[SLOT_PREFETCH] = NULL;
 	return 0;
 }
 
@@ -97,66 +107,44 @@ static int consider(struct run *run, struct result *result, const struct lock *l
 	if (!box_init(&box, cell, lock, run->store->settings))
 		bug("%s is not locked", cell->name);
 	auto_free char *folder = path_join(run->outdir.path, cell->name);
-	if (run->tests_only && check_testable(&box, folder, &result->problem) < 0) {
-		result->verdict = VERDICT_ERROR;
-		return 0;
-	}
-	if ((!run->tests_only && outdir_claim(&run->outdir, cell->name, err) < 0) ||
-	    (!find_source(run, cell) &&
-	     source_list(array_push(run), cell->source, cell->git && !run->tests_only,
-			 run->store->settings, err) < 0))
+	if (outdir_claim(&run->outdir, cell->name, err) < 0 ||
+	    tenant_move_in(&run->outdir, cell, !run->tests_only, err) < 0)
 		return -1;
+	if (run->tests_only)
+		return consider_test(run, result, &box, folder, err);
 
-	find_source(run, cell)->notes = run->outdir.path;
-	int current = run->tests_only ? 0 : is_up_to_date(run, &box, folder, err);
-	if (current > 0)
+	struct source *source = list_source(run, cell, err);
+	if (!source)
+		return -1;
+	const struct standing_wishes wishes = {run->options->test, run->options->on_slurm};
+	int standing = run->options->force ? STANDING_STALE
+					   : standing_of(folder, &box, source, wishes, err);
+	if (standing == STANDING_CURRENT) {
+		auto_json json_t *record = record_read(folder, RUN_FILE);
+		journal_show_notes(record, run->schedule.alone ? NULL : cell->name);
 		result->verdict = VERDICT_UP_TO_DATE;
-	else if (current == 0)
-		*array_push(&run->schedule) =
-			(struct task){.result = result, .box = box, .context = run};
-	return current < 0 ? -1 : 0;
-}
-
-/* Two recipes in one folder may both have a cell of this name. */
-static bool holds_other_project(const struct run *run, const struct cell *cell)
-{
-	auto_free char *folder = path_join(run->outdir.path, cell->name);
-	auto_json json_t *old = record_read(folder, MANIFEST_FILE);
-	const char *project =
-		json_get_text(json_object_get(json_object_get(old, "recipe"), "project"), "name");
-	if (!old || same(project, cell->project))
-		return false;
-	console_line("  note       the outputs of %s moved to %s/" PREVIOUS_DIR
-		     "; --out keeps recipes apart",
-		     project, folder);
-	return true;
+	} else if (standing >= 0) {
+		add_task(run, result, &box)->build_stands = standing == STANDING_BUILT;
+	}
+	return standing < 0 ? -1 : 0;
 }
 
 /* Takes the outcome of a task's steps, with its error in err, and passes it on. */
 static int conclude(const struct task *task, int outcome, struct error *err)
 {
 	const struct run *run = task->context;
-	const struct cell *cell = task->box.cell;
-	struct error ignored = ERROR_INIT, failure = *err;
-	bool failed = outcome < 0, has_records = !failed || err->status == EXIT_FAILED;
-	if (has_records)
-		attempt_keep_tree(&task->attempt, failed);
-	tree_remove(task->attempt.work, &ignored);
-	if (has_records && outdir_publish(&run->outdir, task->attempt.folder, cell->name,
-					  failed || holds_other_project(run, cell), err) < 0)
-		return -1;
-	*err = failure;
-	return outcome;
+	return conclude_attempt(&task->attempt, &run->outdir, task->other_inputs, outcome, err);
 }
 
 static int build_cell(const struct task *task, struct error *err)
 {
 	const struct run *run = task->context;
-	if (run->tests_only)
-		return trial_test(&task->attempt, err);
-	bool failed = steps_build(&task->attempt, err) < 0 ||
-		      (run->options->test && trial_test(&task->attempt, err) < 0);
-	return conclude(task, failed ? -1 : 0, err);
+	const struct attempt *attempt = &task->attempt;
+	int outcome = run->tests_only ? phases_take_recorded(attempt, !task->other_inputs, err)
+				      : phases_build(attempt, err);
+	if (outcome == 0 && run->options->test)
+		outcome = trial_test(attempt, err);
+	return conclude(task, outcome, err);
 }
 
 static int start_attempt(struct run *run, struct task *task, struct error *err)
@@ -168,8 +156,10 @@ static int start_attempt(struct run *run, struct task *task, struct error *err)
 		.store = run->store,
 		.source = source,
 		.work = scratch_make_dir(&run->work, "cell", err),
-		.folder = run->tests_only ? path_join(run->outdir.path, cell->name)
-					  : outdir_stage(&run->outdir, err),
+		.folder = outdir_stage(&run->outdir, err),
+		.recorded = task->build_stands ? path_join(run->outdir.path, cell->name) : NULL,
+		.built_tree = attempt_lasting_dir(cell, run->store->settings, WORK_BUILT),
+		.tests_only = run->tests_only,
 		.cache = attempt_cache_dir(cell, run->store),
 		.jobs = run->options->jobs,
 		.takes_source = run->schedule.count == 1 && !cell->clean && !run->options->on_slurm,
@@ -180,23 +170,50 @@ static int start_attempt(struct run *run, struct task *task, struct error *err)
 		xasprintf("%s/source-%zu", run->work.path, (size_t)(source - run->items));
 	if (!task->attempt.work || !task->attempt.folder)
 		return -1;
+	if (cell->scripts[STEP_TEST] && !cell->clean)
+		claim_one(run->store, WORK_BUILT, path_name(task->attempt.built_tree));
 	return source->frozen ? 0 : source_freeze(source, copy, err);
+}
+
+/* The source may have been saved between the look at it and the copy that the test gets. */
+static int check_unchanged(struct run *run, struct error *err)
+{
+	array_each (task, &run->schedule) {
+		struct attempt *attempt = &task->attempt;
+		struct source *source = find_source(run, task->box.cell);
+		auto_json json_t *manifest =
+			attempt->recorded ? record_read(attempt->recorded, MANIFEST_FILE) : NULL;
+		auto_free char *difference = NULL;
+		if (manifest && standing_compare(attempt->recorded, manifest, &task->box, source,
+						 &difference, err) < 0)
+			return -1;
+		if (difference && run->tests_only)
+			task->other_inputs = task->result->other_inputs = true;
+		else if (difference)
+			cleanup_free(&attempt->recorded);
+	}
+	return 0;
 }
 
 static int build_all(struct run *run, struct error *err)
 {
 	auto_free const struct box **boxes = xmalloc(run->schedule.count * sizeof(void *));
 	for (size_t i = 0; i < run->schedule.count; i++)
-		boxes[i] = &run->schedule.items[i].box;
+		boxes[i] = &run->schedule.items[i].needed;
 	if (ready_work(&run->work, run->store, err) < 0 ||
 	    ready_check(boxes, run->schedule.count, run->store, err) < 0)
 		return -1;
 	array_each (task, &run->schedule)
 		if (start_attempt(run, task, err) < 0)
 			return -1;
-	if (run->options->on_slurm)
-		return slurm_run(&run->schedule, run->work.path, run->options->test, conclude, err);
-	return schedule_run(&run->schedule, err);
+	if (check_unchanged(run, err) < 0)
+		return -1;
+	int result = run->options->on_slurm ? slurm_run(&run->schedule, run->work.path,
+							run->options->test, conclude, err)
+					    : schedule_run(&run->schedule, err);
+	array_each (task, &run->schedule)
+		conclude_interrupted(&task->attempt, &run->outdir);
+	return result;
 }
 
 static int run_all(struct run *run, struct results *results, const struct lock *lock,
@@ -206,6 +223,8 @@ static int run_all(struct run *run, struct results *results, const struct lock *
 	if (reports_check(run->options->out, err) < 0 ||
 	    outdir_open(&run->outdir, run->options->out, err) < 0)
 		return -1;
+	/* Those of a run that this one has waited for. */
+	reports_remove(run->outdir.path);
 	array_each (result, results)
 		if (result->verdict == VERDICT_WAITING && consider(run, result, lock, err) < 0)
 			return -1;

@@ -27,7 +27,7 @@ int schedule_share(int free_jobs, size_t waiting)
 static int prepare_main(void *argument, struct error *err)
 {
 	const struct running *running = argument;
-	return ready_box(&running->starting->box, running->schedule->store, err);
+	return ready_box(&running->starting->needed, running->schedule->store, err);
 }
 
 static int build_main(void *argument, struct error *err)
@@ -58,7 +58,7 @@ static int start_what_can(struct running *running, struct error *err)
 	struct schedule *schedule = running->schedule;
 	array_each (task, schedule) {
 		if (task->state == TASK_UNPREPARED && !running->preparing) {
-			running->preparing = ready_is_needed(&task->box, schedule->store);
+			running->preparing = ready_is_needed(&task->needed, schedule->store);
 			if (!running->preparing)
 				task->state = TASK_READY;
 			else if (start(running, task, prepare_main, err) < 0)

@@ -10,6 +10,9 @@
 struct task {
 	struct result *result; /* Its verdict, time and problem are filled in. */
 	struct box box;
+	struct box needed;	/* What must be prepared of it: less, if only a clean test runs. */
+	bool build_stands;	/* Only the test is due. */
+	bool other_inputs;	/* As for conclude_attempt(). */
 	void *context;		/* For `build`. */
 	struct attempt attempt; /* Its jobs are its share, set before `build` is called. */
 

@@ -1,15 +1,22 @@
 #include "build/shell.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "box/paths.h"
+#include "build/edits.h"
+#include "build/failed.h"
 #include "build/place.h"
 #include "build/ready.h"
+#include "build/sharing.h"
+#include "recipe/copy.h"
+#include "recipe/inifile.h"
 #include "store/claim.h"
+#include "store/ownership.h"
 #include "util/console.h"
 #include "util/file.h"
 
@@ -26,6 +33,33 @@ static void protect(struct sandbox_plan *plan, const char *dir, const char *show
 		if (below && lstat(paths[i], &st) == 0 && !S_ISLNK(st.st_mode))
 			sandbox_add(plan, MOUNT_READ_ONLY, paths[i], target);
 	}
+}
+
+/* Shows a read-only copy in place of each recipe beside the cell's that has credentials. */
+static int cover_recipes(struct sandbox_plan *plan, const struct cell *cell, const char *source,
+			 const char *scratch, struct error *err)
+{
+	auto_free char *own = path_absolute(cell->recipe);
+	auto_free char *dir = path_dir(own);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (!path_below(own, source) || path_list_at(AT_FDCWD, dir, &names, err) < 0)
+		return 0;
+	strvec_each (name, &names) {
+		struct stat st;
+		auto_free char *path = path_join(dir, name);
+		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+		if ((!same(path, own) && !text_ends_with(name, ".ini")) || lstat(path, &st) < 0 ||
+		    !S_ISREG(st.st_mode) || file_read(path, INI_MAX_BYTES, &text, err) < 0)
+			continue;
+		auto_free char *without = recipe_copy_without_credentials(text.data);
+		auto_free char *copy = xasprintf("%s/recipe-%s", scratch, name);
+		auto_free char *target = path_join(BOX_SOURCE, path_below(path, source));
+		if (without && file_replace(copy, without, strlen(without), err) < 0)
+			return -1;
+		if (without)
+			sandbox_add(plan, MOUNT_READ_ONLY, copy, target);
+	}
+	return 0;
 }
 
 static int add_bind(struct sandbox_plan *plan, const char *given, const struct store *store,
@@ -97,6 +131,9 @@ static int enter(const struct box *box, const struct box_visit *visit, const str
 		return -1;
 	if (visit->source)
 		protect(&plan, visit->source, BOX_SOURCE, store);
+	if (visit->source &&
+	    cover_recipes(&plan, box->cell, visit->source, store->scratch.path, err) < 0)
+		return -1;
 	strvec_each (dir, options->binds)
 		if (add_bind(&plan, dir, store, err) < 0)
 			return -1;
@@ -105,38 +142,119 @@ static int enter(const struct box *box, const struct box_visit *visit, const str
 	return sandbox_interact(&plan, &result, err) < 0 ? -1 : result.status;
 }
 
+static int enter_failed(const struct box *box, struct box_visit visit, const struct store *store,
+			const struct shell_options *options, struct error *err)
+{
+	auto_free char *tree = failed_find(box->cell, box->settings);
+	if (tree)
+		claim_one(store, WORK_FAILED, path_name(tree));
+	if (!tree || !path_is_dir(tree))
+		return fail_usage(err, "no failed build of %s is kept", box->cell->name);
+	if ((!ownership_is_edited(tree) && sharing_leave(tree, err) < 0) ||
+	    edits_watch(tree, err) < 0)
+		return -1;
+	auto_free char *out = path_join(tree, "out");
+	visit.work = tree;
+	visit.out = out;
+	int status = enter(box, &visit, store, options, err);
+	if (!edits_keep(tree, store))
+		edits_unmark(tree);
+	else if (!options->program->count)
+		console_line("Your changes are kept in %s/build", tree);
+	return status;
+}
+
+/* One for each state of what is fetched, so that edits are never taken for a newer version's. */
+static char *fetched_work_dir(const struct box *box)
+{
+	struct digest digest = DIGEST_INIT;
+	for (int slot = SLOT_PREFETCH; slot < SLOTS; slot++)
+		if (box->pins.of[slot])
+			digest_add_field(&digest, box->pins.of[slot]->pins.items[0].sha256.hex);
+	array_each (origin, &box->cell->origins) {
+		auto_free char *place = origin_place(origin);
+		digest_add_field(&digest, place);
+	}
+	for (size_t i = 0; i < json_array_size(box->cell->patches); i++)
+		digest_add_field(&digest,
+				 json_get_text(json_array_get(box->cell->patches, i), "sha256"));
+	auto_free char *out = attempt_lasting_dir(box->cell, box->settings, WORK_SHELL);
+	return xasprintf("%s~%.8s", out, digest_finish(&digest).hex);
+}
+
+/* Fetched sources have no live folder, so their copy outlasts the shell if it is edited there. */
+static int enter_fetched(const struct box *box, struct box_visit visit, const struct store *store,
+			 const struct shell_options *options, struct error *err)
+{
+	auto_free char *lasting = fetched_work_dir(box);
+	auto_free char *dir = path_dir(lasting);
+	const char *fresh = visit.work;
+	claim_one(store, WORK_SHELL, path_name(lasting));
+	if (!ownership_is_edited(lasting)) {
+		if (fill(box, store, &visit, err) < 0 || edits_watch(fresh, err) < 0 ||
+		    path_make_dirs(dir, err) < 0)
+			return -1;
+		/* Another shell may have come first. */
+		if ((chmod(fresh, 0700) < 0 || rename(fresh, lasting) < 0) &&
+		    !ownership_is_edited(lasting))
+			return fail_errno(err, "cannot write %s", lasting);
+	}
+	visit.work = lasting;
+	int status = enter(box, &visit, store, options, err);
+	auto_free char *bin = xasprintf("%s.old", fresh);
+	if (edits_keep(lasting, store))
+		console_line("Changes to fetched sources are kept in %s/build, for the next shell. "
+			     "'run' "
+			     "does not use them.\nTo start afresh, remove %s",
+			     lasting, lasting);
+	else
+		rename(lasting, bin);
+	return status;
+}
+
+static int enter_source(const struct box *box, struct box_visit visit, const struct store *store,
+			const struct shell_options *options, struct error *err)
+{
+	const struct cell *cell = box->cell;
+	/* Its /out outlasts it, so that what was made by hand is not lost with the box. */
+	auto_free char *out = attempt_lasting_dir(cell, box->settings, WORK_SHELL);
+	auto_free char *source = cell->source ? path_absolute(cell->source) : NULL;
+	visit.out = out;
+	visit.source = source;
+	int status;
+	if (cell->origins.count)
+		status = enter_fetched(box, visit, store, options, err);
+	else
+		status = fill(box, store, &visit, err) < 0
+				 ? -1
+				 : enter(box, &visit, store, options, err);
+	if (status >= 0 && rmdir(out) < 0 && !options->program->count)
+		console_line("This shell's /out is kept in %s", out);
+	return status;
+}
+
 int shell_enter(const struct box *box, struct store *store, const struct shell_options *options,
 		struct error *err)
 {
 	const struct cell *cell = box->cell;
-	auto_free char *kept =
-		attempt_lasting_dir(cell, box->settings, options->failed ? "failed" : "shell");
-	if (options->failed && !path_is_dir(kept))
+	auto_free char *failed = options->failed ? failed_find(cell, box->settings) : NULL;
+	if (options->failed && !failed)
 		return fail_usage(err, "no failed build of %s is kept", cell->name);
-	auto_clear(scratch) struct scratch work = SCRATCH_INIT;
-	if (ready_work(&work, store, err) < 0 ||
+	auto_clear(scratch) struct scratch scratch = SCRATCH_INIT;
+	if (ready_work(&scratch, store, err) < 0 ||
 	    (ready_is_needed(box, store) &&
 	     (ready_check(&box, 1, store, err) < 0 || ready_box(box, store, err) < 0)))
 		return -1;
 
-	/* Its /out outlasts it, so that what was made by hand is not lost with the box. */
-	auto_free char *out = options->failed ? path_join(kept, "out") : xstrdup(kept);
-	auto_free char *source =
-		cell->source && !options->failed ? path_absolute(cell->source) : NULL;
+	auto_free char *work = scratch_make_dir(&scratch, "shell", err);
 	auto_free char *cache = attempt_cache_dir(cell, store);
-	if (options->failed)
-		claim_one(store, "failed", path_name(kept));
-	const struct box_visit visit = {.work = options->failed ? kept : work.path,
-					.source = source,
-					.out = out,
+	const struct box_visit visit = {.work = work,
 					.cache = cache,
 					.jobs = options->jobs,
 					.network = cell->network,
 					.gpu = options->gpu};
-	int status = !options->failed && fill(box, store, &visit, err) < 0
-			     ? -1
-			     : enter(box, &visit, store, options, err);
-	if (status >= 0 && !options->failed && rmdir(out) < 0 && !options->program->count)
-		console_line("This shell's /out is kept in %s", out);
-	return status;
+	if (!work)
+		return -1;
+	return options->failed ? enter_failed(box, visit, store, options, err)
+			       : enter_source(box, visit, store, options, err);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "build/journal.h"
 #include "build/order.h"
 #include "build/ready.h"
 #include "inspect/log.h"
@@ -157,10 +158,7 @@ static bool follow(struct batch *batch, struct task *task)
 			return false;
 
 	auto_json json_t *run = record_read(task->attempt.folder, RUN_FILE);
-	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
-	json_get_texts(json_object_get(run, "notes"), &notes);
-	strvec_each (note, &notes)
-		console_line("  %s: note       %s", task->result->cell->name, note);
+	journal_show_notes(run, task->result->cell->name);
 	task->result->seconds = json_number_value(json_object_get(run, "seconds"));
 	result_set(task->result,
 		   batch->conclude(task, outcome.status ? -1 : 0, &outcome) < 0 ? &outcome : NULL);

@@ -50,6 +50,8 @@ const char *result_word(const struct result *result)
 {
 	if (result_is_excused(result))
 		return result->verdict == VERDICT_FAILED ? "failed (allowed)" : "error (allowed)";
+	if (result->other_inputs && !result->test_skipped && result->verdict == VERDICT_PASSED)
+		return "passed (not recorded)";
 	if (result->test_skipped)
 		return result->verdict == VERDICT_PASSED ? "built (test skipped)"
 							 : "up to date (test skipped)";

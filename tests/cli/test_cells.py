@@ -23,7 +23,8 @@ def ranged(project, site):
         site.add_mock_toolkit(label, version)
     for component in ("cuda_crt", "libnvvm"):
         site.add_component("13.0.2", component, "13.0.88", {})
-    return project(cuda="12.6..13.0", host={"compiler": "gcc 13"}, nvidia=site, files={
+    return project(cuda={"version": "12.6..13.0", "arch": "none"},
+                   host={"compiler": "gcc 13"}, nvidia=site, files={
         "a.c": f"#if CUDA >= 130\n#error {NASTY}\n#endif\nint main() {{}}\n"},
         build="printf 'bytes \\377\\001\\n'; gcc -DCUDA=${cuda_nodot} -o /out/a a.c")
 

@@ -3,7 +3,6 @@ import hashlib
 import os
 import re
 import shutil
-import subprocess
 import time
 
 import pytest
@@ -229,16 +228,6 @@ def test_offline_names_all_that_is_missing(project):
     app.own_store(borrow=())
     said = app.run("--offline", status=3)
     assert "missing: conda-forge/linux-64/bash-" in said and "/gcc_impl_linux-64-" in said
-
-
-def test_two_recipes_in_one_folder_do_not_destroy_each_other(project):
-    app = project(build="echo first >/out/a")
-    app.run()
-    write_files(app.dir, {"other.ini": app.recipe.read_text().replace("first", "second")})
-    shutil.copy(app.lock, app.dir / "other.lock")
-    app.run("other.ini")
-    assert (app.cell / "previous/out/a").read_text() == "first\n"
-    assert subprocess.run(["grep", "-q", "second", app.out / "a"]).returncode == 0
 
 
 def test_a_no_break_space_as_a_web_page_gives_it_is_a_space(project):

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from harness.paths import STORE
 from harness.project import read_json, wait_until, write_files
 from harness.slurm import Cluster
 
@@ -71,3 +72,32 @@ def test_options_that_sbatch_refuses_leave_no_job(on_cluster, cluster, tmp):
     said = on_cluster(build="sleep 999", test="true").run(*ON, status=3)
     assert "nvalid partition" in said and "'test' in [slurm]" in said
     assert cluster.call("squeue", "-h") == ""
+
+
+def test_an_edited_test_runs_on_the_tree_of_an_earlier_job(on_cluster):
+    app = on_cluster(build="cat /proc/sys/kernel/random/uuid | tee made >/out/id", test="false")
+    app.run(*ON, status=1)
+    first = (app.out / "id").read_text()
+    app.edit("run = false", "run = cmp made /out/id")
+    app.run(*ON)
+    assert (app.out / "id").read_text() == first and "up to date" in app.run(*ON)
+
+
+def test_a_job_with_a_network_gets_the_credentials_and_hides_them(on_cluster):
+    app = on_cluster(build={"network": "yes", "build": "echo $URL; echo ${#URL} >/out/length"})
+    app.run(*ON, "--set", "URL=https://me:hunter2@a.example/")
+    assert (app.out / "length").read_text() == "29\n" and "https://***@a.example/" in app.log
+
+
+def test_jobs_take_from_a_sites_store_and_the_users_own(project, cluster, site, tmp):
+    app = project(cuda="12.6", nvidia=site.add_mock_toolkit(), build="nvcc 1 >/out/a", test="nvcc 2")
+    app.cudabox("lock")
+    project("plain").shell("true")
+    (tmp / "site").mkdir()
+    (tmp / "site/layers").symlink_to(STORE / "layers")
+    app.env.update(cluster.env, CUDABOX_STORE=tmp / "site", XDG_CACHE_HOME=tmp / "own")
+    # The login node may only read it.
+    script = f'mount --bind -o ro {tmp}/site {tmp}/site && exec "$@"'
+    app.command = [*cluster.enter, "unshare", "--mount", "sh", "-c", script, "sh", *app.command]
+    app.run(*ON)
+    assert app.record["test"] == "passed" and list(tmp.glob("own/cudabox/layers/cuda-*"))

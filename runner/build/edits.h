@@ -1,0 +1,14 @@
+/*
+ * Telling whether the user has changed a work folder by hand in a shell. From the moment that a
+ * shell enters, a mark keeps gc and later runs from removing the folder. What a compiler or a build
+ * system makes there is no edit.
+ */
+#pragma once
+
+#include "store/store.h"
+
+/* Puts the mark, unless it is there. The caller has claimed the folder. */
+int edits_watch(const char *work, struct error *err);
+/* Whether it has been edited, or another cudabox has a shell open in it. */
+bool edits_keep(const char *work, const struct store *store);
+void edits_unmark(const char *work);

@@ -1,0 +1,100 @@
+#include "record/key.h"
+
+#include "box/box.h"
+#include "util/embedded.h"
+
+/* The members of a manifest that say what went in. The first three are the recipe's and the lock's.
+ */
+static const char *const inputs[] = {"recipe", "patches",   "pins",	"format",
+				     "cell",   "isolation", "hermetic", "wheel",
+				     "layers", "variables", "source"};
+enum { RECIPE_INPUTS = 3 };
+
+/* The name under which a manifest's "pins" has the test's wheels, or NULL. */
+static const char *test_pins_name(const json_t *manifest)
+{
+	const char *name;
+	json_t *set;
+	json_object_foreach (json_object_get(manifest, "pins"), name, set)
+		if (text_after(name, layer_names[LAYER_TEST_PIP]))
+			return name;
+	return NULL;
+}
+
+/* Replaces one member of a part of `to` by that of `from`. Either name may be NULL. */
+static void replace_member(json_t *to, const json_t *from, const char *part, const char *old_name,
+			   const char *new_name)
+{
+	json_t *copy = json_copy(json_object_get(to, part));
+	json_t *member = new_name ? json_object_get(json_object_get(from, part), new_name) : NULL;
+	if (old_name)
+		json_object_del(copy, old_name);
+	if (member)
+		json_object_set(copy, new_name, member);
+	json_object_set_new(to, part, copy);
+}
+
+json_t *key_with_test_of(const json_t *manifest, const json_t *other)
+{
+	json_t *result = json_copy((json_t *)manifest);
+	const char *layer = layer_names[LAYER_TEST_PIP];
+	replace_member(result, other, "recipe", "test", "test");
+	replace_member(result, other, "pins", test_pins_name(manifest), test_pins_name(other));
+	/* With the same pins the recorded id stays, though another host might name it otherwise. */
+	if (!json_equal(json_object_get(result, "pins"), json_object_get(manifest, "pins")))
+		replace_member(result, other, "layers", layer, layer);
+	return result;
+}
+
+static struct sha256 own_digest(void)
+{
+	static struct sha256 known;
+	if (*known.hex)
+		return known;
+	struct digest digest = DIGEST_INIT;
+	digest_add_field(&digest, VERSION);
+	for (const struct embedded *file = embedded_files; file->path; file++)
+		digest_add_field(&digest, file->text);
+	return known = digest_finish(&digest);
+}
+
+static void add_member(struct digest *digest, const json_t *manifest, const char *name)
+{
+	const json_t *member = json_object_get(manifest, name);
+	auto_free char *text = member ? json_format(member) : xstrdup("");
+	digest_add_field(digest, text);
+}
+
+static void add_inputs(struct digest *digest, const json_t *manifest, size_t count)
+{
+	digest_add_field(digest, own_digest().hex);
+	for (size_t i = 0; i < count; i++)
+		add_member(digest, manifest, inputs[i]);
+}
+
+static struct sha256 without_test(const json_t *manifest, size_t count)
+{
+	auto_json json_t *building = key_with_test_of(manifest, NULL);
+	struct digest digest = DIGEST_INIT;
+	add_inputs(&digest, building, count);
+	return digest_finish(&digest);
+}
+
+struct sha256 key_of_build(const json_t *manifest)
+{
+	return without_test(manifest, COUNT(inputs));
+}
+
+struct sha256 key_of_test(const json_t *manifest)
+{
+	struct digest digest = DIGEST_INIT;
+	add_inputs(&digest, manifest, COUNT(inputs));
+	add_member(&digest, manifest, "outputs");
+	return digest_finish(&digest);
+}
+
+bool key_has_same_recipe(const json_t *manifest, const json_t *other)
+{
+	return same(without_test(manifest, RECIPE_INPUTS).hex,
+		    without_test(other, RECIPE_INPUTS).hex);
+}

@@ -1,0 +1,18 @@
+/*
+ * A cell's two keys: digests of all that its build, and its test, depend on. Both cover cudabox's
+ * own scripts and profiles. run.json has the keys that its verdicts are about.
+ */
+#pragma once
+
+#include "util/digest.h"
+#include "util/json.h"
+
+/* Of a manifest's inputs, but for those that only the test has. It needs no "outputs". */
+struct sha256 key_of_build(const json_t *manifest);
+/* Of those, the test's inputs, and the outputs. */
+struct sha256 key_of_test(const json_t *manifest);
+
+/* Whether both have the same recipe, patches and pins, apart from the test's. */
+bool key_has_same_recipe(const json_t *manifest, const json_t *other);
+/* A copy of the manifest, with the test of the other. */
+json_t *key_with_test_of(const json_t *manifest, const json_t *other);

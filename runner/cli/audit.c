@@ -101,6 +101,32 @@ static json_t *manifest_around(const char *path)
 	return manifest;
 }
 
+/* Only the run could tell which kernels NVIDIA's static libraries have brought into a file. */
+static void take_recorded_sets(json_t *facts, const json_t *recorded_audit)
+{
+	const json_t *images = json_object_get(json_object_get(facts, "device"), "images");
+	const char *path;
+	json_t *recorded;
+	json_object_foreach ((json_t *)recorded_audit, path, recorded) {
+		json_t *device = json_object_get(recorded, "device");
+		if (json_object_get(device, "library_sets") &&
+		    json_equal(json_object_get(device, "images"), images)) {
+			json_object_set(facts, "device", device);
+			return;
+		}
+	}
+}
+
+static void add_recorded(json_t *found, json_t *loads, const char *path)
+{
+	auto_json json_t *manifest = manifest_around(path);
+	loads_select(loads, json_object_get(manifest, "loads"), found);
+	const char *name;
+	json_t *facts;
+	json_object_foreach (found, name, facts)
+		take_recorded_sets(facts, json_object_get(manifest, "audit"));
+}
+
 static int read_files(json_t *audit, json_t *loads, const struct strvec *operands,
 		      struct error *err)
 {
@@ -113,9 +139,8 @@ static int read_files(json_t *audit, json_t *loads, const struct strvec *operand
 		}
 		if (!json_object_size(found))
 			console_line("%s holds no ELF file, static library or device code", path);
+		add_recorded(found, loads, path);
 		json_object_update(audit, found);
-		auto_json json_t *manifest = manifest_around(path);
-		loads_select(loads, json_object_get(manifest, "loads"), found);
 	}
 	return json_object_size(audit) ? 0 : fail_usage(err, "there is nothing to audit");
 }

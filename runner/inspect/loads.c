@@ -61,13 +61,32 @@ static bool is_shipped(const struct loading *loading, const char *library)
 	return json_object_get(loading->shipped, is_beside ? path_name(library) : library);
 }
 
-static int follow(struct loading *loading, const char *user, const json_t *facts,
-		  struct error *err);
+/* A binary whose needs are being followed. */
+struct user {
+	const char *name;
+	const json_t *facts;
+	const char *dir; /* On this host, if it is a library of the box. */
+};
 
-static int load(struct loading *loading, const char *user, const char *library, struct error *err)
+static char *locate(struct loading *loading, const struct user *user, const char *library)
+{
+	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
+	json_get_texts(json_object_get(user->facts, "rpath"), &rpath);
+	strvec_each (dir, &rpath) {
+		char *path = lookup_in_rpath(loading->lookup.box, dir, user->dir, library);
+		if (path)
+			return path;
+	}
+	return lookup_shared(&loading->lookup, library);
+}
+
+static int follow(struct loading *loading, const struct user *user, struct error *err);
+
+static int load(struct loading *loading, const struct user *user, const char *library,
+		struct error *err)
 {
 	auto_json json_t *found = json_object();
-	auto_free char *path = lookup_shared(&loading->lookup, library);
+	auto_free char *path = locate(loading, user, library);
 	if (path && audit_path(found, library, path, &loading->options, err) < 0)
 		return -1;
 	json_t *facts = json_object_get(found, library);
@@ -75,19 +94,21 @@ static int load(struct loading *loading, const char *user, const char *library, 
 		if (!loads_is_the_systems(library))
 			json_put(loading->loads, library,
 				 json_pack("{s:s, s:o}", "kind", "missing", "needed_by",
-					   json_text(user)));
+					   json_text(user->name)));
 		return 0;
 	}
+	json_put(loading->loads, library, json_incref(facts));
+	auto_free char *dir = path_dir(path);
+	int result = follow(loading, &(struct user){library, facts, dir}, err);
 	/* Without namespaces it names the store, which differs from host to host. */
 	json_object_del(facts, "rpath");
-	json_put(loading->loads, library, json_incref(facts));
-	return follow(loading, library, facts, err);
+	return result;
 }
 
-static int follow(struct loading *loading, const char *user, const json_t *facts, struct error *err)
+static int follow(struct loading *loading, const struct user *user, struct error *err)
 {
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
-	json_get_texts(json_object_get(facts, "needs"), &needs);
+	json_get_texts(json_object_get(user->facts, "needs"), &needs);
 	strvec_each (library, &needs) {
 		bool is_settled = json_object_get(loading->loads, library) ||
 				  is_shipped(loading, library) || is_never_the_boxes(library);
@@ -111,7 +132,8 @@ json_t *loads_find(const json_t *audit, const char *out, const struct box *box,
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	json_get_keys(audit, &paths);
 	strvec_each (path, &paths)
-		if (follow(&loading, path, json_object_get(audit, path), err) < 0)
+		if (follow(&loading, &(struct user){path, json_object_get(audit, path), NULL},
+			   err) < 0)
 			return NULL;
 	return json_incref(loading.loads);
 }

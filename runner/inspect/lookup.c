@@ -88,7 +88,7 @@ static json_t *list_all(const struct box *box)
 	return found;
 }
 
-/* For a library without a SONAME that was linked by its path. */
+/* By its path in the box. */
 static char *find_by_path(const struct box *box, const char *path)
 {
 	for (enum layer layer = 0; layer < LAYERS_PINNED; layer++) {
@@ -101,9 +101,28 @@ static char *find_by_path(const struct box *box, const char *path)
 	return NULL;
 }
 
+char *lookup_in_rpath(const struct box *box, const char *dir, const char *origin, const char *name)
+{
+	auto_free char *path = xasprintf("%s/%s", dir, name);
+	const char *relative = text_after(path, "$ORIGIN/");
+	if (!relative)
+		relative = text_after(path, "${ORIGIN}/");
+	if (!relative)
+		return find_by_path(box, path);
+	for (enum layer layer = 0; origin && layer < LAYERS_PINNED; layer++) {
+		auto_free char *layer_dir = box_has(box, layer) ? real_layer_dir(box, layer) : NULL;
+		if (layer_dir && path_below(origin, layer_dir)) {
+			auto_free char *inside =
+				xasprintf("%s/%s", path_below(origin, layer_dir), relative);
+			return resolve(layer_dir, inside);
+		}
+	}
+	return NULL;
+}
+
 char *lookup_shared(struct lookup *lookup, const char *name)
 {
-	/* That folder holds links to all the usual places. */
+	/* A library without a SONAME is needed by its path. This folder has links to the places. */
 	if (path_below(name, "/usr/lib64"))
 		name = path_name(name);
 	if (strchr(name, '/'))

@@ -14,5 +14,10 @@ void lookup_clear(struct lookup *lookup);
 
 /* The path on this host of a shared library that a binary needs, or NULL. */
 char *lookup_shared(struct lookup *lookup, const char *name);
+/*
+ * The same in one folder of an RPATH. `origin` is the folder on this host of the library whose
+ * RPATH it is, or NULL for one that is not the box's.
+ */
+char *lookup_in_rpath(const struct box *box, const char *dir, const char *origin, const char *name);
 /* Pushes the paths of the static libraries of the toolkit and the packages that a glob fits. */
 void lookup_static(const struct box *box, const struct strvec *globs, struct strvec *paths);

@@ -317,6 +317,13 @@ static char *gpu_objection(const char *path, const json_t *facts, const json_t *
 	return NULL;
 }
 
+static const char *const fit_names[] = {
+	[FIT_NONE] = "cannot run",
+	[FIT_PARTLY] = "in part",
+	[FIT_PTX] = "ptx",
+	[FIT_NATIVE] = "native",
+};
+
 json_t *policy_judge_gpu(struct judgement *judgement, const json_t *audit, const json_t *gpu)
 {
 	json_t *fits = json_object(), *card, *facts;
@@ -329,13 +336,11 @@ json_t *policy_judge_gpu(struct judgement *judgement, const json_t *audit, const
 			if (!reach_has_code(facts))
 				continue;
 			auto_free char *objection = gpu_objection(path, facts, card, gpu);
-			bool by_ptx = reach_fit(facts, (int)json_integer_value(json_object_get(
-							       card, "arch"))) == FIT_PTX;
+			int arch = (int)json_integer_value(json_object_get(card, "arch"));
 			if (index == 0)
-				json_set_text(fits, path,
-					      objection ? "cannot run"
-					      : by_ptx	? "ptx"
-							: "native");
+				json_set_text(
+					fits, path,
+					fit_names[objection ? FIT_NONE : reach_fit(facts, arch)]);
 			if (objection)
 				strvec_push(&objections, objection);
 			some_run |= !objection;

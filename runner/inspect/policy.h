@@ -11,7 +11,8 @@ struct demands {
 	const char *driver;	    /* NULL for any. */
 	/*
 	 * These are faults too: a newer libgomp or libgfortran, a lack of PTX, a whole file that is
-	 * only for newer GPUs, and a library that is nowhere to be found.
+	 * only for newer GPUs, a library that is nowhere to be found, and a loaded one's C++
+	 * runtime.
 	 */
 	bool strict;
 };
@@ -38,7 +39,8 @@ void policy_judge(struct judgement *judgement, const json_t *audit, const json_t
 		  const struct demands *demands);
 /*
  * Against the cards and driver that box/gpu.h has found: a fault if none of the device code can run
- * on one of the cards. Returns path -> "native", "ptx" or "cannot run", for the first card.
+ * on one of the cards. Returns path -> "native", "ptx", "in part" or "cannot run", for the first
+ * card.
  */
 json_t *policy_judge_gpu(struct judgement *judgement, const json_t *audit, const json_t *gpu);
 void judgement_clear(struct judgement *judgement);

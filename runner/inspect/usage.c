@@ -20,6 +20,7 @@ struct search {
 	struct lookup lookup;
 	struct strvec symbols, texts;
 	struct cudart cudart;
+	json_t *imported, *defined; /* The functions with CUDA's names, in all the binaries. */
 	bool found;
 };
 
@@ -29,37 +30,57 @@ static void search_clear(struct search *search)
 	strvec_clear(&search->symbols);
 	strvec_clear(&search->texts);
 	cudart_clear(&search->cudart);
+	json_decref(search->imported);
+	json_decref(search->defined);
+}
+
+static void note_symbol(const struct search *search, json_t *set, const char *name)
+{
+	if (strvec_matches(&search->symbols, name))
+		json_object_set_new(set, name, json_true());
 }
 
 /* An object compiled with -flto has its symbols only there. */
-static bool lto_table_imports(const struct search *search, struct span table)
+static void note_lto_symbols(const struct search *search, struct span table)
 {
 	for (uint64_t at = 0; at < table.length; at += LTO_TAIL) {
 		auto_free char *name = span_text(table, at);
 		auto_free char *group = name ? span_text(table, at + strlen(name) + 1) : NULL;
 		if (!group)
-			return false;
+			return;
 		at += strlen(name) + 1 + strlen(group) + 1;
 		unsigned char kind;
-		if (span_read(table, at, &kind, sizeof(kind)) && kind == LTO_UNDEFINED &&
-		    strvec_matches(&search->symbols, name))
-			return true;
+		if (span_read(table, at, &kind, sizeof(kind)))
+			note_symbol(search,
+				    kind < LTO_UNDEFINED ? search->defined : search->imported,
+				    name);
 	}
-	return false;
 }
 
-static bool imports_cuda(const struct search *search, const struct elf_file *elf)
+static void note_symbols(const struct search *search, const struct elf_file *elf, bool has_runtime)
 {
 	struct symbols symbols;
 	for (symbols_open(&symbols, elf); symbols_next_undefined(&symbols);) {
 		auto_free char *name = symbols_name(&symbols);
-		if (strvec_matches(&search->symbols, name))
-			return true;
+		note_symbol(search, search->imported, name);
+	}
+	for (symbols_open(&symbols, elf); !has_runtime && symbols_next_defined(&symbols);) {
+		auto_free char *name = symbols_name(&symbols);
+		note_symbol(search, search->defined, name);
 	}
 	struct section section;
 	for (size_t index = 1; elf_section(elf, index, &section); index++)
-		if (text_after(section.name, ".gnu.lto_.symtab") &&
-		    lto_table_imports(search, section.contents))
+		if (text_after(section.name, ".gnu.lto_.symtab"))
+			note_lto_symbols(search, section.contents);
+}
+
+/* A CPU build may define such functions itself, as stand-ins. */
+static bool imports_cuda(const struct search *search)
+{
+	const char *name;
+	json_t *unused;
+	json_object_foreach (search->imported, name, unused)
+		if (!json_object_get(search->defined, name))
 			return true;
 	return false;
 }
@@ -148,12 +169,12 @@ static void list_texts(const struct search *search, const struct elf_file *elf,
  * The static runtime has some of those texts itself, and all of its functions are always there.
  * So where it is linked in, what counts is that the rest of the binary refers to one of them.
  */
-static bool refers_to_cuda(const struct search *search, const struct elf_file *elf)
+static bool refers_to_cuda(const struct search *search, const struct elf_file *elf,
+			   bool has_runtime, uint64_t runtime)
 {
 	auto_clear(addresses) struct addresses targets = {0};
 	list_texts(search, elf, &targets);
-	uint64_t runtime;
-	if (!cudart_locate(&search->cudart, elf, &runtime))
+	if (!has_runtime)
 		return targets.count > 0;
 	if (elf->header.e_type == ET_REL)
 		return false;
@@ -173,16 +194,23 @@ static int examine(const struct binary *binary, void *context, struct error *err
 		return -1;
 	if (profile_matches(profile("audit", "use"), "runtime", json_get_text(facts, "soname")))
 		return 0;
-	search->found = imports_cuda(search, &elf) ||
-			calls_library_with_kernels(search, &elf, facts) ||
-			refers_to_cuda(search, &elf);
+	uint64_t runtime = 0;
+	bool has_runtime = cudart_locate(&search->cudart, &elf, &runtime);
+	note_symbols(search, &elf, has_runtime);
+	search->found = calls_library_with_kernels(search, &elf, facts) ||
+			refers_to_cuda(search, &elf, has_runtime, runtime);
 	return 0;
 }
 
 int usage_find(const char *out, const json_t *loads, const struct box *box, const char *spool_dir,
 	       struct error *err)
 {
-	auto_clear(search) struct search search = {.loads = loads, .lookup = {.box = box}};
+	auto_clear(search) struct search search = {
+		.loads = loads,
+		.lookup = {.box = box},
+		.imported = json_object(),
+		.defined = json_object(),
+	};
 	profile_list(&search.symbols, profile("audit", "use"), "symbols");
 	profile_list(&search.texts, profile("audit", "use"), "texts");
 
@@ -194,5 +222,7 @@ int usage_find(const char *out, const json_t *loads, const struct box *box, cons
 		return -1;
 
 	const struct binary_visitor visitor = {examine, NULL, &search, spool_dir};
-	return binaries_walk(".", out, &visitor, err) < 0 ? -1 : search.found;
+	if (binaries_walk(".", out, &visitor, err) < 0)
+		return -1;
+	return search.found || imports_cuda(&search);
 }

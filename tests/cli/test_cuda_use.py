@@ -20,7 +20,7 @@ def built():
         app.run()
         shutil.copytree(app.out, folder, dirs_exist_ok=True)
         shutil.rmtree(app.dir)
-    return cached("cuda-use-1", build)
+    return cached("cuda-use-2", build)
 
 
 def shipping(project, folder, **cuda):

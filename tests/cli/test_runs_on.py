@@ -12,6 +12,7 @@ from harness.paths import cached
 from harness.project import KERNEL, Project, write_files
 from harness.samples import binaries
 from harness.toolkits import nvidia_12
+from harness.wheels import add_wheel
 
 OBJECTS = """
     for arch in 70 80 90; do
@@ -146,10 +147,31 @@ def test_libraries_of_the_box_count(project, linking, site):
     app.edit("gcc -o /out/a a.c $L/libtop.so.1", "g++ -shared -o /out/a $L/any.o -Wl,--whole-archive "
              "$L/libcurand_static.a -Wl,--no-whole-archive -L$L -lcudart")
     assert "sm_70 (V100) to sm_89 (L40), from driver" in runs_on(app.run())
+    app.cudabox("audit", app.out, "--arch", "80")
     write_files(app.dir, {"k.cu": KERNEL})
     app.edit("g++ -shared", "nvcc -gencode arch=compute_70,code=sm_70 -Xcompiler -fPIC -c k.cu\n"
              "\tg++ -shared k.o")
     assert "an object in it has only sm_70" in app.run(status=1)
+
+
+def test_a_packages_needs_count_and_its_rpath_leads_to_its_own_copy(project, serve, tmp):
+    maker = project("maker", files={"new.cpp": NEW_CXX, "top.c": "void deep(); void top() { deep(); }"},
+                    host={"cxx_runtime": "full"}, build="""
+        mkdir /out/a /out/z
+        g++ -shared -fPIC -Wl,-soname,libdeep.so -o /out/z/libdeep.so new.cpp
+        gcc -shared -fPIC -Wl,-soname,libdeep.so -o /out/a/libdeep.so -xc /dev/null
+        gcc -shared -fPIC -Wl,-soname,libtop.so,-rpath,'$ORIGIN/z' -o /out/libtop.so top.c \\
+            /out/z/libdeep.so""")
+    maker.run()
+    files = {f"native/{path.relative_to(maker.out)}": path.read_bytes()
+             for path in maker.out.rglob("*.so")}
+    add_wheel(tmp / "index", "cudabox-test-native", "1.0", files)
+    app = project(host={"pip": "cudabox-test-native", "pip_index": serve(tmp / "index")},
+                  files={"a.c": "void top(); int main() { top(); }"},
+                  build="gcc -o /out/a a.c $(find /opt/cudabox/pip -name libtop.so) "
+                        "-Wl,--allow-shlib-undefined")
+    claim = runs_on(app.run())
+    assert claim.startswith("RHEL 9") and "given libdeep.so, libtop.so" in claim
 
 
 def test_libgomp_counts_unless_it_is_shipped(project):
@@ -171,7 +193,7 @@ def test_libgfortran_counts(project):
 
 
 @pytest.mark.parametrize("install, is_found", [
-    ("true", False), ("cp libown.so.1.2 /out", False),
+    ("true", False), ("ln -s absent /out/libown.so.1", False),
     ("cp libown.so.1.2 /out; ln -s libown.so.1.2 /out/libown.so.1", True)])
 def test_an_output_whose_library_is_nowhere_is_not_said_to_run(project, install, is_found):
     app = project(files={"a.c": "int own(); int main() { return own(); }", "own.c": "int own() {}"},
@@ -218,3 +240,14 @@ def test_a_manifest_that_lists_no_loads_is_still_read(project):
     (app.cell / "manifest.json").write_text(json.dumps(manifest))
     assert runs_on(app.run()).startswith("RHEL 7")
     app.cudabox("audit", app.out, "--glibc", "2.28")
+
+
+def test_an_ordinary_user_without_namespaces_records_the_same_loads(linking):
+    app = linking("so /out/a.so 80.o", arch="80")
+    app.run()
+    loads = app.manifest["loads"]
+    assert list(loads) == ["libcudart.so.12"] and "GLIBC" in loads["libcudart.so.12"]["versions"]
+    app.own_store(borrow=("layers", "trees"))
+    app.as_ordinary_user()
+    app.run("--isolation", "paths")
+    assert app.manifest["loads"] == loads

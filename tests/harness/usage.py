@@ -5,6 +5,8 @@ RUNTIME = "#include <cuda_runtime.h>\n"
 SOURCES = {
     "cpu.cpp": '#include <cstdio>\nint main() { std::puts("built without CUDA"); }\n',
     "cpu.cu": "int main() {}\n",
+    "asks.c": "int cudaIsOn(void); int main() { return cudaIsOn(); }\n",
+    "stand-in.c": "int cudaIsOn(void) { return 0; }\n",
     "call.cpp": RUNTIME + "int main() { int n; return cudaGetDeviceCount(&n); }\n",
     "pointer.cpp": RUNTIME + "auto reset = cudaDeviceReset;\nint main() { return reset(); }\n",
     "driver.cpp": "#include <cuda.h>\nint main() { return cuInit(0); }\n",
@@ -23,6 +25,7 @@ CPU_ONLY = {
     "library": f"nvcc {LIBRARY} -Xlinker -s -o $o/a.so cpu.cpp",
     "shared-runtime": "nvcc -cudart shared -o $o/a cpu.cpp -Xlinker --no-as-needed -lcuda; "
                       "cp -L $CUDA_HOME/lib64/libcudart.so $o",
+    "stand-in": "gcc -c asks.c stand-in.c; ar rc $o/a.a asks.o stand-in.o",
     "archive": "nvcc -c cpu.cu; ar rc $o/a.a cpu.o",
 }
 USING_CUDA = {

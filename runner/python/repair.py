@@ -73,6 +73,13 @@ def finish_rpath(path: Path, bundler: Bundler, left_out: dict[str, list[str]]) -
     set_rpath(path, entries)
 
 
+def set_platform(tree: Path, name: str, platform: str) -> str:
+    """For a wheel with nothing to load, which auditwheel refuses. Returns its new name."""
+    [about] = tree.glob("*.dist-info/WHEEL")
+    about.write_bytes(about.read_bytes().replace(b"-linux_x86_64", f"-{platform}".encode()))
+    return name.replace("-linux_x86_64.whl", f"-{platform}.whl")
+
+
 def add_local_version(tree: Path, name: str, local: str) -> str:
     """Returns the wheel's new name."""
     project, version, rest = name.split("-", 2)
@@ -140,6 +147,8 @@ def main() -> None:
     unpack(wheel, tree)
     if binaries_of(tree):
         name = repair(name, tree, work, settings)
+    else:
+        name = set_platform(tree, name, settings["platform"])
     check_platform(name, tree)
     if settings["local_version"]:
         name = add_local_version(tree, name, settings["local_version"])

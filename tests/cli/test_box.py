@@ -114,8 +114,8 @@ def test_a_step_ends_what_it_left_running(project):
 
 
 def test_kernel_3_10_is_enough(project, site):
-    app = project(cuda="12.6", nvidia=site.add_mock_toolkit(), files={"a.c": "int main() {}"},
-                  build="gcc -o /out/a a.c; nvcc -c x.cu", test="/out/a")
+    app = project(cuda={"version": "12.6", "arch": "none"}, nvidia=site.add_mock_toolkit(),
+                  files={"a.c": "int main() {}"}, build="gcc -o /out/a a.c; nvcc -c x.cu", test="/out/a")
     app.command = [*OLD_KERNEL, BINARY]
     app.run()
     assert "mock nvcc" in app.log and app.shell("echo inside") == "inside\n"

@@ -205,6 +205,11 @@ def test_no_wheel_with_binaries_is_for_any_platform(project):
     said = app.run(status=1)
     assert "tag none-any is false: it holds the binary own/libf.a" in said and "--plat-name" in said
 
+    write_files(app.dir, {"setup.cfg": "[bdist_wheel]\nplat_name = linux_x86_64\n"})
+    app.run()
+    assert wheel_of(app).name == "own-1.0-py3-none-manylinux_2_28_x86_64.whl"
+
+    (app.dir / "setup.cfg").unlink()
     app.edit("ar rc own/libf.a f.o", "gcc -shared -o own/libf.so f.o")
     app.run()
     assert re.fullmatch(r"own-1.0-py3-none-(manylinux\w+\.)+whl", wheel_of(app).name)

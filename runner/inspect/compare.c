@@ -84,8 +84,3 @@ char *compare_spans(struct span a, struct span b)
 {
 	return describe(a, b, 0);
 }
-
-char *compare_bytes(struct bytes a, struct bytes b)
-{
-	return compare_spans(span_of(a), span_of(b));
-}

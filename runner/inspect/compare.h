@@ -8,4 +8,3 @@
  * otherwise the offset of the first byte that differs.
  */
 char *compare_spans(struct span a, struct span b);
-char *compare_bytes(struct bytes a, struct bytes b);

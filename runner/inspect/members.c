@@ -7,8 +7,6 @@
 #include "util/libarchive.h"
 #include "util/text.h"
 
-#define archive_read_set_seek_callback LAZY(LIBARCHIVE, archive_read_set_seek_callback)
-
 enum { SMALL_MEMBER_MAX = 64 * 1000 * 1000 };
 
 struct members_input {

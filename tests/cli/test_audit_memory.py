@@ -102,3 +102,13 @@ def test_having_no_room_to_unpack_is_not_taken_for_damage(project, tmp):
     said = project(seed=False).cudabox("audit", static_library(tmp), env={"TMPDIR": tmp / "absent"},
                                        status=2).stderr
     assert "name another folder in TMPDIR" in said and "cannot be audited" not in said
+
+
+def test_a_run_and_verify_go_through_large_outputs_in_little_memory(project):
+    app = project(files={"a.c": "int main() {}"}, build=f"""
+        gcc -o a a.c; truncate -s {SIZE} a; head -c 16 /dev/urandom >>a
+        tar -cf - a | gzip -1 >/out/a.tar.gz; mv a /out""")
+    app.shell("true")
+    within_the_limit(app, "run")
+    done = within_the_limit(app, "verify", app.cell, status=1)
+    assert f"member a, from byte {SIZE // 10}" in done.stdout + done.stderr

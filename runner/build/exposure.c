@@ -66,7 +66,7 @@ static char *repository_of(const char *dir)
 {
 	struct error ignored = ERROR_INIT;
 	auto_clear(process) struct process git = PROCESS_INIT;
-	if (git_run(&git, &ignored, dir, "rev-parse", "--git-common-dir", NULL) < 0)
+	if (git_ask(&git, &ignored, dir, "rev-parse", "--git-common-dir", NULL) < 0)
 		return NULL;
 	auto_free char *said = text_trimmed(git.out.data, git.out.len);
 	auto_free char *path = path_join(dir, said);
@@ -84,7 +84,7 @@ static void check_repository(struct exposure *exposure, const char *dir, const c
 	struct error ignored = ERROR_INIT;
 	auto_clear(process) struct process git = PROCESS_INIT;
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	if (git_run(&git, &ignored, dir, "-c", "core.quotePath=false", "count-objects", "-v",
+	if (git_ask(&git, &ignored, dir, "-c", "core.quotePath=false", "count-objects", "-v",
 		    NULL) == 0)
 		strvec_split(&lines, git.out.data, "\n");
 	strvec_each (line, &lines)
@@ -113,7 +113,7 @@ static int check_submodules(struct exposure *exposure, const char *files, const 
 	auto_clear(process) struct process git = PROCESS_INIT;
 	if (!path_exists(list))
 		return 0;
-	if (git_run(&git, err, "/", "config", "-z", "--list", "--file", list, NULL) < 0)
+	if (git_ask(&git, err, "/", "config", "-z", "--list", "--file", list, NULL) < 0)
 		return -1;
 	/* Records are "submodule.NAME.KEY\nVALUE". */
 	const char *end = git.out.data + git.out.len;

@@ -6,24 +6,35 @@
 enum { NAMES_SHOWN = 5 };
 #define LISTED_FOLDER "folder "
 
-/* Path -> what source.files says of a file or link; for a folder, an object of its names. */
+static json_t *ensure_folder(json_t *tree, const char *path)
+{
+	if (!json_object_get(tree, path))
+		json_object_set_new_nocheck(tree, path, json_object());
+	return json_object_get(tree, path);
+}
+
+/*
+ * Path -> what source.files says of a file or link; for a folder, an object of its names. Here
+ * paths are their own bytes, whereas source.files and a record spell them as json_name() does.
+ */
 static json_t *tree_of(const json_t *files)
 {
 	json_t *tree = json_pack("{s:{}}", ".");
-	const char *path;
+	const char *name;
 	json_t *about;
-	json_object_foreach ((json_t *)files, path, about) {
+	json_object_foreach ((json_t *)files, name, about) {
+		auto_free char *path = json_name_to_bytes(name);
 		if (same(path, ".git"))
 			continue;
 		if (same(json_string_value(about), "folder"))
-			json_ensure(tree, path, json_object);
+			ensure_folder(tree, path);
 		else
-			json_object_set(tree, path, about);
-		for (auto_free char *child = xstrdup(path); !same(child, ".");) {
-			char *parent = path_dir(child);
-			json_object_set_new(json_ensure(tree, parent, json_object),
-					    path_name(child), json_true());
-			replace_text(&child, parent);
+			json_object_set_nocheck(tree, path, about);
+		while (!same(path, ".")) {
+			char *parent = path_dir(path);
+			json_object_set_new_nocheck(ensure_folder(tree, parent), path_name(path),
+						    json_true());
+			replace_text(&path, parent);
 		}
 	}
 	return tree;
@@ -51,7 +62,8 @@ static char *describe(const json_t *tree, const char *path, unsigned uses)
 	if (json_is_object(entry))
 		return uses & TRACE_LISTED ? describe_folder(entry) : xstrdup("folder");
 	const char *about = json_string_value(entry);
-	if (uses & TRACE_READ || text_after(about, "link "))
+	bool is_link = text_after(about, "link ") || text_after(about, "escaped link ");
+	if (uses & TRACE_READ || is_link)
 		return xstrdup(about);
 	bool is_empty = text_after(about, digest_of("", 0).hex);
 	return xasprintf("%sfile%s", is_empty ? "empty " : "",
@@ -71,7 +83,7 @@ static unsigned uses_behind(const char *about)
 static void record_one(json_t *record, const json_t *tree, const char *path, unsigned uses)
 {
 	auto_free char *about = describe(tree, path, uses);
-	json_set_text(record, path, about);
+	json_put(record, path, json_text(about));
 }
 
 static void record_all_below(json_t *record, const json_t *tree, const char *top)
@@ -124,18 +136,12 @@ json_t *reads_record(const struct source *source, const struct cell *cell,
 		record_all_below(record, tree, ".");
 		return record;
 	}
-	array_each (entry, trace) {
-		/* As source.files spells a name that is not UTF-8. */
-		auto_json json_t *spelt = json_text(entry->path);
-		const char *path = json_string_value(spelt);
-		if (is_worth_recording(tree, path, entry->uses))
-			record_one(record, tree, path, entry->uses);
-	}
-	array_each (entry, trace) {
-		auto_json json_t *spelt = json_text(entry->path);
-		if (entry->uses & TRACE_MOVED && json_object_get(tree, json_string_value(spelt)))
-			record_all_below(record, tree, json_string_value(spelt));
-	}
+	array_each (entry, trace)
+		if (is_worth_recording(tree, entry->path, entry->uses))
+			record_one(record, tree, entry->path, entry->uses);
+	array_each (entry, trace)
+		if (entry->uses & TRACE_MOVED && json_object_get(tree, entry->path))
+			record_all_below(record, tree, entry->path);
 	record_moved_by_patches(record, tree, cell->patches);
 	return record;
 }
@@ -190,13 +196,14 @@ int reads_compare(const json_t *record, const struct cell *cell, struct reads_so
 	}
 	auto_json json_t *tree = tree_of(source->files);
 	size_t before = changed->count;
-	const char *path;
+	const char *name;
 	json_t *then;
-	json_object_foreach ((json_t *)record, path, then) {
-		const char *about = json_get_text(record, path);
+	json_object_foreach ((json_t *)record, name, then) {
+		const char *about = json_get_text(record, name);
+		auto_free char *path = json_name_to_bytes(name);
 		auto_free char *now = describe(tree, path, uses_behind(about));
 		if (!same(now, about))
-			strvec_push(changed, path);
+			strvec_push(changed, name);
 	}
 	if (changed->count == before)
 		json_write(source->digest, note, &ignored);

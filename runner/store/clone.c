@@ -113,7 +113,7 @@ bool clone_tags_differ(const char *path, const char *commit, const struct strvec
 	auto_clear(strvec) struct strvec now = STRVEC_INIT;
 	/* A bundle cannot be asked, and neither can a git before 2.7. */
 	if (!path_is_dir(path) ||
-	    git_run(&git, &ignored, path, "for-each-ref", "--format=%(objectname) %(refname)",
+	    git_ask(&git, &ignored, path, "for-each-ref", "--format=%(objectname) %(refname)",
 		    "--merged", commit, "refs/tags", NULL) < 0)
 		return false;
 	strvec_split(&now, git.out.data, "\n");
@@ -128,7 +128,7 @@ bool clone_tags_differ(const char *path, const char *commit, const struct strvec
 	if (kept.count < CLONE_TAGS_KEPT)
 		return now.count != kept.count;
 	/* Of so many, a snapshot keeps only the nearest. It must have the one that describes it. */
-	if (git_run(&git, &ignored, path, "describe", "--tags", "--abbrev=0", commit, NULL) < 0)
+	if (git_ask(&git, &ignored, path, "describe", "--tags", "--abbrev=0", commit, NULL) < 0)
 		return false;
 	auto_free char *nearest = text_trimmed(git.out.data, git.out.len);
 	auto_free char *ending = xasprintf(" refs/tags/%s", nearest);

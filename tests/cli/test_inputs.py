@@ -211,12 +211,12 @@ def test_prefetch_is_seen_however_it_uses_the_source(project):
     app = prefetching(project, """
         gcc -static -nostdlib -o /tmp/static static.c; /tmp/static
         test -e optional/file || test -e found
-        cat link listed/* /proc/self/cwd/by-proc $'caf\\xe9' >/deps/value
+        cat link listed/* /proc/self/cwd/by-proc $'deep/caf\\xe9' >/deps/value
         ln -s "$PWD/deep" /tmp/aside; (cd /tmp; cat aside/../deep/by-link)
         mv moved /tmp/moved; mv renamed elsewhere; cat elsewhere/file
         sed -i s/a/b/ static.c""", files={name: "a" for name in [
-            "by-static", "found", "target", "listed/a", "by-proc", "caf\udce9", "deep/by-link",
-            "deep/unread", "moved/file", "renamed/file"]} | {"static.c": STATIC})
+            "by-static", "found", "target", "listed/a", "by-proc", "deep/caf\udce9",
+            "deep/by-link", "deep/unread", "moved/file", "renamed/file"]} | {"static.c": STATIC})
     (app.dir / "link").symlink_to("target")
     app.cudabox("lock")
     pinned = app.lock.read_bytes()
@@ -226,7 +226,7 @@ def test_prefetch_is_seen_however_it_uses_the_source(project):
     assert is_fresh(app)
     for name, named in [("by-static", "by-static"), ("optional/file", "optional"),
                         ("target", "target"), ("listed/b", "the names in listed/"),
-                        ("by-proc", "by-proc"), ("caf\udce9", "caf"),
+                        ("by-proc", "by-proc"), ("deep/caf\udce9", "./deep/caf\\xe9"),
                         ("deep/by-link", "deep/by-link"), ("moved/file", "moved/file"),
                         ("renamed/file", "renamed/file")]:
         path = app.dir / name

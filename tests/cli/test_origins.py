@@ -99,7 +99,8 @@ def test_git_yes_answers_as_in_the_checkout_and_has_no_secrets(project, reposito
         ({DESCRIBE}; git rev-parse --abbrev-ref HEAD) >/out/said
         if grep -r hunter2 .git; then exit 1; fi""")
     app.run()
-    expected = os.popen(f"cd {repository}; {DESCRIBE}; git rev-parse --abbrev-ref HEAD").read()
+    # The box is on no branch, whichever the checkout is on.
+    expected = os.popen(f"cd {repository}; {DESCRIBE}").read() + "HEAD\n"
     assert said(app) == expected and "-dirty" in expected
     assert "up to date" in app.run() and app.json("verify", app.cell)["verdict"] == "identical"
     git(repository, "tag", "v2")

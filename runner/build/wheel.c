@@ -110,10 +110,11 @@ void wheel_check_tag(const struct cell *cell, const json_t *manifest, struct str
 
 static int read_requirements(const char *path, struct strvec *requirements, struct error *err)
 {
-	auto_clear(mapping) struct bytes bytes = {0};
-	if (file_map_at(AT_FDCWD, path, &bytes, err) < 0)
+	struct span wheel;
+	auto_close int fd = span_open_at(&wheel, AT_FDCWD, path, err);
+	if (fd < 0)
 		return -1;
-	auto_clear(members) struct members members = members_open(bytes);
+	auto_clear(members) struct members members = members_open_span(wheel);
 	int more;
 	while ((more = members_next(&members, err)) > 0 &&
 	       fnmatch("*.dist-info/METADATA", members.name, FNM_PATHNAME) != 0)

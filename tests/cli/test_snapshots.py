@@ -144,3 +144,21 @@ def test_names_that_are_not_utf8_count_and_survive(app, tmp, kind):
     [file] = app.store.glob(f"trees/**/{OTHER_ODD}")
     file.rename(file.with_name(os.fsdecode(b"caf\xe7")))
     assert app.json("store", "check", status=1)["damaged"]
+
+
+@pytest.mark.parametrize("kept", ["in the store", "in a mirror", "nowhere"])
+def test_a_pin_that_leaves_out_a_prefetched_pack_is_refused_with_its_cure(app, tmp, kept):
+    app = prefetching(app, "cd /deps; echo a >a; echo pack >objects.pack")
+    app.run()
+    app.cudabox(*mirror(app, tmp / "mirror"))
+    new, old = prefetch_pin(app)["sha256"], digest(("a", "file", sha256(b"a\n")))
+    app.lock.write_text(app.lock.read_text().replace(new, old))
+    (tmp / f"mirror/sha256/{new}.tar").rename(tmp / f"mirror/sha256/{old}.tar")
+    if kept == "in the store":
+        (app.store / "trees" / new).rename(app.store / "trees" / old)
+    said = app.run("--force", "--locked", status=3,
+                   env={"CUDABOX_MIRROR": tmp / "mirror" if kept == "in a mirror" else None})
+    assert "objects.pack, which cudabox 0.1.0 left out" in said and "lock --upgrade" in said
+    if kept == "in the store":
+        app.cudabox("lock", "--upgrade")
+        assert prefetch_pin(app)["sha256"] == new

@@ -215,3 +215,16 @@ def test_a_pooled_source_goes_with_the_last_tree_that_holds_it(bare):
     assert 1000000 < bare.json("store", "gc", "--max-size", "0")["bytes"] < 1100000
     assert sorted(os.listdir(bare.work / "sources")) == [".cudabox", ".gitignore", "notes"]
     assert bare.json("store", "info")["foreign"] == [str(bare.work / "sources/notes")]
+
+
+def test_all_that_real_builds_keep_is_known_as_cudaboxs(light):
+    light.recipe.write_text(light.recipe.read_text() + "[test]\nrun = true\n")
+    light.run()
+    failing = light.twin("failing")
+    failing.edit("touch begun;", "false;")
+    failing.run(status=1)
+    assert {"built", "failed"} <= {name.split("/")[0] for name in entries(light)}
+    assert list(light.store.glob("work/sources/*-*")) and not light.json("store", "info")["foreign"]
+    clean_up_thoroughly(light)
+    for kept in ("built/*", "failed/*", "sources/*-*"):
+        assert not list(light.store.glob(f"work/{kept}"))

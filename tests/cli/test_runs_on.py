@@ -199,7 +199,7 @@ def test_an_output_whose_library_is_nowhere_is_not_said_to_run(project, install,
     app = project(files={"a.c": "int own(); int main() { return own(); }", "own.c": "int own() {}"},
                   build=f"""
         gcc -shared -fPIC -Wl,-soname,libown.so.1 -o libown.so.1.2 own.c
-        gcc -o /out/a a.c libown.so.1.2 -Wl,-rpath,'$ORIGIN'; {install}""")
+        gcc -o /out/a a.c libown.so.1.2 -Wl,-rpath,'$ORIGIN'; {install}; rm libown.so.1.2""")
     claim = runs_on(app.run())
     assert ("RHEL" in claim) == is_found
     assert ("a needs libown.so.1, which is neither among the outputs" in claim) != is_found

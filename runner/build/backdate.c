@@ -8,8 +8,11 @@
 #include "util/file.h"
 #include "util/text.h"
 
-/* In hours before the source. Each kind is older than those that it is made from. */
-enum age { AGE_SOURCE, AGE_GENERATED, AGE_OBJECT, AGE_ARCHIVE, AGE_LIBRARY, AGE_PROGRAM };
+/*
+ * In hours before the source. Each kind is older than those that it is made from, and a generated
+ * file may be made from any: a header from a PTX file, say.
+ */
+enum age { AGE_SOURCE, AGE_OBJECT, AGE_ARCHIVE, AGE_LIBRARY, AGE_PROGRAM, AGE_GENERATED };
 enum { HOUR = 3600 };
 
 static enum age age_by_name(const char *name)

@@ -13,7 +13,6 @@
 #include "util/interrupt.h"
 #include "util/tree.h"
 
-#define KEEP_MARK ".keep-previous"
 enum { SWAP_TRIES = 20 };
 
 bool outdir_is_ours(const char *path)
@@ -119,7 +118,7 @@ static int settle(const struct outdir *outdir, const char *name, struct error *e
 {
 	auto_free char *current = path_join(outdir->path, name);
 	auto_free char *old = old_path(outdir, name);
-	auto_free char *keep = path_join(current, KEEP_MARK);
+	auto_free char *keep = path_join(current, KEEP_PREVIOUS_MARK);
 	auto_free char *previous = path_join(current, PREVIOUS_DIR);
 	auto_free char *older = path_join(old, PREVIOUS_DIR);
 	if (path_exists(old) && !path_exists(current))
@@ -172,7 +171,7 @@ int outdir_publish(const struct outdir *outdir, const char *staged, const char *
 {
 	auto_free char *current = path_join(outdir->path, name);
 	auto_free char *old = old_path(outdir, name);
-	if (keep_previous && put_file(staged, KEEP_MARK, "", err) < 0)
+	if (keep_previous && put_file(staged, KEEP_PREVIOUS_MARK, "", err) < 0)
 		return -1;
 	/* Where locks fail, another run may be swapping too. */
 	for (int tries = 1;; tries++) {

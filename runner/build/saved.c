@@ -1,6 +1,7 @@
 #include "build/saved.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "build/outputs.h"
 #include "record/manifest.h"
@@ -74,18 +75,22 @@ static int carry_output(const struct tree_entry *entry, void *context, struct er
 	return carry(carrying, entry, place, err);
 }
 
-static int carry_top(const struct tree_entry *entry, void *carrying, struct error *err)
+static bool is_own(const struct tree_entry *entry)
 {
-	/* The last two are verify's. */
-	static const char *const own[] = {
-		OUTPUTS_DIR, PREVIOUS_DIR,	   MANIFEST_FILE,    RUN_FILE,	SOURCE_FILE,
-		LOG_FILE,    INTERRUPTED_LOG_FILE, ".keep-previous", "rebuilt", "recorded"};
+	static const char *const own[] = {OUTPUTS_DIR, PREVIOUS_DIR, MANIFEST_FILE, RUN_FILE,
+					  SOURCE_FILE, LOG_FILE, INTERRUPTED_LOG_FILE, KEEP_PREVIOUS_MARK};
 	for (size_t i = 0; i < COUNT(own); i++)
 		if (same(entry->name, own[i]))
-			return TREE_SKIP;
-	if (text_after(entry->name, ".cudabox"))
-		return TREE_SKIP;
-	return carry(carrying, entry, entry->name, err) < 0 ? -1 : TREE_SKIP;
+			return true;
+	/* verify's folder has these two, and no run.json. */
+	if (same(entry->name, "rebuilt") || same(entry->name, "recorded"))
+		return faccessat(entry->dir_fd, RUN_FILE, F_OK, 0) < 0;
+	return text_after(entry->name, ".cudabox");
+}
+
+static int carry_top(const struct tree_entry *entry, void *carrying, struct error *err)
+{
+	return !is_own(entry) && carry(carrying, entry, entry->name, err) < 0 ? -1 : TREE_SKIP;
 }
 
 static bool is_folder(const char *path)

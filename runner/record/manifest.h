@@ -19,6 +19,7 @@
 #define LOG_REFUSAL "==> cudabox: " /* Starts its last line, if what failed was not a step. */
 #define OUTPUTS_DIR "out"
 #define PREVIOUS_DIR "previous"
+#define KEEP_PREVIOUS_MARK ".keep-previous" /* Only while the folder is swapped in. */
 #define SAVED_DIR "saved"
 #define INTERRUPTED_LOG_FILE "interrupted.log"
 

@@ -23,7 +23,7 @@ def app(project, tmp):
 def test_a_file_saved_beside_the_outputs_stays_there(project):
     app = project(files={"input": "1"}, build="mkdir /out/bin; cp input /out/bin/$(cat input)")
     app.run()
-    mine = {"out/bin/results.csv": "a", "out/plots/a.png": "b", "notes.txt": "c"}
+    mine = {"out/bin/results.csv": "a", "out/plots/a.png": "b", "notes.txt": "c", "recorded/a": "d"}
     write_files(app.cell, mine)
     assert "up to date" in app.run()
     for text, status in ("2", 0), ("a/b", 1), ("a/c", 1), ("3", 0):

@@ -76,6 +76,13 @@ def test_a_leftover_archive_does_not_keep_the_object_of_a_removed_file(project):
     assert output_of(app.out / "app") == "old new"
 
 
+def test_a_header_is_made_anew_from_a_file_that_looks_built_and_is_not(project):
+    app = project(files={"Makefile": "code.h: code.ptx\n\tcp $< $@\n", "code.ptx": "new",
+                         "code.h": "old"}, build="make; cp code.h /out")
+    app.run()
+    assert (app.out / "code.h").read_text() == "new"
+
+
 def test_setuptools_builds_todays_modules(project):
     setup = "import setuptools as s\n" \
             "s.setup(name='p', packages=['p'], ext_modules=[s.Extension('p.c', ['part.c'])])\n"

@@ -114,7 +114,7 @@ static int read_requirements(const char *path, struct strvec *requirements, stru
 	auto_close int fd = span_open_at(&wheel, AT_FDCWD, path, err);
 	if (fd < 0)
 		return -1;
-	auto_clear(members) struct members members = members_open_span(wheel);
+	auto_clear(members) struct members members = members_open(wheel);
 	int more;
 	while ((more = members_next(&members, err)) > 0 &&
 	       fnmatch("*.dist-info/METADATA", members.name, FNM_PATHNAME) != 0)

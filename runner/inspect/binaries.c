@@ -161,7 +161,7 @@ static int enter_member(struct walk *walk, const struct binary *archive,
 static int enter_archive(struct walk *walk, const struct binary *archive, int depth,
 			 struct error *err)
 {
-	auto_clear(members) struct members members = members_open_span(archive->span);
+	auto_clear(members) struct members members = members_open(archive->span);
 	int more;
 	while ((more = members_next(&members, err)) > 0) {
 		int is_binary = unpack_binary(walk, &members, err);

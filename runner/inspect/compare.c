@@ -51,8 +51,8 @@ static const char *next_member(struct members *members)
 
 static char *describe_archive(struct span a, struct span b, int depth)
 {
-	auto_clear(members) struct members first = members_open_span(a);
-	auto_clear(members) struct members second = members_open_span(b);
+	auto_clear(members) struct members first = members_open(a);
+	auto_clear(members) struct members second = members_open(b);
 	for (;;) {
 		const char *name = next_member(&first), *other = next_member(&second);
 		if (!same(name, other))

@@ -43,7 +43,7 @@ static la_int64_t seek_input(struct archive *archive, void *context, la_int64_t 
 	return (la_int64_t)position;
 }
 
-struct members members_open_span(struct span span)
+struct members members_open(struct span span)
 {
 	struct members members = {
 		.archive = archive_read_new(),
@@ -63,11 +63,6 @@ struct members members_open_span(struct span span)
 	if (archive_read_open(members.archive, members.input, NULL, read_input, NULL) != ARCHIVE_OK)
 		archive_read_free(take_ptr(&members.archive));
 	return members;
-}
-
-struct members members_open(struct bytes bytes)
-{
-	return members_open_span(span_of(bytes));
 }
 
 static int refuse(const struct members *members, struct error *err)

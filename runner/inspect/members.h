@@ -13,8 +13,7 @@ struct members {
 	struct spool spool;	/* As far as members_spool() has. */
 };
 
-struct members members_open(struct bytes bytes);
-struct members members_open_span(struct span span);
+struct members members_open(struct span span);
 /* Returns 1 with a member, or 0 at the end. ar's own tables are passed over. */
 int members_next(struct members *members, struct error *err);
 /* For a small member: reads on until there are at least that many bytes, or no more. */

@@ -20,12 +20,21 @@ from typing import Any
 LEGACY = {"requires": ["setuptools>=40.8.0"], "build-backend": "setuptools.build_meta:__legacy__"}
 
 
+def import_toml() -> Any:
+    if sys.version_info >= (3, 11):
+        return importlib.import_module("tomllib")
+    # Not as pip._vendor.tomli: once pip is imported, setuptools no longer finds its own distutils.
+    sys.path.append(str(importlib.metadata.distribution("pip").locate_file("pip/_vendor")))
+    toml = importlib.import_module("tomli")
+    sys.path.pop()
+    return toml
+
+
 def read_project() -> dict[str, Any]:
     if not os.path.exists("pyproject.toml"):
         return {}
-    toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli")
     try:
-        return dict(toml.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig")))
+        return dict(import_toml().loads(Path("pyproject.toml").read_text(encoding="utf-8-sig")))
     except ValueError as error:
         sys.exit(f"pyproject.toml: {error}")
 

@@ -52,6 +52,13 @@ def test_setuptools_with_dependencies_that_only_setup_py_knows(project, tmp):
     assert "setuptools>60" in app.cudabox("lock", "--check", status=1).stderr
 
 
+def test_setuptools_with_a_pyproject_on_a_python_without_tomllib(project):
+    app = project(build=None, host={"python": "3.10"}, wheel={}, files={
+        **setuptools_files(), "pyproject.toml": '[build-system]\nrequires = ["setuptools"]\n'})
+    app.run()
+    assert "-cp310-cp310-" in wheel_of(app).name
+
+
 def test_meson_python_with_cuda(project):
     app = project(build=None, cuda="12.6", wheel={}, files={
         "pyproject.toml": '[build-system]\nrequires = ["meson-python"]\nbuild-backend = "mesonpy"\n'

@@ -104,7 +104,8 @@ def test_no_process_outlives_cudabox(project, ending):
     wait_until(lambda: not processes_with(mark), "the box to end")
     app.edit("trap ''", "exit 0; trap ''")
     app.run()
-    assert not os.listdir(store / "work") and not os.listdir(store / "staging")
+    assert set(os.listdir(store / "work")) <= {"failed", "sources"}
+    assert not list(store.glob("work/*/[!.]*")) and not os.listdir(store / "staging")
 
 
 def test_a_step_ends_what_it_left_running(project):

@@ -24,10 +24,8 @@ static int run(struct process *git, bool may_fetch, const char *dir, va_list wor
 	git->dir = dir;
 
 	static const char *const settings[] = {
-		/* No setting of the user's or the checkout's may run a program, or change a file.
-		 */
-		"core.fsmonitor=",
-		"core.hooksPath=/dev/null", "core.autocrlf=false", "core.eol=lf",
+		/* No setting may run a program, or change a file's bytes. */
+		"core.fsmonitor=", "core.hooksPath=/dev/null", "core.autocrlf=false", "core.eol=lf",
 		"core.symlinks=true", "core.attributesFile=/dev/null", "gc.auto=0",
 		"maintenance.auto=false",
 		/* These make git stream large files, which it would hold in memory. */

@@ -150,7 +150,8 @@ const struct command command_run = {
 	.summary = "Lock, fetch, build, audit, test and record every cell of a recipe",
 	.details = "RECIPE is ./recipe.ini unless named. What a cell leaves in /out goes to\n"
 		   "cudabox-out/CELL/out beside the recipe, with manifest.json and build.log.\n"
-		   "A cell is skipped if nothing has changed since it passed.",
+		   "A cell is skipped if nothing has changed since it passed; if only [test] has,\n"
+		   "only the test runs.",
 	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(JOBS) | TAKES(SET) | TAKES(ISOLATION) |
 		   TAKES(ALLOW) | TAKES(ON) | TAKES(WHEELHOUSE) | TAKES(FORCE) | TAKES(LOCKED) |
 		   TAKES(OFFLINE) | TAKES(FAIL_FAST) | TAKES(NO_TEST) | TAKES(VERBOSE) |

@@ -85,7 +85,8 @@ const struct command command_verify = {
 	.operands = "MANIFEST",
 	.summary = "Rebuild from a manifest and the source, and compare",
 	.details = "Needs no recipe or lock, and uses no compile cache. Exits with 1 unless the\n"
-		   "outputs are identical; those that differ are kept in cudabox-out/verify-CELL.",
+		   "outputs beside the manifest, and the rebuilt ones, are those that it records.\n"
+		   "Rebuilt ones that differ are kept in cudabox-out/verify-CELL.",
 	.options = TAKES(SOURCE) | TAKES(OUT) | TAKES(JOBS) | TAKES(ALLOW) | TAKES(OFFLINE) |
 		   TAKES(VERBOSE) | TAKES(JSON),
 	.least = 1,

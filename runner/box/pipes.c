@@ -2,12 +2,28 @@
 
 #include <stdlib.h>
 
-#include "util/embedded.h"
 #include "util/text.h"
 
-#define BEFORE_WRITER "{ cudabox_writer $? && :; "
-#define AFTER_WRITER " | cudabox_relay; } "
-#define AFTER_WRITER_OF_BOTH " 2>&1 | cudabox_relay; } " /* For A |& B. */
+/*
+ * `A | B` becomes `{ BEFORE A | RELAY; } | B`. It calls no function of ours, since the script may
+ * hand a function of its own to another bash.
+ *
+ * BEFORE runs in the subshell of A. It turns status 141, of a writer that was cut off, into 0; and
+ * then puts $? and $_ back as they were.
+ */
+#define BEFORE_WRITER                                                \
+	"{ cudabox_status=$? cudabox_word=$_; set -o pipefail; "     \
+	"trap '[ $? != 141 ] || exit 0' EXIT; : \"$cudabox_word\"; " \
+	"(exit $cudabox_status) && : \"$cudabox_word\"; "
+/*
+ * Once B has stopped reading, RELAY lets A finish, so that its own status counts. If A goes on for
+ * another megabyte or ten seconds it is taken to be endless, as `yes` is, and is cut off.
+ */
+#define RELAY                                                                           \
+	"{ /usr/bin/cat 2>/dev/null || { /usr/bin/timeout 10 /usr/bin/head -c 1000000 " \
+	">/dev/null && { read -r -d '' -n 1 -t 10; [ $? = 1 ]; }; } || exit 141; }"
+#define AFTER_WRITER " | " RELAY "; } "
+#define AFTER_WRITER_OF_BOTH " 2>&1 | " RELAY "; } " /* For A |& B. */
 #define WORD_ENDS " \t\n;&|()<>"
 
 /* The kernel passes no longer argument to a program. */
@@ -282,6 +298,14 @@ static bool take_closer(struct scanner *scanner, const char *closer)
 	       take(scanner, ";&");
 }
 
+/* These tell of the script's own shell only where they stand alone in a pipe. */
+static bool lists_shells_state(const struct scanner *scanner, const char *command)
+{
+	struct scanner there = *scanner;
+	there.at = command;
+	return take_word(&there, "jobs") || take_word(&there, "trap");
+}
+
 /* Goes on to just past `closer`; "" stands for the end of the script. */
 static void scan_commands(struct scanner *scanner, const char *closer)
 {
@@ -301,9 +325,12 @@ static void scan_commands(struct scanner *scanner, const char *closer)
 		const char *end = scanner->at;
 		if (text_after(end, "||") || !take(scanner, "|"))
 			continue;
+		bool of_both = take(scanner, "&");
+		if (lists_shells_state(scanner, start))
+			continue;
 		*array_push(scanner) = (struct insertion){start, BEFORE_WRITER};
-		*array_push(scanner) = (struct insertion){
-			end, take(scanner, "&") ? AFTER_WRITER_OF_BOTH : AFTER_WRITER};
+		*array_push(scanner) =
+			(struct insertion){end, of_both ? AFTER_WRITER_OF_BOTH : AFTER_WRITER};
 	}
 	scanner->depth--;
 }
@@ -312,15 +339,6 @@ static int compare_places(const void *a, const void *b)
 {
 	const struct insertion *first = a, *second = b;
 	return (first->at > second->at) - (first->at < second->at);
-}
-
-static void add_functions(struct strbuf *text)
-{
-	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	strvec_split(&lines, embedded_text("runner/box/pipes.sh"), "\n");
-	strvec_each (line, &lines)
-		if (*line != '#')
-			strbuf_addf(text, "%s ", line);
 }
 
 char *pipes_wrap(const char *script)
@@ -334,7 +352,6 @@ char *pipes_wrap(const char *script)
 
 	qsort(insertions, scanner.count, sizeof(*insertions), compare_places);
 	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
-	add_functions(&text);
 	const char *copied = script;
 	array_each (insertion, &scanner) {
 		strbuf_add(&text, copied, insertion->at - copied);

@@ -3,7 +3,7 @@
  *
  * bash's pipefail alone cannot: to it, a command that dies because its reader has seen enough has
  * failed, so `yes | head` fails and `if nm a | grep -q b` is false by chance. So each command that
- * writes into a pipe is wrapped, as pipes.sh describes.
+ * writes into a pipe is wrapped.
  */
 #pragma once
 

@@ -12,6 +12,7 @@ FAILING = [
     "for n in 1; do false | cat; done",
     "false | cat || exit 9",
     "sh -c 'kill -PIPE $$'",
+    "(sleep 0.3; exit 1) & for job in $(jobs -p | sort); do wait $job; done",
 ]
 
 # Each line must print what plain `bash -e` prints, and leave the script running.
@@ -46,15 +47,19 @@ for ((n = 0; n < 1; n++)); do echo $n | cat; done | cat; set -- x; for a do echo
 cat <(echo substituted | cat) | cat; echo clobber >| file; cat file
 { echo out; echo err >&2; } |& sort
 echo waited | cat & wait
+up() { echo "$1" | tr a b; }; export -f up; bash -c 'up exported a'
+declare -f up >up.sh; bash -c '. up.sh; up a'
+sleep 0.3 & jobs -p | wc -l; echo "$(jobs -r | wc -l)"; wait
+: last word; echo "$_" | cat
 echo $LINENO
 """.strip()
 
 
 def test_a_failure_anywhere_in_a_pipe_fails_the_step(project):
-    app = project(files={"broken.c": "not C\n" * 50}, matrix={"case": ", ".join("abcdefghij")},
+    app = project(files={"broken.c": "not C\n" * 50}, matrix={"case": ", ".join("abcdefghijk")},
                   extra="".join(f"[build *case{name}]\nbuild = {script}; touch /out/reached\n"
-                                for name, script in zip("abcdefghij", FAILING, strict=True)))
-    assert [cell["result"] for cell in app.json("run", status=1)["cells"]] == ["failed"] * 10
+                                for name, script in zip("abcdefghijk", FAILING, strict=True)))
+    assert [cell["result"] for cell in app.json("run", status=1)["cells"]] == ["failed"] * 11
 
 
 @pytest.mark.parametrize("isolation", ["namespaces", "paths"])

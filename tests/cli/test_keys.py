@@ -6,7 +6,8 @@ from harness.project import write_files
 # Each build gives other bytes, so the same bytes mean that it was not built again.
 BUILD = """
     cat /proc/sys/kernel/random/uuid >/out/id
-    echo built >small; head -c 2000000 /dev/zero >large; ln -s small link; echo home >~/file"""
+    echo built >small; head -c 2000000 /dev/zero >large; ln -s small link; echo home >~/file
+    mkdir -m 700 private; ln small private/same; mkdir -m 555 fixed"""
 
 
 def build_id(app):
@@ -42,7 +43,7 @@ def test_a_test_that_was_left_out_or_is_taken_away_needs_no_build(project):
 
 
 def test_each_test_finds_the_tree_as_the_build_left_it(project):
-    look = "stat -c '%n %a %s' * ~/*; stat -c %y small large; cat link"
+    look = "stat -c '%n %a %s' * ~/*; stat -c %y . *; test small -ef private/same; cat link"
     app = project(build=BUILD, files={"source": "kept"},
                   test=f"{look}; echo more >>small; rm source large; touch new; false")
     app.run(status=1)

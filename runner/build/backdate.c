@@ -9,10 +9,18 @@
 #include "util/text.h"
 
 /*
- * In hours before the source. Each kind is older than those that it is made from, and a generated
- * file may be made from any: a header from a PTX file, say.
+ * In hours before the source. Each kind is older than those that it is made from. Device code may
+ * be written by hand, and is often turned into a header, so it comes before generated files.
  */
-enum age { AGE_SOURCE, AGE_OBJECT, AGE_ARCHIVE, AGE_LIBRARY, AGE_PROGRAM, AGE_GENERATED };
+enum age {
+	AGE_SOURCE,
+	AGE_DEVICE_CODE,
+	AGE_GENERATED,
+	AGE_OBJECT,
+	AGE_ARCHIVE,
+	AGE_LIBRARY,
+	AGE_PROGRAM
+};
 enum { HOUR = 3600 };
 
 static enum age age_by_name(const char *name)
@@ -20,11 +28,13 @@ static enum age age_by_name(const char *name)
 	static const struct {
 		const char *ending;
 		enum age age;
-	} kinds[] = {{".o", AGE_OBJECT},       {".obj", AGE_OBJECT},	{".lo", AGE_OBJECT},
-		     {".bc", AGE_OBJECT},      {".mod", AGE_OBJECT},	{".smod", AGE_OBJECT},
-		     {".ptx", AGE_OBJECT},     {".cubin", AGE_OBJECT},	{".fatbin", AGE_ARCHIVE},
-		     {".optixir", AGE_OBJECT}, {".gch", AGE_GENERATED}, {".pch", AGE_GENERATED},
-		     {".d", AGE_GENERATED},    {".a", AGE_ARCHIVE},	{".la", AGE_LIBRARY},
+	} kinds[] = {{".ptx", AGE_DEVICE_CODE},	    {".cubin", AGE_DEVICE_CODE},
+		     {".optixir", AGE_DEVICE_CODE}, {".gch", AGE_GENERATED},
+		     {".pch", AGE_GENERATED},	    {".d", AGE_GENERATED},
+		     {".fatbin", AGE_GENERATED},    {".o", AGE_OBJECT},
+		     {".lo", AGE_OBJECT},	    {".bc", AGE_OBJECT},
+		     {".mod", AGE_OBJECT},	    {".smod", AGE_OBJECT},
+		     {".a", AGE_ARCHIVE},	    {".la", AGE_LIBRARY},
 		     {".so", AGE_LIBRARY}};
 	const char *ending = strrchr(name, '.');
 	for (size_t i = 0; ending && i < COUNT(kinds); i++)
@@ -67,6 +77,32 @@ static int set_age(const struct tree_entry *entry, enum age age, struct error *e
 	return 0;
 }
 
+/*
+ * Being old is not enough for these. `ar r` keeps the members that it is not given, `ln -s` refuses
+ * to make a link again, and a rule with no prerequisites does not run while its target is there.
+ */
+static bool must_go(const struct tree_entry *entry, const struct make_targets *targets)
+{
+	if (S_ISLNK(entry->st.st_mode)) {
+		auto_free char *dir = path_dir(entry->path);
+		auto_free char *target = path_read_link_at(entry->dir_fd, entry->name);
+		return age_by_name(entry->name) == AGE_LIBRARY && target && !strchr(target, '/') &&
+		       pathset_has(&targets->linked_dirs, dir);
+	}
+	if (!pathset_has(&targets->buildable, entry->path) || !backdate_is_compiled(entry))
+		return false;
+	return text_ends_with(entry->name, ".a") || !pathset_has(&targets->generated, entry->path);
+}
+
+static int remove_entry(const struct tree_entry *entry, struct error *err)
+{
+	const struct timespec time = {.tv_sec = TREE_EPOCH};
+	if (unlinkat(entry->dir_fd, entry->name, 0) < 0 ||
+	    futimens(entry->dir_fd, (struct timespec[]){time, time}) < 0)
+		return fail_errno(err, "cannot remove %s", entry->path);
+	return 0;
+}
+
 int backdate_products(const char *dir, const struct strvec *paths,
 		      const struct leftovers *leftovers, const struct pathset *tracked,
 		      struct error *err)
@@ -74,32 +110,31 @@ int backdate_products(const char *dir, const struct strvec *paths,
 	auto_clear(tree) struct tree tree = TREE_INIT;
 	if (tree_open(&tree, dir, err) < 0)
 		return -1;
-	/* A generated file that git tracks is shipped on purpose: its generator may not be here. */
 	auto_clear(make_targets) struct make_targets targets = {0};
 	if (tracked)
 		makefile_find_targets(&targets, &tree, paths);
 
 	strvec_each (path, paths) {
 		struct tree_entry entry;
-		if (tree_find(&tree, path, &entry, err) < 0 || !S_ISREG(entry.st.st_mode))
+		if (tree_find(&tree, path, &entry, err) < 0 || S_ISDIR(entry.st.st_mode))
 			continue;
+		/* A generated file that git tracks is shipped on purpose: its generator may be
+		 * absent. */
 		bool is_tracked = !tracked || pathset_has(tracked, path);
+		if (!is_tracked && must_go(&entry, &targets)) {
+			if (remove_entry(&entry, err) < 0)
+				return -1;
+			continue;
+		}
+		if (!S_ISREG(entry.st.st_mode))
+			continue;
 		enum age age = age_of_compiled(&entry);
 		bool is_generated = leftovers_in_tree(leftovers, path) ||
-				    (!is_tracked && pathset_has(&targets.all, path));
+				    (!is_tracked && pathset_has(&targets.generated, path));
 		if (age == AGE_SOURCE && is_generated)
 			age = AGE_GENERATED;
-		/* `ar r` keeps the members that it is not given, and the linker may then take
-		 * those. */
-		if (text_ends_with(path, ".a") && !is_tracked &&
-		    pathset_has(&targets.of_top, path)) {
-			const struct timespec time = {.tv_sec = TREE_EPOCH};
-			if (unlinkat(entry.dir_fd, entry.name, 0) < 0 ||
-			    futimens(entry.dir_fd, (struct timespec[]){time, time}) < 0)
-				return fail_errno(err, "cannot remove %s", path);
-		} else if (age != AGE_SOURCE && set_age(&entry, age, err) < 0) {
+		if (age != AGE_SOURCE && set_age(&entry, age, err) < 0)
 			return -1;
-		}
 	}
 	return 0;
 }

@@ -19,8 +19,8 @@ bool git_is_checkout(const char *dir)
 	return has_git(dir) || (!same(parent, dir) && git_is_checkout(parent));
 }
 
-static int list_below(const char *top, const char *below, struct strvec *paths,
-		      struct pathset *tracked_paths, struct error *err)
+static int list_below(struct git_listing *listing, const char *top, const char *below,
+		      struct error *err)
 {
 	auto_free char *dir = same(below, ".") ? xstrdup(top) : path_join(top, below);
 	auto_clear(process) struct process git = PROCESS_INIT;
@@ -40,8 +40,10 @@ static int list_below(const char *top, const char *below, struct strvec *paths,
 		if (!(tracked ? text_after(record + 2, "160000 ") != NULL
 			      : text_ends_with(name, "/"))) {
 			if (tracked)
-				pathset_add(tracked_paths, path);
-			strvec_push_owned(paths, take_ptr(&path));
+				pathset_add(&listing->tracked, path);
+			if (*record == 'S')
+				strvec_push(&listing->sparse, path);
+			strvec_push_owned(&listing->paths, take_ptr(&path));
 			continue;
 		}
 		auto_free char *inner = path_join(top, path);
@@ -51,15 +53,25 @@ static int list_below(const char *top, const char *below, struct strvec *paths,
 					  "--init --recursive'",
 					  inner);
 		auto_free char *real = path_absolute(inner);
-		if (same(real, inner) && !same(path, below) &&
-		    list_below(top, path, paths, tracked_paths, err) < 0)
+		if (!same(real, inner) || same(path, below))
+			continue;
+		if (tracked)
+			strvec_push(&listing->submodules, path);
+		if (list_below(listing, top, path, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-int git_list(const char *dir, struct strvec *paths, struct pathset *tracked_paths,
-	     struct error *err)
+int git_list(struct git_listing *listing, const char *dir, struct error *err)
 {
-	return list_below(dir, ".", paths, tracked_paths, err);
+	return list_below(listing, dir, ".", err);
+}
+
+void git_listing_clear(struct git_listing *listing)
+{
+	strvec_clear(&listing->paths);
+	pathset_clear(&listing->tracked);
+	strvec_clear(&listing->sparse);
+	strvec_clear(&listing->submodules);
 }

@@ -11,7 +11,9 @@
 enum { PACKED_MAX = 16 << 20 };
 
 struct exporting {
-	struct source *source;
+	const struct source *source;
+	struct repository *repository;
+	const char *dir; /* The repository's, on the host. */
 	struct tree to;
 	struct strbuf unseen, large;
 };
@@ -28,46 +30,49 @@ static void add_path(struct strbuf *list, const char *path)
 	strbuf_add(list, path, strlen(path) + 1);
 }
 
-static int take_recipe(struct exporting *exporting, const char *path, const char *id,
-		       struct error *err)
+/* `path` is from the source's top, and `inner` from the repository's. */
+static int take_recipe(struct exporting *exporting, const char *path, const char *inner,
+		       const char *id, struct error *err)
 {
-	struct source *source = exporting->source;
+	const struct source *source = exporting->source;
 	auto_clear(process) struct process git = PROCESS_INIT;
 	auto_clear(strbuf) struct strbuf copied = STRBUF_INIT;
 	auto_free char *copy = path_join(source->frozen, path);
-	if (git_ask(&git, err, source->dir, "cat-file", "blob", id, NULL) < 0 ||
+	if (git_ask(&git, err, exporting->dir, "cat-file", "blob", id, NULL) < 0 ||
 	    file_read(copy, INI_MAX_BYTES, &copied, err) < 0)
 		return -1;
 	auto_free char *committed = source_recipe_copy(source, path, git.out.data);
 	if (same(committed, copied.data))
-		add_path(&exporting->unseen, path);
+		add_path(&exporting->unseen, inner);
 
 	auto_free char *without = credentials_removed(git.out.data);
 	if (same(without, git.out.data))
 		return 0;
 	auto_free char *stand_in = path_join("stand-ins", id);
-	strvec_push(&source->git.withheld, id);
+	strvec_push(&exporting->repository->git.withheld, id);
 	return tree_put_text(&exporting->to, stand_in, committed, err);
 }
 
 /* A record is "MODE TYPE ID SIZE\tPATH". */
 static int take_record(struct exporting *exporting, const char *record, struct error *err)
 {
-	struct source *source = exporting->source;
+	const struct source *source = exporting->source;
 	const char *blob = strstr(record, " blob "), *tab = strchr(record, '\t');
 	if (!blob || !tab || blob > tab)
 		return 0;
 	blob += strlen(" blob ");
 	auto_free char *id = xstrndup(blob, strcspn(blob, " "));
-	const char *path = tab + 1;
+	const char *inner = tab + 1;
+	auto_free char *path = path_join(exporting->repository->path, inner);
 	if (pathset_has(&source->leftovers.left_out, path))
-		add_path(&exporting->unseen, path);
+		add_path(&exporting->unseen, inner);
 	if (strtoull(blob + strlen(id), NULL, 10) > PACKED_MAX) {
-		strvec_push(&source->git.withheld, id);
-		add_path(&exporting->large, path);
+		strvec_push(&exporting->repository->git.withheld, id);
+		add_path(&exporting->large, inner);
 		return 0;
 	}
-	return strvec_has(&source->recipes, path) ? take_recipe(exporting, path, id, err) : 0;
+	return strvec_has(&source->recipes, path) ? take_recipe(exporting, path, inner, id, err)
+						  : 0;
 }
 
 static int put_list(struct tree *to, const char *name, const struct strbuf *list, struct error *err)
@@ -76,21 +81,54 @@ static int put_list(struct tree *to, const char *name, const struct strbuf *list
 	return tree_put_bytes(to, name, list->data, list->len, &plain, err);
 }
 
-int history_export(struct source *source, const char *to, struct error *err)
+/* The settings under which a file that differs from its blob still counts as unchanged. */
+static int put_settings(struct exporting *exporting, struct error *err)
 {
-	auto_clear(exporting) struct exporting exporting = {source, TREE_INIT, STRBUF_INIT,
-							    STRBUF_INIT};
+	auto_clear(process) struct process git = PROCESS_INIT;
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	if (git_ask(&git, err, exporting->dir, "config", "--get-regexp",
+		    "^core\\.(filemode|autocrlf)$", NULL) < 0)
+		return -1;
+	strvec_split(&lines, git.out.data, "\n");
+	/* The last is the core.autocrlf that git_ask() itself gives. */
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	for (size_t i = 0; i + 1 < lines.count; i++)
+		strbuf_addf(&text, "%s\n", lines.items[i]);
+	return put_list(&exporting->to, "settings", &text, err);
+}
+
+static int export_one(const struct source *source, struct repository *repository, const char *to,
+		      struct error *err)
+{
+	auto_free char *dir = xasprintf("%s/%s", source->dir, repository->path);
+	auto_clear(exporting) struct exporting exporting = {source,    repository,  dir,
+							    TREE_INIT, STRBUF_INIT, STRBUF_INIT};
 	auto_clear(process) struct process git = PROCESS_INIT;
 	if (tree_create(&exporting.to, to, err) < 0 ||
-	    git_ask(&git, err, source->dir, "ls-tree", "-r", "-l", "-z", "--full-tree",
-		    source->git.tree, NULL) < 0)
+	    git_ask(&git, err, dir, "ls-tree", "-r", "-l", "-z", "--full-tree",
+		    repository->git.tree, NULL) < 0)
 		return -1;
 	for (const char *record = git.out.data; record < git.out.data + git.out.len;
 	     record += strlen(record) + 1)
 		if (take_record(&exporting, record, err) < 0)
 			return -1;
 	if (put_list(&exporting.to, "unseen", &exporting.unseen, err) < 0 ||
-	    put_list(&exporting.to, "large", &exporting.large, err) < 0)
+	    put_list(&exporting.to, "large", &exporting.large, err) < 0 ||
+	    put_list(&exporting.to, "staged", &repository->staged, err) < 0 ||
+	    tree_put_text(&exporting.to, "path", repository->path, err) < 0 ||
+	    put_settings(&exporting, err) < 0)
 		return -1;
-	return git_export(&source->git, source->dir, to, err);
+	return git_export(&repository->git, dir, to, err);
+}
+
+int history_export(struct source *source, const char *to, struct error *err)
+{
+	/* Each is numbered before the one that holds it, which needs it in order to stage it. */
+	size_t number = source->repositories.count;
+	array_each (repository, &source->repositories) {
+		auto_free char *folder = xasprintf("%s/checkouts/%05zu", to, --number);
+		if (export_one(source, repository, folder, err) < 0)
+			return -1;
+	}
+	return 0;
 }

@@ -4,7 +4,10 @@
 #include "build/source.h"
 
 /*
- * Writes git_export()'s files into the new folder `to`, and beside them:
+ * Writes a folder in `to`/checkouts for each repository, with git_export()'s files and these:
+ *   path       the repository's place in the source
+ *   staged     as in struct repository
+ *   settings   lines of NAME VALUE for `git config`
  *   unseen     the tracked paths that git is not to look at, since cudabox has left them out of the
  *              copy or has changed them there; each ends in a NUL
  *   large      the paths of the files that are too large for the pack, likewise

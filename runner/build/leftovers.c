@@ -164,6 +164,8 @@ static void list_trees(struct leftovers *leftovers, const struct search *search)
 	array_each (tree, search) {
 		bool among_sources = same(tree->dir, ".") ||
 				     has_file(search, tree->dir, tree->system->project_file);
+		if (among_sources && same(tree->system->project_file, "CMakeLists.txt"))
+			strvec_push(&leftovers->mixed_trees, tree->dir);
 		if (!among_sources && !leftovers_in_tree(leftovers, tree->dir))
 			strvec_push(tree->dropped ? &leftovers->dropped_trees
 						  : &leftovers->other_trees,
@@ -211,4 +213,5 @@ void leftovers_clear(struct leftovers *leftovers)
 	pathset_clear(&leftovers->left_out);
 	strvec_clear(&leftovers->dropped_trees);
 	strvec_clear(&leftovers->other_trees);
+	strvec_clear(&leftovers->mixed_trees);
 }

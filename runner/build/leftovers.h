@@ -14,6 +14,7 @@ struct leftovers {
 	struct pathset left_out;
 	struct strvec dropped_trees; /* Build trees of which only tracked files stay. */
 	struct strvec other_trees; /* Those whose products stay, since the project may need them. */
+	struct strvec mixed_trees; /* The folders in which CMake has built among the sources. */
 };
 
 /*

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "build/cmakelists.h"
 #include "build/git.h"
 #include "build/outdir.h"
 #include "build/wheelhouse.h"
@@ -83,22 +84,47 @@ static bool is_recipe_to_change(const struct source *source, const char *path)
 	return is_own || without;
 }
 
+/* They would come before those that a build in another folder makes, as in #include "config.h". */
+static int remove_cmake_outputs(struct source *source, struct error *err)
+{
+	auto_clear(tree) struct tree tree = TREE_INIT;
+	auto_clear(pathset) struct pathset outputs = {0};
+	if (!source->leftovers.mixed_trees.count)
+		return 0;
+	if (tree_open(&tree, source->dir, err) < 0)
+		return -1;
+	strvec_each (dir, &source->leftovers.mixed_trees)
+		cmakelists_find_outputs(&outputs, &tree, &source->paths, dir);
+	for (size_t i = source->paths.count; i-- > 0;) {
+		const char *path = source->paths.items[i];
+		if (pathset_has(&outputs, path) && !pathset_has(&source->tracked, path))
+			strvec_remove(&source->paths, i);
+	}
+	return 0;
+}
+
 int listing_fill(struct source *source, const struct settings *settings, struct error *err)
 {
 	auto_json json_t *verdicts = json_object();
 	struct listing listing = {source, settings, verdicts};
-	auto_clear(strvec) struct strvec known = STRVEC_INIT;
-	if (git_is_checkout(source->dir) &&
-	    git_list(source->dir, &known, &source->tracked, err) < 0)
+	auto_clear(git_listing) struct git_listing known = {0};
+	if (git_is_checkout(source->dir) && git_list(&known, source->dir, err) < 0)
 		return -1;
-	strvec_each (path, &known) {
+	source->tracked.members = take_ptr(&known.tracked.members);
+	strvec_extend(&source->submodules, &known.submodules);
+	strvec_each (path, &known.sparse) {
+		auto_free char *full = path_join(source->dir, path);
+		if (!path_exists(full))
+			pathset_add(&source->leftovers.left_out, path);
+	}
+	strvec_each (path, &known.paths) {
 		if (is_own_file(&listing, path) || is_in_own_folder(&listing, path))
 			pathset_add(&source->leftovers.left_out, path);
 		else
 			strvec_push(&source->paths, path);
 	}
 	/* A folder that an enclosing checkout ignores altogether is just a folder. */
-	if (!known.count && tree_walk(source->dir, list_entry, &listing, err) < 0)
+	if (!known.paths.count && tree_walk(source->dir, list_entry, &listing, err) < 0)
 		return fail_wrap(err, "the source %s", source->dir);
 	strvec_sort(&source->paths);
 	if (source->format_1)
@@ -108,5 +134,5 @@ int listing_fill(struct source *source, const struct settings *settings, struct 
 	strvec_each (path, &source->paths)
 		if (is_recipe_to_change(source, path))
 			strvec_push(&source->recipes, path);
-	return 0;
+	return remove_cmake_outputs(source, err);
 }

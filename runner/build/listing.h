@@ -6,5 +6,5 @@
 
 #include "build/source.h"
 
-/* Sets `paths`, `tracked`, `leftovers` and `recipes`, from `dir` and `recipe`. */
+/* Sets `paths`, `tracked`, `submodules`, `leftovers` and `recipes`, from `dir` and `recipe`. */
 int listing_fill(struct source *source, const struct settings *settings, struct error *err);

@@ -1,7 +1,7 @@
 /*
- * Which files of a source have a rule that makes them. It reads Makefiles' plain rules, patterns
- * and variables, and CMake's custom commands, and runs nothing; a target that a function or a shell
- * command names is not seen.
+ * Which files of a source have a rule that makes them. It reads Makefiles' rules, patterns and
+ * plain variables, and runs nothing. A target whose name it cannot work out is taken to be named
+ * like its prerequisite, with another ending.
  */
 #pragma once
 
@@ -10,9 +10,10 @@
 #include "util/tree.h"
 
 struct make_targets {
-	struct pathset all;
-	struct pathset
-		of_top; /* Those that the Makefile in the top folder makes from other files. */
+	struct pathset generated; /* Made from other files. */
+	/* These two are only of the Makefiles in the top folder, and of those that they run. */
+	struct pathset buildable;   /* They have commands, which download nothing. */
+	struct pathset linked_dirs; /* The folders of those Makefiles that make links. */
 };
 
 void makefile_find_targets(struct make_targets *targets, struct tree *source,

@@ -16,25 +16,46 @@ make_repository() {
 	mv "$1"/* "$2"
 }
 
-# Takes what a checkout's export has besides; history.h describes it.
-agree_with_checkout() {
+# make_checkout EXPORT: the repository of the current folder.
+make_checkout() {
+	make_repository "$1" .git
+	git config core.bare false
+	git read-tree HEAD
+}
+
+# Takes what the export of a checkout on the host has besides; history.h describes it.
+agree_with_host() {
+	while read -r name value; do git config "$name" "${value:-true}"; done <.git/settings
+	git config submodule.active .
 	while IFS= read -r -d '' path; do
 		[ ! -f "$path" ] || git hash-object -w --no-filters -- "$path" >/dev/null
 	done <.git/large
 	for stand_in in .git/stand-ins/*; do
 		git update-ref "refs/replace/${stand_in##*/}" "$(git hash-object -w "$stand_in")"
 	done
-	git read-tree HEAD
 	git update-index -z --skip-worktree --stdin <.git/unseen
-	rm -rf .git/large .git/stand-ins .git/unseen
+	while IFS= read -r -d '' change && IFS= read -r -d '' path; do
+		if [ "$change" = D ]; then
+			git update-index --force-remove -- "$path"
+		elif [ -e "$path" ] || [ -L "$path" ]; then
+			git update-index --add --replace -- "$path"
+		fi
+	done <.git/staged
+	rm -rf .git/{large,path,settings,staged,stand-ins,unseen}
 }
 
-if [ -d "$here/history" ]; then
-	make_repository "$here/history" .git
-	git config core.bare false
-	if [ -e .git/unseen ]; then agree_with_checkout; else git read-tree HEAD; fi
+if [ -e "$here/history/HEAD" ]; then
+	make_checkout "$here/history"
 	git update-index -q --refresh || true
 fi
+for export in "$here"/history/checkouts/*; do (
+	path=$(cat "$export/path")
+	mkdir -p "./$path"
+	cd "./$path"
+	make_checkout "$export"
+	agree_with_host
+	git update-index -q --refresh || true
+) done
 
 # Whichever branch or tag is asked of it by the recipe's name, the pinned commit answers.
 for export in "$here"/exports/*; do

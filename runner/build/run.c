@@ -31,7 +31,7 @@ static struct source *find_source(const struct run *run, const struct cell *cell
 	auto_free char *dir = cell->source ? path_absolute(cell->source) : NULL;
 	array_each (source, run)
 		if (same(source->dir, dir) &&
-		    (!dir || run->tests_only || !source->git.commit == !cell->git))
+		    (!dir || run->tests_only || !source->repositories.count == !cell->git))
 			return source;
 	return NULL;
 }

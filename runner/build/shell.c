@@ -62,19 +62,41 @@ static int cover_recipes(struct sandbox_plan *plan, const struct cell *cell, con
 	return 0;
 }
 
-static int add_bind(struct sandbox_plan *plan, const char *given, const struct store *store,
-		    struct error *err)
+/* The folder of the box's own that a host's folder would hide or lie in, or NULL. */
+static const char *clash_of(const char *dir)
 {
 	static const char *const taken[] = {
 		"/usr",	 "/etc", "/var",     "/bin",	 "/sbin", "/lib",	  "/lib64",
 		"/proc", "/dev", BOX_LAYERS, BOX_SOURCE, "/out",  "/home/builder"};
+	for (size_t i = 0; i < COUNT(taken); i++)
+		if (path_below(dir, taken[i]) || path_below(taken[i], dir))
+			return taken[i];
+	return NULL;
+}
+
+/* A worktree's .git is a file that names a folder of the main checkout. */
+static void show_repository(struct sandbox_plan *plan, const char *source)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(process) struct process git = PROCESS_INIT;
+	auto_free char *file = path_join(source, ".git");
+	if (!path_exists(file) || path_is_dir(file) ||
+	    git_ask(&git, &ignored, source, "rev-parse", "--git-common-dir", NULL) < 0)
+		return;
+	auto_free char *dir = text_trimmed(git.out.data, git.out.len);
+	if (*dir == '/' && !clash_of(dir))
+		sandbox_add(plan, MOUNT_READ_ONLY, dir, dir);
+}
+
+static int add_bind(struct sandbox_plan *plan, const char *given, const struct store *store,
+		    struct error *err)
+{
 	auto_free char *dir = path_absolute(given);
 	if (!path_is_dir(dir))
 		return fail_usage(err, "--bind %s is not a folder", given);
-	for (size_t i = 0; i < COUNT(taken); i++)
-		if (path_below(dir, taken[i]) || path_below(taken[i], dir))
-			return fail_usage(err, "--bind %s would clash with the box's own %s", dir,
-					  taken[i]);
+	if (clash_of(dir))
+		return fail_usage(err, "--bind %s would clash with the box's own %s", dir,
+				  clash_of(dir));
 	sandbox_add(plan, MOUNT_WRITABLE, dir, dir);
 	protect(plan, dir, dir, store);
 	return 0;
@@ -131,6 +153,8 @@ static int enter(const struct box *box, const struct box_visit *visit, const str
 		return -1;
 	if (visit->source)
 		protect(&plan, visit->source, BOX_SOURCE, store);
+	if (visit->source && box->cell->git)
+		show_repository(&plan, visit->source);
 	if (visit->source &&
 	    cover_recipes(&plan, box->cell, visit->source, store->scratch.path, err) < 0)
 		return -1;

@@ -19,11 +19,13 @@ int source_list(struct source *source, const char *dir, bool with_git,
 	source->dir = path_absolute(dir);
 	if (listing_fill(source, settings, err) < 0)
 		return -1;
-	if (with_git && git_read_state(&source->git, source->dir, true, err) < 0)
-		return fail_wrap(err, "'git = yes'");
-	if (source->format_1)
-		git_state_attach(&source->git);
-	return 0;
+	if (!with_git)
+		return 0;
+	int result = source->format_1
+			     ? repositories_read_format_1(&source->repositories, source->dir, err)
+			     : repositories_read(&source->repositories, source->dir,
+						 &source->submodules, err);
+	return result < 0 ? fail_wrap(err, "'git = yes'") : 0;
 }
 
 int source_list_cell(struct source *source, const struct cell *cell,
@@ -159,9 +161,8 @@ static int take_all(struct taking *taking, struct error *err)
 	auto_clear(tree) struct tree copy = TREE_INIT;
 	struct stamp stamp = {0};
 	digest_add_field(&stamp.digest, source->recipe ? source->recipe : "");
-	if (source->git.commit) {
-		auto_free char *state = xasprintf("git %s %s", source->git.commit,
-						  git_state_digest(&source->git).hex);
+	if (source->repositories.count) {
+		auto_free char *state = repositories_describe(&source->repositories);
 		json_set_text(taking->files, ".git", state);
 		digest_add_field(&stamp.digest, state);
 	}
@@ -209,10 +210,11 @@ int source_freeze(struct source *source, const char *to, struct error *err)
 	if (!source->format_1 &&
 	    backdate_products(to, &source->paths, &source->leftovers, &source->tracked, err) < 0)
 		return -1;
-	if (!source->git.commit)
+	if (!source->repositories.count)
 		return 0;
 	source->history = xasprintf("%s.git", to);
-	return source->format_1 ? git_export(&source->git, source->dir, source->history, err)
+	return source->format_1 ? git_export(&source->repositories.items[0].git, source->dir,
+					     source->history, err)
 				: history_export(source, source->history, err);
 }
 
@@ -238,7 +240,8 @@ void source_clear(struct source *source)
 	cleanup_free(&source->dir);
 	cleanup_free(&source->frozen);
 	cleanup_free(&source->history);
-	git_state_clear(&source->git);
+	repositories_clear(&source->repositories);
+	strvec_clear(&source->submodules);
 	strvec_clear(&source->paths);
 	cleanup_free(&source->recipe);
 	strvec_clear(&source->recipes);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "build/leftovers.h"
+#include "build/repositories.h"
 #include "recipe/cell.h"
 #include "recipe/settings.h"
-#include "store/git.h"
 #include "util/json.h"
 
 struct source {
@@ -16,6 +16,7 @@ struct source {
 
 	struct strvec paths;	/* Sorted. */
 	struct pathset tracked; /* By git. */
+	struct strvec submodules;
 	struct leftovers leftovers;
 	struct strvec recipes; /* The paths whose copies differ from them, as recipe/copy.h says. */
 	/* path -> what is there, as source.json has it. */
@@ -24,8 +25,8 @@ struct source {
 	const char *notes; /* A folder for stamp.h, or NULL to read every file every time. */
 	char *frozen;	   /* A copy that no editor can change under a running matrix, or NULL. */
 	/* For git = yes. Among the files, ".git" stands for it. */
-	struct git_state git;
-	char *history; /* What git_export() wrote, beside the frozen copy; or NULL. */
+	struct repositories repositories;
+	char *history; /* What history_export() wrote, beside the frozen copy; or NULL. */
 };
 
 /* Of a cell, whose source may be an origin. */

@@ -99,6 +99,14 @@ bool tree_has(struct tree *tree, const char *path)
 	return tree_find(tree, path, &entry, &ignored) == 0;
 }
 
+bool tree_read_file(struct tree *tree, const char *path, size_t limit, struct strbuf *text)
+{
+	struct error ignored = ERROR_INIT;
+	struct tree_entry entry;
+	return tree_find(tree, path, &entry, &ignored) == 0 && S_ISREG(entry.st.st_mode) &&
+	       file_read_at(entry.dir_fd, entry.name, limit, text, &ignored) == 0;
+}
+
 int tree_put_dir(struct tree *tree, const char *path, struct error *err)
 {
 	auto_free char *inside = xasprintf("%s/.", path);

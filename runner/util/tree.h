@@ -47,6 +47,9 @@ struct tree_entry {
 /* Fills entry, which borrows `path` and the tree's descriptor. */
 int tree_find(struct tree *tree, const char *path, struct tree_entry *entry, struct error *err);
 
+/* Appends the contents of a regular file. False if it is none, or has more than `limit` bytes. */
+bool tree_read_file(struct tree *tree, const char *path, size_t limit, struct strbuf *text);
+
 /* These make missing folders, and replace a file or link that is there. Modes are 644 or 755. */
 int tree_put_dir(struct tree *tree, const char *path, struct error *err);
 int tree_put_symlink(struct tree *tree, const char *path, const char *target, struct error *err);

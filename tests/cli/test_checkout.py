@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness.project import NOBODY, commit, git, write_files
+from harness.project import NOBODY, commit, git, output_of, write_files
 
 DESCRIBE = "(git describe --tags --dirty; git status --short) >/out/said"
 
@@ -42,6 +42,59 @@ def test_one_commit_is_one_source_on_any_branch_or_none(tagged):
         git(app.dir, "checkout", "-q", *switch)
         assert "up to date" in app.run()
         assert app.json("verify", app.cell)["verdict"] == "identical"
+
+
+def assert_agrees(app, more="true"):
+    script = f"git describe --tags --dirty; git status --short; {more}"
+    assert said(app) == output_of("sh", "-c", script, cwd=app.dir)
+
+
+def test_submodules_count_and_answer_for_themselves(tagged, tmp):
+    commit(tmp / "inner", {"a": "one"})
+    git(tmp / "inner", "tag", "inner-1")
+    more = "git -C third describe --tags --dirty; git submodule status | cut -c1-41"
+    app = tagged(build=f"{DESCRIBE}; ({more}) >>/out/said")
+    git(app.dir, "submodule", "add", "-q", tmp / "inner", "third")
+    assert_agrees(app, more)
+    commit(app.dir)
+    assert_agrees(app, more)
+    write_files(app.dir, {"third/a": "two"})
+    assert_agrees(app, more)
+    commit(app.dir / "third")
+    assert_agrees(app, more)
+    assert "-dirty\n M third\n" in said(app)
+
+
+def test_what_the_index_adds_or_removes_counts(tagged):
+    app = tagged()
+    write_files(app.dir, {"new file": ""})
+    assert said(app).startswith("v1.2.3\n")
+    git(app.dir, "add", "new file")
+    assert_agrees(app)
+    git(app.dir, "reset", "-q")
+    git(app.dir, "rm", "-q", "--cached", "file")
+    assert_agrees(app)
+
+
+def test_a_checkout_that_is_clean_by_its_own_settings_is_clean(tagged):
+    app = tagged()
+    commit(app.dir, {"lines": "a\nb\n", "docs/a": ""})
+    git(app.dir, "tag", "v2")
+    git(app.dir, "config", "core.fileMode", "false")
+    git(app.dir, "config", "core.autocrlf", "true")
+    (app.dir / "file").chmod(0o755)
+    (app.dir / "lines").unlink()
+    git(app.dir, "checkout", "lines")
+    git(app.dir, "sparse-checkout", "set", "other")
+    assert b"\r" in (app.dir / "lines").read_bytes() and not (app.dir / "docs").exists()
+    assert said(app) == "v2\n"
+
+
+def test_git_works_in_a_shell_on_a_worktree(tagged, tmp):
+    app = tagged()
+    git(app.dir, "worktree", "add", "-q", tmp / "second")
+    app.dir = tmp / "second"
+    assert app.shell("git describe --tags; ! git tag new") == "v1.2.3\n"
 
 
 def test_the_history_has_no_credential_of_the_recipe(tagged):

@@ -120,3 +120,54 @@ def test_the_files_times_on_the_host_make_no_difference(project, tmp):
     for number, path in enumerate(sorted((tmp / "copy").iterdir())):
         os.utime(path, (number, number))
     assert app.json("verify", app.cell, "--source", tmp / "copy")["verdict"] == "identical"
+
+
+RULE = ": word.txt\n\tcp $< $@\n"
+RULES = {
+    "included": {"Makefile": "include Make.rules\n", "Make.rules": "word.h" + RULE},
+    "variable": {"Makefile": "include z.mk\n$(NAME)" + RULE, "z.mk": "NAME = word.h\n"},
+    "function": {"Makefile": "$(addsuffix .h,word)" + RULE},
+    "suffix": {"Makefile": ".SUFFIXES: .txt .h\n.txt.h:\n\tcp $< $@\n"},
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_generated_file_is_made_anew_however_its_rule_is_written(project, rule):
+    app = project(files={**RULES[rule], "word.txt": "new", "word.h": "old"},
+                  build="make word.h; cp word.h /out")
+    app.run()
+    assert (app.out / "word.h").read_text() == "new"
+
+
+def test_a_source_that_looks_generated_is_still_newer_than_its_object(project):
+    app = project(files={"part.c": PART, "word.h": "", "Makefile": "part.c: word.h\n"},
+                  build="make part.o; cp part.o /out")
+    app.shell("make part.o")
+    edit(app)
+    app.run()
+    assert b"new\0" in (app.out / "part.o").read_bytes()
+
+
+def test_a_library_of_a_subfolder_and_its_links_are_made_anew(project):
+    app = project(build="make; cp app /out", files={
+        "main.c": MAIN, "word.h": '#define WORD "own"', "lib/part.c": PART,
+        "Makefile": "app: main.o lib/libpart.a\n\tgcc -o $@ $^\nlib/libpart.a:\n\t$(MAKE) -C lib\n",
+        "lib/Makefile": "libpart.a: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(AR) rcs $@ $^\n"
+                        "\tgcc -shared -o libpart.so.1 $^; ln -s libpart.so.1 libpart.so\n"})
+    app.shell("make")
+    (app.dir / "lib/part.c").unlink()
+    write_files(app.dir, {"lib/renamed.c": PART.replace("old", "new")})
+    app.run()
+    assert output_of(app.out / "app") == "own new"
+
+
+def test_what_cmake_wrote_among_the_sources_does_not_hide_what_it_writes_now(project):
+    app = project(host={"tools": "cmake, ninja"}, build="cmake -B b; make -C b; cp b/app /out", files={
+        "main.c": MAIN, "part.c": PART, "word.in": '#define WORD "old"', "CMakeLists.txt":
+        "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n"
+        "configure_file(word.in ${CMAKE_CURRENT_BINARY_DIR}/word.h)\n"
+        "include_directories(${CMAKE_BINARY_DIR})\nadd_executable(app main.c part.c)\n"})
+    app.shell("cmake .")
+    write_files(app.dir, {"word.in": '#define WORD "new"'})
+    app.run()
+    assert output_of(app.out / "app") == "new old"

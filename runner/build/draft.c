@@ -68,7 +68,10 @@ static void add_cuda(struct strbuf *text, const struct outline *outline, const j
 	struct short_text version = choose_version(outline, own_archs ? &outline->archs : &cards,
 						   json_get_text(gpu, "cuda"));
 	strbuf_addf(text, "[cuda]\nversion = %s\n", version.text);
-	if (!own_archs)
+	if (!outline_has(outline, "cuda") && !outline_has(outline, "cuda source") &&
+	    !outline->libraries.count)
+		strbuf_adds(text, "arch = none ; no use of CUDA was found\n");
+	else if (!own_archs)
 		add_list(text, "arch", &cards);
 
 	struct toolkit toolkit;

@@ -99,3 +99,10 @@ def test_it_overwrites_nothing_and_guesses_at_nothing(project, tmp):
     assert app.recipe.read_text() == before
     write_files(tmp / "prose", {"README": ""})
     assert "has no .cu file" in app.cudabox("init", tmp / "prose", status=2).stderr
+
+
+def test_a_project_with_no_sign_of_cuda_is_not_held_to_have_device_code(project):
+    app = init(project, {"Makefile": "app: app.c\n", "app.c": "int main() { return 0; }\n"})
+    assert "arch = none" in app.recipe.read_text()
+    app.run()
+    assert (app.out / "app").exists()

@@ -31,8 +31,10 @@ void result_set_folder(struct result *result, const char *out)
 {
 	result->folder = path_join(out, result->cell->name);
 	auto_json json_t *run =
-		result->cell->test_gpu ? record_read(result->folder, RUN_FILE) : NULL;
-	result->test_skipped = same(json_get_text(run, "test"), "skipped");
+		result->cell->scripts[STEP_TEST] ? record_read(result->folder, RUN_FILE) : NULL;
+	const char *test = json_get_text(run, "test");
+	result->test_skipped =
+		result_is_good(result) && (same(test, "skipped") || same(test, "not run"));
 }
 
 bool result_is_good(const struct result *result)

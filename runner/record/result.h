@@ -17,7 +17,7 @@ struct result {
 	enum verdict verdict;
 	struct error problem;
 	double seconds;
-	bool test_skipped; /* For want of a GPU. */
+	bool test_skipped; /* For want of a GPU, or by --no-test. */
 	bool other_inputs; /* Its test ran with another recipe or source than its build had. */
 	char *folder;	   /* NULL unless it holds what this run built, or found up to date. */
 };

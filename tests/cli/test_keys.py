@@ -32,7 +32,8 @@ def test_editing_the_test_runs_it_again_and_builds_nothing(project, clean):
 
 def test_a_test_that_was_left_out_or_is_taken_away_needs_no_build(project):
     app = project(build=BUILD, test="grep built small")
-    app.run("--no-test")
+    assert "built (test skipped)" in app.run("--no-test")
+    assert "<skipped" in (app.dir / "cudabox-out/junit.xml").read_text()
     first = build_id(app)
     app.run()
     assert app.record["test"] == "passed"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "recipe/credential.h"
+#include "recipe/copy.h"
 #include "recipe/inifile.h"
 #include "util/file.h"
 #include "util/tree.h"
@@ -45,7 +45,7 @@ static int take_recipe(struct exporting *exporting, const char *path, const char
 	if (same(committed, copied.data))
 		add_path(&exporting->unseen, inner);
 
-	auto_free char *without = credentials_removed(git.out.data);
+	auto_free char *without = recipe_copy_scrubbed(git.out.data);
 	if (same(without, git.out.data))
 		return 0;
 	auto_free char *stand_in = path_join("stand-ins", id);

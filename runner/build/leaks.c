@@ -1,6 +1,7 @@
 #include "build/leaks.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "util/file.h"
 #include "util/secret.h"
@@ -11,13 +12,24 @@ struct search {
 	const char *folder; /* As the box names it. */
 };
 
+static bool holds_secret(const struct tree_entry *entry)
+{
+	if (secret_is_in(entry->path, strlen(entry->path)))
+		return true;
+	if (S_ISLNK(entry->st.st_mode)) {
+		auto_free char *target = path_read_link_at(entry->dir_fd, entry->name);
+		return target && secret_is_in(target, strlen(target));
+	}
+	if (!S_ISREG(entry->st.st_mode))
+		return false;
+	auto_close int fd = openat(entry->dir_fd, entry->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	return fd >= 0 && secret_is_in_file(fd);
+}
+
 static int check_entry(const struct tree_entry *entry, void *context, struct error *err)
 {
 	const struct search *search = context;
-	if (!S_ISREG(entry->st.st_mode))
-		return 0;
-	auto_close int fd = openat(entry->dir_fd, entry->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-	if (fd < 0 || !secret_is_in_file(fd))
+	if (!holds_secret(entry))
 		return 0;
 	return fail_check(err,
 			  "%s: %s/%s holds the password or token of a URL\n"

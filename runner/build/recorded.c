@@ -1,5 +1,16 @@
 #include "build/recorded.h"
 
+#include "record/manifest.h"
+
+/* In format 1 this key went by a script and variables that still had their credentials. */
+static void rename_prefetch(struct lock *lock, const struct cell *cell)
+{
+	array_each (set, lock)
+		if (cell->scripts[STEP_PREFETCH] && (*set)->pins.count &&
+		    same((*set)->pins.items[0].source, SOURCE_PREFETCH))
+			replace_text(&(*set)->key, lock_key(cell, SLOT_PREFETCH));
+}
+
 int recorded_read(struct recorded *recorded, const json_t *manifest, const char *path,
 		  const struct settings *settings, struct error *err)
 {
@@ -16,6 +27,8 @@ int recorded_read(struct recorded *recorded, const json_t *manifest, const char 
 	cell->patches = json_incref(json_object_get(manifest, "patches"));
 	json_get_texts(json_object_get(wheel, "requires"), &cell->wheel.requires);
 	json_get_texts(json_object_get(wheel, "dependencies"), &cell->wheel.dependencies);
+	if (manifest_is_format_1(manifest))
+		rename_prefetch(&recorded->lock, cell);
 	recorded->settings = *settings;
 	recorded->settings.no_namespaces = same(json_get_text(manifest, "isolation"), "paths");
 	if (recorded->matrix.count != 1 ||

@@ -39,10 +39,13 @@ static void start_results(struct results *results, const struct project *project
 	if (results->count == 1)
 		console_line("  using      %s", about);
 	project_note_variables(&box);
-	if (cell_withholds_credentials(box.cell))
-		console_labelled(
-			"note",
-			"a URL's password or token is given only to steps that have a network");
+	auto_clear(strvec) struct strvec withheld = STRVEC_INIT;
+	cell_list_withheld(box.cell, &withheld);
+	auto_free char *places = strvec_join(&withheld, ", ");
+	if (withheld.count)
+		console_line("  note       a URL's password or token is taken out of %s:\n"
+			     "             it is given only to steps that have a network",
+			     places);
 }
 
 static int check_options(const struct invocation *invocation, const struct project *project,

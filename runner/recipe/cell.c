@@ -6,6 +6,7 @@
 #include "recipe/credential.h"
 #include "recipe/env.h"
 #include "recipe/keys.h"
+#include "recipe/tokens.h"
 #include "recipe/torch.h"
 #include "recipe/url.h"
 #include "util/file.h"
@@ -153,53 +154,44 @@ static int check_together(struct cell *cell, enum key *key, struct error *err)
 	return 0;
 }
 
-/* The variables whose values a script, or another variable, puts into a URL as its password. */
-static void list_secret_variables(const struct cell *cell, struct strvec *names)
-{
-	for (int step = 0; step < STEP_COUNT; step++)
-		if (cell->private.scripts[step])
-			credentials_list_variables(cell->private.scripts[step], names);
-	strvec_each (variable, &cell->private.variables)
-		credentials_list_variables(variable, names);
-}
-
 void cell_hide_credentials(struct cell *cell)
 {
+	auto_clear(strvec) struct strvec texts = STRVEC_INIT;
+	auto_clear(strvec) struct strvec tokens = STRVEC_INIT;
+	strvec_extend(&texts, &cell->private.variables);
 	for (int step = 0; step < STEP_COUNT; step++)
 		if (cell->private.scripts[step])
-			replace_text(&cell->scripts[step],
-				     credentials_removed(cell->private.scripts[step]));
+			strvec_push(&texts, cell->private.scripts[step]);
+	tokens_list(&texts, &tokens);
 
-	auto_clear(strvec) struct strvec secret_names = STRVEC_INIT;
-	list_secret_variables(cell, &secret_names);
-	strvec_clear(&cell->variables);
-	strvec_each (variable, &cell->private.variables) {
-		auto_free char *name = xstrndup(variable, strcspn(variable, "="));
-		if (strvec_has(&secret_names, name)) {
-			auto_free char *value = env_expand(variable + strlen(name) + 1,
-							   &cell->private.variables, NULL);
-			credentials_learn_password(value);
-			strvec_pushf(&cell->variables, "%s=", name);
+	for (int step = 0; step < STEP_COUNT; step++) {
+		if (!cell->private.scripts[step])
 			continue;
-		}
+		auto_free char *script = tokens_removed(cell->private.scripts[step], &tokens);
+		replace_text(&cell->scripts[step], credentials_removed_from_script(script));
+	}
+	strvec_clear(&cell->variables);
+	strvec_each (written, &cell->private.variables) {
+		auto_free char *variable = tokens_removed_from_variable(written, &tokens);
 		auto_free char *url = credentials_variable_as_url(variable);
 		credentials_learn(url);
-		strvec_push_owned(&cell->variables, credentials_removed(url));
+		strvec_push_owned(&cell->variables, credentials_removed_from_script(url));
 	}
 }
 
-bool cell_withholds_credentials(const struct cell *cell)
+void cell_list_withheld(const struct cell *cell, struct strvec *places)
 {
 	if (cell->network)
-		return false;
+		return;
 	for (int step = STEP_PREFETCH + 1; step < STEP_COUNT; step++)
 		if (!same(cell->scripts[step], cell->private.scripts[step]))
-			return true;
+			strvec_pushf(places, "the %s step", step_names[step]);
 	/* Where there is a prefetch step, the variables are most likely meant for that. */
-	for (size_t i = 0; !cell->scripts[STEP_PREFETCH] && i < cell->variables.count; i++)
-		if (!same(cell->variables.items[i], cell->private.variables.items[i]))
-			return true;
-	return false;
+	for (size_t i = 0; !cell->scripts[STEP_PREFETCH] && i < cell->variables.count; i++) {
+		const char *variable = cell->variables.items[i];
+		if (!same(variable, cell->private.variables.items[i]))
+			strvec_pushf(places, "$%.*s", (int)strcspn(variable, "="), variable);
+	}
 }
 
 int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)

@@ -74,8 +74,8 @@ void cell_name(struct cell *cell);
 int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err);
 /* Sets its variables and scripts from the private ones. Call it whenever those change. */
 void cell_hide_credentials(struct cell *cell);
-/* Whether a step that has no network is given less than the recipe says. */
-bool cell_withholds_credentials(const struct cell *cell);
+/* Pushes where a step that has no network is given less than the recipe says. */
+void cell_list_withheld(const struct cell *cell, struct strvec *places);
 /* Why this cell cannot work, and the key at fault; NULL if it can. */
 char *cell_objection(const struct cell *cell, enum key *key);
 void cell_clear(struct cell *cell);

@@ -5,6 +5,7 @@
 
 #include "recipe/inifile.h"
 #include "recipe/recipe.h"
+#include "recipe/tokens.h"
 #include "recipe/url.h"
 #include "util/text.h"
 
@@ -25,8 +26,20 @@ static bool is_test_section(const struct ini_section *section)
 	       strncasecmp(section->name, "test", strlen("test")) == 0;
 }
 
-char *recipe_copy_for_build(const char *text)
+char *recipe_copy_scrubbed(const char *text)
 {
+	auto_clear(strvec) struct strvec texts = STRVEC_INIT;
+	auto_clear(strvec) struct strvec tokens = STRVEC_INIT;
+	strvec_push(&texts, text);
+	tokens_list(&texts, &tokens);
+	auto_free char *without_tokens = tokens_removed(text, &tokens);
+	return url_scrubbed(without_tokens);
+}
+
+char *recipe_copy_for_build(const char *written)
+{
+	/* First, since it may be [test] that shows a variable to be a token. */
+	auto_free char *text = recipe_copy_scrubbed(written);
 	/* One that does not parse is copied as far as it goes; it cannot be built anyway. */
 	struct error ignored = ERROR_INIT;
 	auto_clear(inifile) struct inifile file = {0};
@@ -50,12 +63,12 @@ char *recipe_copy_for_build(const char *text)
 	while (kept.len && isspace((unsigned char)kept.data[kept.len - 1]))
 		strbuf_truncate(&kept, kept.len - 1);
 	strbuf_addc(&kept, '\n');
-	return url_scrubbed(kept.data);
+	return strbuf_take(&kept);
 }
 
 char *recipe_copy_without_credentials(const char *text)
 {
-	auto_free char *scrubbed = strstr(text, "://") ? url_scrubbed(text) : NULL;
+	auto_free char *scrubbed = strstr(text, "://") ? recipe_copy_scrubbed(text) : NULL;
 	if (!scrubbed || same(scrubbed, text))
 		return NULL;
 	struct error ignored = ERROR_INIT;

@@ -32,6 +32,15 @@ static bool is_surely_host(const char *text)
 	       (dot && strlen(dot) > 2 && text_is_made_of(dot + 1, LETTERS));
 }
 
+/* Whether a host may start here. "@PORT@" is a template's, and "@https://" is sed's next part. */
+static bool may_be_host(const char *text)
+{
+	const char *after = text + strspn(text, HOST_CHARACTERS "_");
+	if (after == text)
+		return *text && strchr("[$%{\"'", *text);
+	return *after != '@' && !text_after(after, "://");
+}
+
 /* A number, nothing, or what a script or printf() will put a number in place of. */
 static bool may_be_port(const char *text)
 {
@@ -56,7 +65,7 @@ static const char *find_password_end(const char *password)
 		bool after_port = doubtful && isdigit((unsigned char)*password);
 		if (strchr("/?#", *c) || ((found || after_port) && strchr(URL_ENDS ",;", *c)))
 			in_authority = false;
-		if (*c != '@' || isspace((unsigned char)c[-1]))
+		if (*c != '@' || isspace((unsigned char)c[-1]) || !may_be_host(c + 1))
 			continue;
 		bool must_be_password = !found && (!doubtful || !strchr(DIGITS "${%/", *password));
 		if (in_authority || must_be_password || is_surely_host(c + 1))
@@ -74,6 +83,8 @@ bool credential_find_login(const char *separator, struct credential *found)
 	bool has_password = at != NULL;
 	if (!at)
 		at = memrchr(user, '@', end - user);
+	if (at && !may_be_host(at + 1))
+		at = NULL;
 	/* A token in base64 may have a slash. A host would have had a dot before it. */
 	if (!at && *end == '/' && end > user && !memchr(user, '.', end - user)) {
 		const char *later = end + strspn(end, LETTERS DIGITS "+/=");
@@ -132,41 +143,35 @@ static const char *find_tokens(const char *host, struct credentials *found)
 	return c;
 }
 
+/* In a URL that stands within some other text, an '@' may have other meanings. */
+static bool is_credential(const char *text, const char *separator, const struct credential *login)
+{
+	const char *scheme = separator;
+	while (scheme > text && isalnum((unsigned char)scheme[-1]))
+		scheme--;
+	/* As in sed 's@http://a:80@b@'. */
+	if (scheme > text && scheme[-1] == '@')
+		return false;
+	/* An image's digest follows an '@', and so does the account of one of Azure's containers.
+	 */
+	static const char *const others[] = {
+		"docker:", "oci:", "oras:", "abfs:", "abfss:", "wasb:", "wasbs:", "file:"};
+	for (size_t i = 0; i < COUNT(others); i++)
+		if (text_after(scheme, others[i]))
+			return false;
+	/* ssh's user names an account, and is no secret. */
+	bool has_password = memchr(login->start, ':', login->end - login->start);
+	return has_password || !text_after(scheme, "ssh:");
+}
+
 static void find_all(const char *text, struct credentials *found)
 {
 	for (const char *at = text; (at = strstr(at, "://"));) {
 		struct credential login;
-		bool over_ssh = at - text >= 3 && text_after(at - 3, "ssh://");
-		bool has_login = credential_find_login(at, &login);
-		/* ssh's user names an account, and is no secret. */
-		if (has_login && (!over_ssh || memchr(login.start, ':', login.end - login.start)))
+		if (credential_find_login(at, &login) && is_credential(text, at, &login))
 			*array_push(found) = login;
 		at = find_tokens(login.end, found);
 	}
-}
-
-static char *replaced(const char *text, const char *login, const char *token)
-{
-	auto_clear(credentials) struct credentials found = {0};
-	find_all(text, &found);
-	struct strbuf result = STRBUF_INIT;
-	array_each (credential, &found) {
-		strbuf_add(&result, text, credential->start - text);
-		strbuf_adds(&result, credential->is_login ? login : token);
-		text = credential->end;
-	}
-	strbuf_adds(&result, text);
-	return strbuf_take(&result);
-}
-
-char *credentials_removed(const char *text)
-{
-	return replaced(text, "", "");
-}
-
-char *credentials_masked(const char *text)
-{
-	return replaced(text, SECRET_MASK "@", SECRET_MASK);
 }
 
 /* The password, or else the token. */
@@ -181,6 +186,54 @@ static char *secret_part(const struct credential *credential)
 		return xstrndup(credential->start, colon - credential->start);
 	const char *start = colon ? colon + 1 : credential->start;
 	return xstrndup(start, credential->end - 1 - start);
+}
+
+/* Whether a shell, printf() or a template is yet to put the secret in. */
+static bool is_placeholder(const struct credential *credential)
+{
+	auto_free char *secret = secret_part(credential);
+	bool is_variable = strchr(secret, '$') && !strstr(secret, "$$") &&
+			   !isalnum((unsigned char)*secret) &&
+			   text_is_made_of(secret, "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_${}\"");
+	const char *braced = secret + strspn(secret, "$\"");
+	bool is_braced =
+		*braced == '{' &&
+		text_is_made_of(braced + strspn(braced, "{") +
+					strspn(braced + strspn(braced, "{"), NAME_CHARACTERS),
+				"}\"");
+	return is_variable || is_braced || same(secret, "%s");
+}
+
+static char *replaced(const char *text, const char *login, const char *token,
+		      bool with_placeholders)
+{
+	auto_clear(credentials) struct credentials found = {0};
+	find_all(text, &found);
+	struct strbuf result = STRBUF_INIT;
+	array_each (credential, &found) {
+		if (!with_placeholders && is_placeholder(credential))
+			continue;
+		strbuf_add(&result, text, credential->start - text);
+		strbuf_adds(&result, credential->is_login ? login : token);
+		text = credential->end;
+	}
+	strbuf_adds(&result, text);
+	return strbuf_take(&result);
+}
+
+char *credentials_removed(const char *text)
+{
+	return replaced(text, "", "", true);
+}
+
+char *credentials_removed_from_script(const char *text)
+{
+	return replaced(text, "", "", false);
+}
+
+char *credentials_masked(const char *text)
+{
+	return replaced(text, SECRET_MASK "@", SECRET_MASK, false);
 }
 
 void credentials_list_variables(const char *text, struct strvec *names)
@@ -226,9 +279,7 @@ static void learn(const struct credential *credential)
 {
 	auto_free char *whole = xstrndup(credential->start, credential->end - credential->start);
 	auto_free char *secret = secret_part(credential);
-	bool is_variable = strchr(secret, '$') &&
-			   text_is_made_of(secret, "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_${}\"");
-	if (is_variable || text_after(secret, SECRET_MASK))
+	if (is_placeholder(credential) || text_after(secret, SECRET_MASK))
 		return;
 	bool has_password = credential->is_login && strchr(whole, ':');
 	bool may_be_user = credential->is_login && !has_password;

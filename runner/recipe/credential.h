@@ -21,6 +21,8 @@ bool credential_is_parameter(const char *name);
 
 /* The text without them. */
 char *credentials_removed(const char *text);
+/* The same, but one that is only a placeholder, such as $TOKEN or %s, stays. */
+char *credentials_removed_from_script(const char *text);
 /* The text with SECRET_MASK in their place. */
 char *credentials_masked(const char *text);
 /* Pushes the names of the variables that stand for one, as in https://me:$TOKEN@host. */

@@ -5,6 +5,7 @@
 #include "box/variables.h"
 #include "recipe/credential.h"
 #include "recipe/keys.h"
+#include "recipe/tokens.h"
 #include "util/file.h"
 
 json_t *record_read(const char *folder, const char *name)
@@ -82,19 +83,57 @@ char *manifest_path(const char *given)
 	return path_is_dir(given) ? path_join(given, MANIFEST_FILE) : xstrdup(given);
 }
 
-/* cudabox 0.1.0 recorded the credentials of scripts and variables. */
-static void remove_credentials(json_t *value)
+static void list_texts(json_t *value, struct strvec *texts)
 {
 	const char *key;
 	size_t index;
 	json_t *part;
 	json_object_foreach (value, key, part)
-		remove_credentials(part);
+		list_texts(part, texts);
 	json_array_foreach (value, index, part)
-		remove_credentials(part);
-	if (json_is_string(value)) {
-		auto_free char *text = credentials_removed(json_string_value(value));
-		json_string_set(value, text);
+		list_texts(part, texts);
+	if (json_is_string(value))
+		strvec_push(texts, json_string_value(value));
+}
+
+static void set_without_credentials(json_t *string, const char *text)
+{
+	auto_free char *removed = credentials_removed_from_script(text);
+	json_string_set(string, removed);
+}
+
+/* Format 1 recorded the credentials of scripts and variables. */
+static void remove_credentials(json_t *manifest)
+{
+	json_t *recipe = json_object_get(manifest, "recipe"), *section, *value;
+	auto_clear(strvec) struct strvec texts = STRVEC_INIT;
+	auto_clear(strvec) struct strvec tokens = STRVEC_INIT;
+	list_texts(recipe, &texts);
+	tokens_list(&texts, &tokens);
+
+	const char *name, *key;
+	json_object_foreach (recipe, name, section) {
+		json_object_foreach (section, key, value) {
+			auto_free char *text = tokens_removed(json_get_text(section, key), &tokens);
+			set_without_credentials(value, text);
+		}
+	}
+	size_t index;
+	json_array_foreach (json_object_get(recipe, "env"), index, value) {
+		if (!json_is_string(value))
+			continue;
+		auto_free char *variable =
+			tokens_removed_from_variable(json_string_value(value), &tokens);
+		auto_free char *url = credentials_variable_as_url(variable);
+		set_without_credentials(value, url);
+	}
+	json_t *variables = json_object_get(manifest, "variables");
+	json_object_foreach (variables, name, value) {
+		auto_free char *variable =
+			xasprintf("%s=%s", name,
+				  strvec_has(&tokens, name) ? "" : json_get_text(variables, name));
+		auto_free char *url = credentials_variable_as_url(variable);
+		set_without_credentials(value, url + strlen(name) + 1);
 	}
 }
 
@@ -115,8 +154,8 @@ json_t *manifest_read(const char *path, struct error *err)
 			return NULL;
 		}
 	}
-	remove_credentials(json_object_get(manifest, "recipe"));
-	remove_credentials(json_object_get(manifest, "variables"));
+	if (manifest_is_format_1(manifest))
+		remove_credentials(manifest);
 	return json_incref(manifest);
 }
 

@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-enum { UNLIKELY_LENGTH = 12, CHUNK = 1 << 20 };
+enum { UNLIKELY_LENGTH = 12, UNLIKELY_IF_MIXED = 7, CHUNK = 1 << 20 };
 
 /* Longest first, so that no secret is left half hidden by one that is a part of it. */
 static struct strvec secrets;
@@ -37,7 +37,17 @@ bool secret_any_known(void)
 
 static bool is_unlikely(const char *secret)
 {
-	return strlen(secret) >= UNLIKELY_LENGTH || text_ends_with(secret, "@");
+	bool is_mixed = strpbrk(secret, LETTERS) && !text_is_made_of(secret, LETTERS);
+	return strlen(secret) >= (is_mixed ? UNLIKELY_IF_MIXED : UNLIKELY_LENGTH) ||
+	       text_ends_with(secret, "@");
+}
+
+bool secret_is_in(const char *bytes, size_t length)
+{
+	strvec_each (secret, &secrets)
+		if (is_unlikely(secret) && memmem(bytes, length, secret, strlen(secret)))
+			return true;
+	return false;
 }
 
 bool secret_is_in_file(int fd)
@@ -49,8 +59,7 @@ bool secret_is_in_file(int fd)
 	auto_free char *bytes = xmalloc(size);
 	ssize_t got;
 	for (off_t at = 0; (got = pread(fd, bytes, size, at)) > 0; at += CHUNK)
-		strvec_each (secret, &secrets)
-			if (is_unlikely(secret) && memmem(bytes, got, secret, strlen(secret)))
-				return true;
+		if (secret_is_in(bytes, got))
+			return true;
 	return false;
 }

@@ -15,5 +15,6 @@ void secret_add(const char *secret);
 /* Puts SECRET_MASK in place of each. */
 void secret_hide(struct strbuf *text);
 bool secret_any_known(void);
-/* Whether the file holds one that is too long or too odd to be there by chance. */
+/* Whether these hold one that is too long or too odd to be there by chance. */
+bool secret_is_in(const char *bytes, size_t length);
 bool secret_is_in_file(int fd);

@@ -2,6 +2,7 @@
 import base64
 import json
 import os
+import re
 
 import pytest
 
@@ -40,8 +41,8 @@ def test_a_step_without_a_network_gets_none_from_a_script_or_a_variable(project)
     options = ["--set", f"TOKEN={MARK}", "--set", f"https_proxy=me:{MARK}@proxy.example:80",
                "--set", f"MIRROR=https://me:{MARK}#@c.example/"]
     said = app.run("-v", *options)
-    assert "given only to steps that have a network" in said
-    assert (app.out / "said").read_text() == "https://a.example/?token= https://b.example/\n"
+    assert "taken out of the build step, $INDEX, $TOKEN, $https_proxy, $MIRROR:" in said
+    assert (app.out / "said").read_text() == "https://a.example/?token= https://me:@b.example/\n"
     assert "INDEX=https://index.example/simple\n" in (app.out / "env").read_text()
     assert_nowhere(app, said, app.cudabox("sbom", "--slsa", app.cell).stdout,
                    app.cudabox("plan", "--json", *options).stdout, app.shell("env", *options))
@@ -67,11 +68,27 @@ def test_a_step_with_a_network_gets_them_and_its_log_does_not(project, serve, tm
     assert_nowhere(app, said)
 
 
-@pytest.mark.parametrize("step, place", [("prefetch", "/deps"), ("build", "/out")])
-def test_a_step_that_would_pass_one_on_fails(project, step, place):
-    app = project(build={"network": "yes", "build": "true", step: f"env >{place}/env"})
+@pytest.mark.parametrize("env, script, options", [
+    ({"TOKEN": MARK}, "", []), ({"CI_TOKEN": "", "TOKEN": "$CI_TOKEN"}, "", ["--set", f"CI_TOKEN={MARK}"]),
+    ({}, f"export TOKEN='{MARK}'", []), ({"CI": MARK}, "TOKEN=${CI}", [])],
+    ids=["env", "through a variable", "script", "both"])
+def test_a_variable_that_stands_for_one_is_kept_back_too(project, env, script, options):
+    app = project(env=env, build={"build": "env | grep -e TOKEN -e CI >/out/env || true\n"
+                                  "cp recipe.ini /deps/length /out",
+                                  "prefetch": f"""set -x; {script or 'true'}
+        url="https://me:$TOKEN@a.example/"; echo ${{#url}} >/deps/length"""})
+    assert_nowhere(app, app.run(*options))
+    assert (app.out / "length").read_text() == "29\n"
+    assert app.json("verify", app.cell)["verdict"] == "identical"
+
+
+@pytest.mark.parametrize("step, script", [
+    ("prefetch", "env >/deps/a"), ("build", "echo password ${https_proxy:10:7} >/out/a"),
+    ("prefetch", "ln -s $https_proxy /deps/a")])
+def test_a_step_that_would_pass_one_on_fails(project, step, script):
+    app = project(build={"network": "yes", "build": "true", step: script})
     said = app.run(env={"https_proxy": f"http://me:{MARK}@proxy.example:80"}, status=1)
-    assert f"{place}/env holds the password or token of a URL" in said
+    assert "/a holds the password or token of a URL" in said
     assert_nowhere(app, said)
 
 
@@ -84,11 +101,18 @@ def test_a_complaint_about_the_recipe_has_none(project, line):
 
 
 def test_those_that_an_old_manifest_holds_are_not_passed_on(project):
-    app = project(env={"INDEX": "https://a.example/"}, build="echo >/out/a")
+    app = project(project={"source": "src"}, files={"src/a": ""},
+                  env={"INDEX": "https://a.example/", "TOKEN": "x"},
+                  build={"prefetch": ": https://me:$TOKEN@b.example/; echo >/deps/a",
+                         "build": "cp /deps/a /out"})
     app.run()
     old = json.dumps({**app.manifest, "format": 1}).replace("//a.ex", f"//me:{MARK}@a.ex")
-    write_files(app.dir, {"old.json": old})
+    old = old.replace('"TOKEN=', f'"TOKEN={MARK}').replace('"TOKEN": "', f'"TOKEN": "{MARK}')
+    # The key of its prefetch went by the credentials too.
+    write_files(app.dir, {"old.json": re.sub(r'(prefetch; [^;]*; )\w+', r"\g<1>0", old)})
     assert MARK not in app.cudabox("sbom", "--slsa", "old.json").stdout
+    assert MARK not in app.cudabox("diff", "old.json", app.cell, status=None).stdout
+    assert app.json("verify", "old.json", "--source", "src")["verdict"] == "identical"
 
 
 def test_a_urls_query_counts_and_its_token_does_not(project, serve, tmp):

@@ -37,7 +37,7 @@ TEST(a_token_is_found_wherever_a_url_takes_one)
 		{"https://ghp_abc@host/a", "https://***@host/a"},
 		{"https://ab/c+d=@example.org/a", "https://***@example.org/a"},
 		{"http://me:a/b@proxy:80", "http://***@proxy:80"},
-		{"https://\"$U\":\"$P\"@host/a", "https://***@host/a"},
+		{"https://\"$U\":\"a$P\"@host/a", "https://***@host/a"},
 		{"ssh://me:pw@host/a", "ssh://***@host/a"},
 		{"'https://host/a?b=1&private_token=x&c=2'",
 		 "'https://host/a?b=1&private_token=***&c=2'"},
@@ -69,9 +69,16 @@ TEST(a_text_with_no_credential_is_left_as_it_is)
 		"https://example.org/t/a-topic/12?key=value",
 		"file:///a@b/c",
 		"://",
+		"http://localhost:@PORT@/api https://@HOST@/x",
+		"sed 's@http://localhost:8080@https://prod.example@g'",
+		"sed 's@^a=http://localhost:8080@https://prod.example/@'",
+		"docker://ubuntu:22.04@sha256:abcd",
+		"abfss://container@account.example/path",
+		"http://%s:%s@%s/ https://{user}:{password}@{host}/",
+		"https://$USER:$PASSWORD@host/ https://\"${user}\":\"${word}\"@host/",
 	};
 	for (size_t i = 0; i < COUNT(texts); i++) {
-		auto_free char *removed = credentials_removed(texts[i]);
+		auto_free char *removed = credentials_removed_from_script(texts[i]);
 		EXPECT_TEXT(removed, texts[i]);
 	}
 }

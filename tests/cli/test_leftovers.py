@@ -27,11 +27,17 @@ add_custom_command(OUTPUT word.h DEPENDS word.txt VERBATIM
 add_executable(app main.c part.c word.h)
 target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})
 """
+MESON = """project('app', 'c')
+word = custom_target('word', input: 'word.txt', output: 'word.h', capture: true,
+                     command: ['sed', 's/.*/#define WORD "&"/', '@INPUT@'])
+executable('app', 'main.c', 'part.c', word)
+"""
 FILES = {"main.c": MAIN, "part.c": PART, "word.txt": "old\n"}
 SYSTEMS = {
     "make": ({"Makefile": MAKEFILE}, "make", "app"),
     "cmake": ({"CMakeLists.txt": CMAKE}, "cmake -B build && cmake --build build", "build/app"),
     "ninja": ({"CMakeLists.txt": CMAKE}, "cmake -B a/b -G Ninja && ninja -C a/b", "a/b/app"),
+    "meson": ({"meson.build": MESON}, "meson setup b && ninja -C b", "b/app"),
     "cmake in the source": ({"CMakeLists.txt": CMAKE, "Makefile": ""}, "cmake . && make", "app"),
 }
 
@@ -43,8 +49,8 @@ def edit(app):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_todays_source_is_built_whatever_a_shell_left(project, system):
     files, script, product = SYSTEMS[system]
-    app = project(files={**FILES, **files}, host={"tools": "cmake, ninja"},
-                  build=f"{script}; cp {product} /out")
+    tools = "meson, ninja" if system == "meson" else "cmake, ninja"
+    app = project(files={**FILES, **files}, host={"tools": tools}, build=f"{script}; cp {product} /out")
     app.shell(script)
     edit(app)
     app.run()

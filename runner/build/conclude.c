@@ -33,14 +33,14 @@ static int complete_records(const struct attempt *attempt, const struct outdir *
 		return fail(err, "the records in %s are gone", attempt->folder);
 	json_t *keys = json_ensure(run, "keys", json_object);
 	json_object_del(keys, "test");
-	if (!json_is_true(json_object_get(run, "built")))
-		json_object_del(keys, "build");
-	/* A build that was taken over has its key from the cudabox that made it, and its owner. */
-	else if (!attempt->tests_only)
-		json_set_text(keys, "build", key_of_build(manifest).hex);
+	/* `cudabox test` leaves the build's key and its recipe as the run that built it wrote them.
+	 */
 	if (!attempt->tests_only) {
 		auto_free char *tenant = tenant_name(outdir, attempt->box->cell);
 		json_set_text(run, "recipe", tenant);
+		json_object_del(keys, "build");
+		if (json_is_true(json_object_get(run, "built")))
+			json_set_text(keys, "build", key_of_build(manifest).hex);
 	}
 
 	const char *test = json_get_text(run, "test");

@@ -53,7 +53,12 @@ char *failed_find(const struct cell *cell, const struct settings *settings)
 	auto_free char *first = attempt_lasting_dir(cell, settings, WORK_FAILED);
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	long highest = list_trees(first, settings, &paths);
-	return highest ? numbered(first, highest) : NULL;
+	if (!highest)
+		return NULL;
+	struct error ignored = ERROR_INIT;
+	char *tree = numbered(first, highest);
+	edits_mark_unmarked(tree, &ignored);
+	return tree;
 }
 
 /* Returns whether it removed any. */

@@ -10,5 +10,5 @@
 void failed_keep(const struct attempt *attempt);
 /* After a build that passed. */
 void failed_forget(const struct attempt *attempt);
-/* The newest, or NULL. */
+/* The newest, or NULL. It is for a shell to enter, so edits that have no mark yet get one. */
 char *failed_find(const struct cell *cell, const struct settings *settings);

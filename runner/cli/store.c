@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "build/edits.h"
 #include "cli/command.h"
 #include "cli/table.h"
 #include "recipe/value.h"
@@ -194,7 +195,8 @@ static int gc(const struct invocation *invocation, struct error *err)
 	const char *unit = age ? read_number(age, &days) : "";
 	if (!unit || (*unit && !same(unit, "d") && !same(unit, "days")))
 		return fail_usage(err, "--older-than takes a number of days, not '%s'", age);
-	struct gc_options options = {days * DAY, UINT64_MAX, given(invocation, OPTION_DRY_RUN)};
+	struct gc_options options = {days * DAY, UINT64_MAX, given(invocation, OPTION_DRY_RUN),
+				     edits_are_unmarked};
 	auto_clear(inventory) struct inventory removed = {0};
 	auto_clear(inventory) struct inventory kept = {0};
 	if ((size && read_size(size, &options.max_bytes, err) < 0) ||
@@ -237,7 +239,8 @@ const struct command command_store = {
 	.summary = "Show the store's size, check its integrity, or clean it up",
 	.details =
 		"'check' removes what is damaged, and then exits with 1; the next run gets it "
-		"anew.\n"
+		"anew,\n"
+		"and builds again what was built from it.\n"
 		"'gc' never removes what a running cudabox uses. Neither removes what cudabox did "
 		"not make.",
 	.options = TAKES(OLDER_THAN) | TAKES(MAX_SIZE) | TAKES(DRY_RUN) | TAKES(JSON),

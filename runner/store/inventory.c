@@ -186,6 +186,9 @@ int inventory_collect(struct inventory *removed, struct inventory *kept, const s
 		      const struct gc_options *options, struct error *err)
 {
 	inventory_take(removed, store->settings);
+	array_each (holding, removed)
+		if (path_below(holding->entry, WORK_FAILED) && options->is_edited(holding->path))
+			holding->by_hand = true;
 	copy_kept(removed, kept);
 	auto_json json_t *held = claim_list_held(store);
 	choose_victims(removed, held, options);

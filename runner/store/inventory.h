@@ -30,6 +30,8 @@ struct gc_options {
 	double older_than; /* Seconds; negative for no limit. */
 	uint64_t max_bytes;
 	bool dry_run;
+	/* Whether a failed tree that has no mark of a shell was edited all the same. */
+	bool (*is_edited)(const char *tree);
 };
 
 /* Lists what it removed, or would, and what it keeps for the user's work in it. It spares all that

@@ -6,6 +6,7 @@
 #include "box/prepare.h"
 #include "build/errand.h"
 #include "build/exposure.h"
+#include "build/taint.h"
 #include "lock/sources.h"
 #include "recipe/url.h"
 #include "store/fetch.h"
@@ -20,7 +21,7 @@ static const struct pin *unready_pin(const struct box *box, const struct store *
 
 bool ready_is_needed(const struct box *box, const struct store *store)
 {
-	bool needed = prepare_is_needed(box, store);
+	bool needed = prepare_is_needed(box, store) || taint_is_in_store(box, store);
 	for (int slot = SLOT_PREFETCH; slot < SLOTS; slot++)
 		needed = needed || unready_pin(box, store, slot);
 	return needed;
@@ -54,7 +55,8 @@ int ready_check(const struct box *const *boxes, size_t count, const struct store
 {
 	auto_clear(pins) struct pins missing = PINS_INIT;
 	for (size_t i = 0; i < count; i++) {
-		if (paths_check(boxes[i], err) < 0 || check_pins(boxes[i], err) < 0)
+		if (paths_check(boxes[i], err) < 0 || check_pins(boxes[i], err) < 0 ||
+		    taint_remove(boxes[i], store, err) < 0)
 			return -1;
 		bool has_network = boxes[i]->cell->network && !boxes[i]->clean;
 		if (has_network && exposure_check(boxes[i], store, err) < 0)
@@ -81,7 +83,8 @@ int ready_origins(const struct box *box, const struct store *store, struct error
 
 int ready_box(const struct box *box, const struct store *store, struct error *err)
 {
-	if (ready_origins(box, store, err) < 0 || prepare_box(box, store, err) < 0)
+	if (taint_remove(box, store, err) < 0 || ready_origins(box, store, err) < 0 ||
+	    prepare_box(box, store, err) < 0)
 		return -1;
 	return unready_pin(box, store, SLOT_PREFETCH) ? errand_restore_prefetched(box, store, err)
 						      : 0;

@@ -2,6 +2,8 @@
 
 #include "box/gpu.h"
 #include "build/outputs.h"
+#include "build/taint.h"
+#include "build/trial.h"
 #include "record/key.h"
 #include "record/manifest.h"
 #include "util/file.h"
@@ -27,6 +29,16 @@ static bool is_tested(const json_t *run, const json_t *manifest, struct standing
 	return !same(test, "skipped") || !(wishes.gpu_in_reach || gpu_is_there());
 }
 
+static bool used_damage(const struct box *box, const json_t *run, const json_t *manifest)
+{
+	if (taint_is_in_build(box, run))
+		return true;
+	if (!box->cell->clean)
+		return false;
+	const struct box clean = trial_clean_box(box, manifest);
+	return taint_is_in_build(&clean, run);
+}
+
 int standing_of(const char *folder, const struct box *box, struct source *source,
 		struct standing_wishes wishes, struct error *err)
 {
@@ -37,7 +49,7 @@ int standing_of(const char *folder, const struct box *box, struct source *source
 	/* The source is read last, since that takes longest. */
 	auto_json json_t *now = manifest_start(box);
 	json_object_set(now, "source", json_object_get(old, "source"));
-	if (!has_key(run, "build", key_of_build(now)))
+	if (!has_key(run, "build", key_of_build(now)) || used_damage(box, run, old))
 		return STANDING_STALE;
 	if (source_hash(source, err) < 0)
 		return -1;

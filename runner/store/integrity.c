@@ -8,6 +8,7 @@
 
 #include "store/checked.h"
 #include "store/claim.h"
+#include "store/damage.h"
 #include "store/ownership.h"
 #include "store/receipt.h"
 #include "store/removal.h"
@@ -298,14 +299,25 @@ static int condemn(struct checking *checking, const char *area, const struct sub
 		json_get_text(ownership_history(&checking->ownership, area, name), "label");
 	auto_free char *why = *label ? xasprintf(" (%s): %s", label, err->message)
 				     : xasprintf(": %s", err->message);
-	if (subject->place == PLACE_OWN) {
-		strvec_pushf(&checking->findings->removed, "%s%s", subject->entry, why);
-		return removal_set_aside(settings, area, path_name(subject->path), err);
-	}
-	if (subject->place == PLACE_BORROWED || store_is_shunned(settings, area, name))
+	bool is_own = subject->place == PLACE_OWN;
+	if (!is_own && (subject->place == PLACE_BORROWED || store_is_shunned(settings, area, name)))
 		return 0;
-	strvec_pushf(&checking->findings->shunned, "%s%s", subject->path, why);
-	return store_shun(settings, area, name, err);
+	/* An archive is hashed whenever it is used, so nothing was made from its damage. */
+	bool may_have_spread = !same(area, STORE_ARCHIVES);
+	/* Noted first against a kill, and again for the builds that have started meanwhile. */
+	struct error ignored = ERROR_INIT;
+	if (may_have_spread)
+		damage_note(settings, area, name, &ignored);
+	if (is_own) {
+		strvec_pushf(&checking->findings->removed, "%s%s", subject->entry, why);
+		if (removal_set_aside(settings, area, path_name(subject->path), err) < 0)
+			return -1;
+	} else {
+		strvec_pushf(&checking->findings->shunned, "%s%s", subject->path, why);
+		if (store_shun(settings, area, name, err) < 0)
+			return -1;
+	}
+	return may_have_spread ? damage_note(settings, area, name, err) : 0;
 }
 
 typedef int checker(struct checking *checking, const struct subject *subject, struct error *err);
@@ -358,6 +370,8 @@ int integrity_check(const struct store *store, struct findings *findings, struct
 	struct checking checking = {store, OWNERSHIP_INIT(store->settings), good, findings};
 	int result = check_all(&checking, err);
 	ownership_clear(&checking.ownership);
+	if (findings->removed.count || findings->shunned.count)
+		damage_await_next_second();
 	return result < 0 ? -1 : removal_finish(store->settings, err);
 }
 

@@ -1,0 +1,14 @@
+/*
+ * What was made from a tree or layer before a check found that damaged: outputs, other layers and
+ * compile caches. Each matches its own record, so only its age shows that it cannot be trusted.
+ */
+#pragma once
+
+#include "box/box.h"
+
+/* Whether the build that a run.json describes may have used a damaged entry of this box. */
+bool taint_is_in_build(const struct box *box, const json_t *run);
+/* Whether one of the box's layers, or the project's compile cache, may hold such damage. */
+bool taint_is_in_store(const struct box *box, const struct store *store);
+/* Gets those out of the way, so that they are made anew. */
+int taint_remove(const struct box *box, const struct store *store, struct error *err);

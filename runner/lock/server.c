@@ -12,8 +12,7 @@
 
 static char *url_of(const struct resolver *resolver, const char *path)
 {
-	auto_free char *escaped = url_escaped(path);
-	return xasprintf("%s/%s", resolver->store->settings->nvidia_url, escaped);
+	return settings_url_below(resolver->store->settings->nvidia_url, path);
 }
 
 /* Returns where the file now is, in the scratch folder. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "recipe/url.h"
+#include "store/download.h"
 #include "store/fetch.h"
 #include "store/micromamba.h"
 #include "util/console.h"
@@ -50,12 +52,57 @@ static int find_micromamba(struct resolver *resolver, struct error *err)
 	return 0;
 }
 
+static int copy_index(const struct store *store, const char *channel, const char *dir,
+		      const char *platform, struct error *err)
+{
+	static const char *const names[] = {"repodata.json.zst", "repodata.json"};
+	const uint64_t limit = 2 * 1000000000ULL;
+	auto_free char *folder = path_join(dir, platform);
+	if (path_make_dirs(folder, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT(names); i++) {
+		auto_free char *place = path_join(platform, names[i]);
+		auto_free char *url = settings_url_below(channel, place);
+		auto_free char *file = path_join(dir, place);
+		if (download_one(url, file, limit, store->settings->timeout, err) == 0)
+			return 0;
+		if (err->errnum != ENOENT)
+			return -1;
+	}
+	/* To the solver's callers, ENOENT would mean that a package is lacking. */
+	err->errnum = EHOSTUNREACH;
+	return -1;
+}
+
+/* micromamba cannot keep a query at the end of its requests, so it gets a copy of the indexes. */
+static char *copy_channel(const struct store *store, const char *channel, struct error *err)
+{
+	auto_free char *dir = path_join(store->scratch.path, "channel");
+	if (path_exists(dir))
+		return url_of_path(dir);
+	auto_free char *staged = scratch_make_dir(&store->scratch, "channel", err);
+	if (!staged || copy_index(store, channel, staged, "linux-64", err) < 0 ||
+	    copy_index(store, channel, staged, "noarch", err) < 0)
+		return NULL;
+	if (rename(staged, dir) < 0 && !path_exists(dir)) {
+		fail_errno(err, "cannot write %s", dir);
+		return NULL;
+	}
+	return url_of_path(dir);
+}
+
 static json_t *ask(const struct request *request, const struct question *question,
 		   const struct strvec *kept, struct error *err)
 {
 	const struct cell *cell = request->cell;
 	const struct store *store = request->resolver->store;
 	const char *mirror = fetch_conda_url(store);
+	auto_free char *copy = NULL;
+	if (mirror && strchr(mirror, '?')) {
+		mirror = copy = copy_channel(store, mirror, err);
+		if (!copy)
+			return NULL;
+	}
 	const struct micromamba_system system = {
 		cell->glibc, question->with_cuda && cell->cuda ? cell->toolkit.minor.text : NULL};
 	auto_clear(process) struct process process = PROCESS_INIT;
@@ -75,7 +122,9 @@ static json_t *ask(const struct request *request, const struct question *questio
 	else
 		strvec_push(&process.argv, "--no-pin");
 
-	auto_json json_t *answer = micromamba_solve(&process, store, err);
+	/* The copy has another address in each run, so its index is not worth keeping. */
+	auto_json json_t *answer =
+		copy ? micromamba_run(&process, err) : micromamba_solve(&process, store, err);
 	if (!answer)
 		return NULL;
 	json_t *packages = json_object_get(json_object_get(answer, "actions"), "LINK");

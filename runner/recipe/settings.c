@@ -5,7 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "recipe/credential.h"
 #include "recipe/profile.h"
+#include "recipe/proxy.h"
 #include "recipe/url.h"
 #include "recipe/value.h"
 #include "util/file.h"
@@ -31,13 +33,24 @@ static int set_url(char **slot, const char *value, const char *dir, struct error
 		replace_text(slot, url_of_path(path));
 	} else if (text_after(value, "http://") || text_after(value, "https://") ||
 		   text_after(value, "file://")) {
-		replace_text(slot, xstrdup(value));
+		replace_text(slot, url_with_escaped_login(value));
+		credentials_learn(*slot);
 	} else {
 		return fail_usage(err, "expected a folder, or an http, https or file URL");
 	}
-	while (text_ends_with(*slot, "/"))
-		(*slot)[strlen(*slot) - 1] = '\0';
+	const char *query = *slot + strcspn(*slot, "?");
+	int length = (int)(query - *slot);
+	while (length && (*slot)[length - 1] == '/')
+		length--;
+	replace_text(slot, xasprintf("%.*s%s", length, *slot, query));
 	return 0;
+}
+
+char *settings_url_below(const char *base, const char *path)
+{
+	int length = (int)strcspn(base, "?");
+	auto_free char *escaped = url_escaped(path);
+	return xasprintf("%.*s/%s%s", length, base, escaped, base + length);
 }
 
 int settings_set_isolation(struct settings *settings, const char *value, struct error *err)
@@ -146,6 +159,7 @@ static char *xdg_path(const char *variable, const char *in_home, const char *nam
 
 int settings_load(struct settings *settings, struct error *err)
 {
+	proxy_escape_variables();
 	auto_free char *cache = xdg_path("XDG_CACHE_HOME", ".cache", "cudabox");
 	settings->store = cache ? path_absolute(cache) : NULL;
 	settings->nvidia_url = xstrdup(profile_value(profile("sources", "nvidia"), "url"));

@@ -28,6 +28,10 @@ struct settings {
 		0     \
 	}
 
+/* It also escapes the logins in the proxy variables of the environment. */
 int settings_load(struct settings *settings, struct error *err);
 int settings_set_isolation(struct settings *settings, const char *value, struct error *err);
 void settings_clear(struct settings *settings);
+
+/* The URL of a file below one of the URLs above. A query, such as a token, stays at its end. */
+char *settings_url_below(const char *base, const char *path);

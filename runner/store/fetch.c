@@ -162,13 +162,12 @@ static int curl_main(void *argument, struct error *err)
 	const char *nvidia_url = store->settings->nvidia_url;
 	auto_clear(downloads) struct downloads downloads = {0};
 	array_each (pin, &fetch->by_curl) {
-		auto_free char *path = url_escaped(pin->path);
 		const char *base =
 			same(pin->source, SOURCE_NVIDIA) ? nvidia_url : fetch_conda_url(store);
 		struct download *download = array_push(&downloads);
 		*download = (struct download){
-			.url = store->settings->mirror ? mirror_path(store->settings->mirror, pin)
-						       : xasprintf("%s/%s", base, path),
+			.url = store->settings->mirror ? mirror_url(store->settings, pin)
+						       : settings_url_below(base, pin->path),
 			.path = xasprintf("%s/%s" STORE_PARTIAL_SUFFIX, store->scratch.path,
 					  pin->sha256.hex),
 			.size = pin->size,
@@ -184,6 +183,7 @@ static int curl_main(void *argument, struct error *err)
 	if (store->settings->mirror)
 		return explain_mirror(err);
 	auto_free char *nvidia_shown = url_shown(nvidia_url);
+	nvidia_shown[strcspn(nvidia_shown, "?")] = '\0';
 	return fetch_explain(strstr(err->message, nvidia_shown) ? SOURCE_NVIDIA : SOURCE_CONDA,
 			     err);
 }

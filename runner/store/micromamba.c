@@ -90,7 +90,7 @@ static char *first_error(const struct process *process, const json_t *answer)
 	return text_trimmed(process->errors.data, process->errors.len);
 }
 
-static json_t *micromamba_run(struct process *process, struct error *err)
+json_t *micromamba_run(struct process *process, struct error *err)
 {
 	if (process_run(process, err) < 0)
 		return NULL;

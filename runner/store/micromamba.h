@@ -29,3 +29,5 @@ char *micromamba_exact_spec(const struct pin *pin);
 /* Downloads packages from the user's conda-forge into `folder`, under their file names. */
 int micromamba_download(const struct store *store, const char *program, const struct pins *pins,
 			const char *folder, struct progress *progress, struct error *err);
+/* Runs a prepared process apart from the store's index, and returns its JSON. */
+json_t *micromamba_run(struct process *process, struct error *err);

@@ -14,10 +14,21 @@
 #include "util/text.h"
 #include "util/tree.h"
 
+static char *place_of(const struct pin *pin)
+{
+	return xasprintf("sha256/%s%s", pin->sha256.hex, pin_is_snapshot(pin) ? ".tar" : "");
+}
+
 char *mirror_path(const char *base, const struct pin *pin)
 {
-	return xasprintf("%s/sha256/%s%s", base, pin->sha256.hex,
-			 pin_is_snapshot(pin) ? ".tar" : "");
+	auto_free char *place = place_of(pin);
+	return xasprintf("%s/%s", base, place);
+}
+
+char *mirror_url(const struct settings *settings, const struct pin *pin)
+{
+	auto_free char *place = place_of(pin);
+	return settings_url_below(settings->mirror, place);
 }
 
 static int pack_contents(const struct tree_entry *entry, struct archive *tar, struct error *err)
@@ -138,8 +149,8 @@ int mirror_get_snapshot(const struct store *store, const struct pin *pin, struct
 	auto_free char *dir = scratch_make_dir(&store->scratch, "snapshot", err);
 	if (!dir)
 		return -1;
-	auto_free char *url = mirror_path(store->settings->mirror, pin);
-	auto_free char *tar = path_join(dir, path_name(url));
+	auto_free char *url = mirror_url(store->settings, pin);
+	auto_free char *tar = xasprintf("%s/%s.tar", dir, pin->sha256.hex);
 	auto_free char *folder = path_join(dir, "tree");
 	if (download_one(url, tar, UNPACK_LIMITS.bytes, store->settings->timeout, err) < 0)
 		return -1;

@@ -9,6 +9,8 @@
 
 /* `base` is a mirror's folder or URL. */
 char *mirror_path(const char *base, const struct pin *pin);
+/* The same in the mirror that the settings name. */
+char *mirror_url(const struct settings *settings, const struct pin *pin);
 /* Copies a pin from the store into a folder. Returns 0 if it was there already, else 1. */
 int mirror_put(const struct store *store, const char *dir, const struct pin *pin,
 	       struct error *err);

@@ -101,7 +101,10 @@ static int wheels_drift(struct store *store, const struct cell *cell, const stru
 			struct strbuf *change, struct error *err)
 {
 	array_each (pin, &set->pins) {
-		auto_free char *path = local_wheel(cell, pin);
+		/* A wheel with no page counts only if pip was offered it when it chose the pin. */
+		auto_free char *path = strvec_has(&set->unindexed, pin->path)
+					       ? local_wheel(cell, pin)
+					       : local_indexed_wheel(cell, pin);
 		struct sha256 now;
 		if (!path)
 			continue;

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "recipe/url.h"
+#include "store/unindexed.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -67,7 +68,7 @@ static char *link_target(const char *link, const char *dir)
 	return path_join(dir, path);
 }
 
-char *local_wheel(const struct cell *cell, const struct pin *pin)
+char *local_indexed_wheel(const struct cell *cell, const struct pin *pin)
 {
 	auto_free char *index = cell->pip_index ? local_path(cell->pip_index) : NULL;
 	if (!index)
@@ -91,6 +92,17 @@ char *local_wheel(const struct cell *cell, const struct pin *pin)
 			return take_ptr(&file);
 	}
 	return NULL;
+}
+
+char *local_wheel(const struct cell *cell, const struct pin *pin)
+{
+	char *indexed = local_indexed_wheel(cell, pin);
+	if (indexed)
+		return indexed;
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	unindexed_list(cell->pip_index, &paths);
+	const char *path = unindexed_find(&paths, pin->path);
+	return path && path_exists(path) ? xstrdup(path) : NULL;
 }
 
 bool local_has_toolkit(const struct cell *cell)

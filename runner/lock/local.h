@@ -10,5 +10,7 @@ char *local_path(const char *address);
 char *local_origin(const struct origin *origin);
 /* The file that a `pip_index` on this machine has for a pinned wheel, or NULL. */
 char *local_wheel(const struct cell *cell, const struct pin *pin);
+/* The same, but only if a page of the index links to it. */
+char *local_indexed_wheel(const struct cell *cell, const struct pin *pin);
 /* Whether `from` names a folder that holds a toolkit on this machine. */
 bool local_has_toolkit(const struct cell *cell);

@@ -14,6 +14,7 @@ void pinset_clear(struct pinset *set)
 	json_decref(take_ptr(&set->inputs));
 	json_decref(take_ptr(&set->used_pins));
 	json_decref(take_ptr(&set->passed_over));
+	strvec_clear(&set->unindexed);
 	pins_clear(&set->pins);
 }
 
@@ -97,6 +98,8 @@ json_t *lock_to_json(const struct lock *lock)
 			json_object_set(json, "used_pins", (*set)->used_pins);
 		if (json_object_size((*set)->passed_over))
 			json_object_set(json, "passed_over", (*set)->passed_over);
+		if ((*set)->unindexed.count)
+			json_object_set_new(json, "unindexed", json_texts(&(*set)->unindexed));
 	}
 	return sets;
 }
@@ -135,6 +138,7 @@ static int read_set(struct lock *lock, const char *key, const json_t *json, stru
 		.passed_over = read_object(json, "passed_over"),
 	};
 	json_get_texts(json_object_get(json, "tags"), &set.tags);
+	json_get_texts(json_object_get(json, "unindexed"), &set.unindexed);
 	if (read_version(&set.release, json, "release", err) < 0 ||
 	    read_version(&set.version, json, "version", err) < 0 ||
 	    pins_from_json(&set.pins, json_object_get(json, "archives"), err) < 0)

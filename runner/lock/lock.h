@@ -27,6 +27,7 @@ struct pinset {
 	json_t *inputs;	     /* prefetch: a record of build/reads.h. Locks of 0.1.0 have none. */
 	json_t *used_pins;   /* prefetch: what drift_used_pins() gave when it ran. */
 	json_t *passed_over; /* pip: file -> sha256, where pip preferred another index's file. */
+	struct strvec unindexed; /* pip: the files that `pip_index` held with no page for them. */
 };
 
 void pinset_clear(struct pinset *set);

@@ -199,8 +199,11 @@ static int check_torch(const struct request *request, struct pinset *set, struct
 	return 0;
 }
 
-/* Else a wheel of `pip_index` would seem to have changed, since another of its name is pinned. */
-static int note_passed_over(const struct cell *cell, struct pinset *set, struct error *err)
+/*
+ * Notes the wheels of `pip_index` that pip passed over, which would else seem to have changed, and
+ * those that no page links to.
+ */
+static int note_local_wheels(const struct cell *cell, struct pinset *set, struct error *err)
 {
 	set->passed_over = json_object();
 	array_each (pin, &set->pins) {
@@ -211,6 +214,9 @@ static int note_passed_over(const struct cell *cell, struct pinset *set, struct 
 			return -1;
 		if (real && !same(sha256.hex, pin->sha256.hex))
 			json_set_text(set->passed_over, pin->path, sha256.hex);
+		auto_free char *indexed = local_indexed_wheel(cell, pin);
+		if (real && !indexed)
+			strvec_push(&set->unindexed, pin->path);
 	}
 	return 0;
 }
@@ -238,5 +244,5 @@ int pypi_resolve(const struct request *request, enum layer layer, struct pinset 
 		return -1;
 	if (pin_choices(&pip, chosen, false, &set->pins, err) < 0)
 		return -1;
-	return note_passed_over(request->cell, set, err);
+	return note_local_wheels(request->cell, set, err);
 }

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "recipe/url.h"
+#include "store/checked.h"
 #include "store/download.h"
 #include "store/fetch.h"
+#include "store/unindexed.h"
 #include "util/console.h"
 #include "util/embedded.h"
 #include "util/file.h"
@@ -90,6 +92,24 @@ static int add_list(struct process *process, const char *option, const char *dir
 	return file_replace(path, text, strlen(text), err);
 }
 
+static void offer_wheel(struct strvec *lines, const char *path)
+{
+	auto_free char *url = url_of_path(path);
+	strvec_pushf(lines, "--find-links %s", url);
+}
+
+/* The requirements, after lines that offer pip all of the wheels that `pip_index` has no page for.
+ */
+static void with_unindexed(struct strvec *lines, const struct pip *pip,
+			   const struct strvec *requirements)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	unindexed_list(pip->cell->pip_index, &paths);
+	strvec_each (path, &paths)
+		offer_wheel(lines, path);
+	strvec_extend(lines, requirements);
+}
+
 static int prepare(struct process *process, const struct pip *pip, const char *command,
 		   const char *dir, const struct strvec *requirements, struct error *err)
 {
@@ -171,7 +191,9 @@ json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 {
 	auto_free char *dir = scratch_make_dir(&pip->store->scratch, "pip", err);
 	auto_clear(process) struct process process = PROCESS_INIT;
-	if (prepare(&process, pip, "install", dir, requirements, err) < 0 ||
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	with_unindexed(&lines, pip, requirements);
+	if (prepare(&process, pip, "install", dir, &lines, err) < 0 ||
 	    add_list(&process, "constraint", dir, constraints, err) < 0)
 		return NULL;
 	/* What the recipe takes from conda-forge need not come from PyPI as well. */
@@ -182,7 +204,7 @@ json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 	return report ? json_incref(json_ensure(report, "install", json_array)) : NULL;
 }
 
-char *pip_download(const struct pip *pip, const struct strvec *requirements, struct error *err)
+static char *download(const struct pip *pip, const struct strvec *requirements, struct error *err)
 {
 	auto_free char *dir = scratch_make_dir(&pip->store->scratch, "wheels", err);
 	auto_clear(process) struct process process = PROCESS_INIT;
@@ -195,6 +217,13 @@ char *pip_download(const struct pip *pip, const struct strvec *requirements, str
 	return NULL;
 }
 
+char *pip_download(const struct pip *pip, const struct strvec *requirements, struct error *err)
+{
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	with_unindexed(&lines, pip, requirements);
+	return download(pip, &lines, err);
+}
+
 int pip_restore(const struct pip *pip, const struct pins *wheels, struct error *err)
 {
 	console_line("  download   %zu wheel%s, %s", wheels->count, text_plural(wheels->count),
@@ -203,9 +232,17 @@ int pip_restore(const struct pip *pip, const struct pins *wheels, struct error *
 	array_each (pin, wheels)
 		strvec_pushf(&requirements, "%s==%s --hash=sha256:%s", pin->name, pin->version,
 			     pin->sha256.hex);
+	/* Only the pinned ones are offered: pip might prefer another of the same version. */
+	auto_clear(strvec) struct strvec unindexed = STRVEC_INIT;
+	unindexed_list(pip->cell->pip_index, &unindexed);
+	array_each (pin, wheels)
+		strvec_each (path, &unindexed)
+			if (same(path_name(path), pin->path) &&
+			    checked_matches(path, pin->sha256.hex))
+				offer_wheel(&requirements, path);
 	auto_free char *dir = store_check_room(pip->store, 2 * pins_size(wheels), err) < 0
 				      ? NULL
-				      : pip_download(pip, &requirements, err);
+				      : download(pip, &requirements, err);
 	if (!dir)
 		return -1;
 	array_each (pin, wheels) {

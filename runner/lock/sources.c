@@ -19,7 +19,7 @@
 /* The last part of its address, as far as a pin can hold it. */
 static char *name_of(const struct origin *origin)
 {
-	auto_free char *path = xstrndup(origin->shown, strcspn(origin->shown, "?#"));
+	auto_free char *path = origin_without_query(origin->shown);
 	auto_free char *normal = path_normalize(path);
 	const char *name = path_name(normal);
 	name += strcspn(name, LETTERS DIGITS);

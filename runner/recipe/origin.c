@@ -63,11 +63,17 @@ void origin_set_replaces(struct origin *origin, const char *value)
 		strvec_push_owned(&origin->replaces, url_shown(url));
 }
 
+char *origin_without_query(const char *address)
+{
+	return url_is_remote(address) ? xstrndup(address, strcspn(address, "?#"))
+				      : xstrdup(address);
+}
+
 bool origin_names_archive(const char *address)
 {
 	static const char *const endings[] = {".tar",	 ".tar.gz", ".tgz",	".tar.bz2", ".tbz2",
 					      ".tar.xz", ".txz",    ".tar.zst", ".zip"};
-	auto_free char *path = xstrndup(address, strcspn(address, "?#"));
+	auto_free char *path = origin_without_query(address);
 	for (size_t i = 0; i < COUNT(endings); i++)
 		if (text_ends_with(path, endings[i]))
 			return true;

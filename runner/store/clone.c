@@ -1,6 +1,8 @@
 #include "store/clone.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "recipe/url.h"
 #include "store/git.h"
@@ -10,6 +12,27 @@
 #include "util/tree.h"
 
 enum { CLONE_TAGS_KEPT = 50 }; /* As in git_read_state(). */
+
+/*
+ * The command that serves the repository at an absolute path. safe.directory names a checkout as
+ * DIR, yet to fetch from it git wants DIR/.git named. So where git trusts the one, the other is
+ * added.
+ */
+static char *upload_pack_for(const char *path)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(process) struct process git = PROCESS_INIT;
+	auto_free char *repository = path_join(path, ".git");
+	struct stat st;
+	bool is_anothers = stat(repository, &st) == 0 && st.st_uid != geteuid();
+	if (!is_anothers || git_ask(&git, &ignored, path, "rev-parse", "--show-cdup", NULL) < 0)
+		return xstrdup("git-upload-pack");
+	/* Anything else means that git passed over this .git, and found one further up. */
+	if (!same(git.out.data, "\n"))
+		return xstrdup("git-upload-pack");
+	auto_free char *quoted = text_quoted(repository);
+	return xasprintf("git -c safe.directory=%s upload-pack", quoted);
+}
 
 /* Returns what to check out. Not every server gives one commit by its id, or a shallow fetch. */
 static char *fetch_rev(const struct clone *clone, const char *dir, struct error *err)
@@ -40,6 +63,10 @@ static int check_out(const struct clone *clone, const char *dir, struct error *e
 	if (path_make_dirs(dir, err) < 0 ||
 	    git_run(&git, err, dir, "init", "-q", "--template=", NULL) < 0 ||
 	    git_run(&git, err, dir, "config", "remote.origin.url", address, NULL) < 0)
+		return -1;
+	auto_free char *server = url_is_remote(address) ? NULL : upload_pack_for(address);
+	if (server &&
+	    git_run(&git, err, dir, "config", "remote.origin.uploadpack", server, NULL) < 0)
 		return -1;
 	auto_free char *commit = fetch_rev(clone, dir, err);
 	if (!commit || git_run(&git, err, dir, "checkout", "-q", "--detach", commit, NULL) < 0)
@@ -86,7 +113,8 @@ char *clone_find_ref(const char *path, const char *rev, struct error *err)
 	auto_clear(process) struct process git = PROCESS_INIT;
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
 	auto_free char *address = path_absolute(path);
-	if (git_run(&git, err, "/", "ls-remote", address, NULL) < 0)
+	auto_free char *server = upload_pack_for(address);
+	if (git_run(&git, err, "/", "ls-remote", "--upload-pack", server, address, NULL) < 0)
 		return NULL;
 	/* Lines are "ID\tNAME". After an annotated tag's comes "COMMIT\tNAME^{}". */
 	strvec_split(&lines, git.out.data, "\n");
@@ -111,10 +139,13 @@ bool clone_tags_differ(const char *path, const char *commit, const struct strvec
 	struct error ignored = ERROR_INIT;
 	auto_clear(process) struct process git = PROCESS_INIT;
 	auto_clear(strvec) struct strvec now = STRVEC_INIT;
+	/* git has let clone_find_ref() read it, though safe.directory may name only DIR/.git. */
+	auto_free char *real = path_absolute(path);
+	auto_free char *trust = xasprintf("safe.directory=%s", real);
 	/* A bundle cannot be asked, and neither can a git before 2.7. */
 	if (!path_is_dir(path) ||
-	    git_ask(&git, &ignored, path, "for-each-ref", "--format=%(objectname) %(refname)",
-		    "--merged", commit, "refs/tags", NULL) < 0)
+	    git_ask(&git, &ignored, path, "-c", trust, "for-each-ref",
+		    "--format=%(objectname) %(refname)", "--merged", commit, "refs/tags", NULL) < 0)
 		return false;
 	strvec_split(&now, git.out.data, "\n");
 	strvec_each (tag, tags)
@@ -128,7 +159,8 @@ bool clone_tags_differ(const char *path, const char *commit, const struct strvec
 	if (kept.count < CLONE_TAGS_KEPT)
 		return now.count != kept.count;
 	/* Of so many, a snapshot keeps only the nearest. It must have the one that describes it. */
-	if (git_ask(&git, &ignored, path, "describe", "--tags", "--abbrev=0", commit, NULL) < 0)
+	if (git_ask(&git, &ignored, path, "-c", trust, "describe", "--tags", "--abbrev=0", commit,
+		    NULL) < 0)
 		return false;
 	auto_free char *nearest = text_trimmed(git.out.data, git.out.len);
 	auto_free char *ending = xasprintf(" refs/tags/%s", nearest);

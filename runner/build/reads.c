@@ -40,17 +40,33 @@ static json_t *tree_of(const json_t *files)
 	return tree;
 }
 
-static char *describe_folder(const json_t *folder)
+static bool is_link(const char *about)
+{
+	return text_after(about, "link ") || text_after(about, "escaped link ");
+}
+
+static const char *kind_of(const json_t *entry)
+{
+	if (json_is_object(entry))
+		return "folder";
+	return is_link(json_string_value(entry)) ? "link" : "file";
+}
+
+/* A listing gives each name's kind too, which is all that `find -type f` goes by. */
+static char *describe_folder(const json_t *tree, const char *path)
 {
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	const char *key;
 	json_t *unused;
-	json_object_foreach ((json_t *)folder, key, unused)
+	json_object_foreach (json_object_get(tree, path), key, unused)
 		strvec_push(&names, key);
 	strvec_sort(&names);
 	struct digest digest = DIGEST_INIT;
-	strvec_each (name, &names)
+	strvec_each (name, &names) {
+		auto_free char *below = path_join(path, name);
 		digest_add_field(&digest, name);
+		digest_add_field(&digest, kind_of(json_object_get(tree, below)));
+	}
 	return xasprintf(LISTED_FOLDER "%.16s", digest_finish(&digest).hex);
 }
 
@@ -60,10 +76,9 @@ static char *describe(const json_t *tree, const char *path, unsigned uses)
 	if (!entry)
 		return xstrdup("absent");
 	if (json_is_object(entry))
-		return uses & TRACE_LISTED ? describe_folder(entry) : xstrdup("folder");
+		return uses & TRACE_LISTED ? describe_folder(tree, path) : xstrdup("folder");
 	const char *about = json_string_value(entry);
-	bool is_link = text_after(about, "link ") || text_after(about, "escaped link ");
-	if (uses & TRACE_READ || is_link)
+	if (uses & TRACE_READ || is_link(about))
 		return xstrdup(about);
 	bool is_empty = text_after(about, digest_of("", 0).hex);
 	return xasprintf("%sfile%s", is_empty ? "empty " : "",

@@ -4,7 +4,7 @@
  *
  *   SHA256, "SHA256 x"           a file that it read
  *   "file", "empty file" (" x")  one that it only found
- *   "folder", "folder DIGEST"    a folder that it found; one whose names it listed
+ *   "folder", "folder DIGEST"    a folder that it found; one whose names and their kinds it listed
  *   "link TARGET", "absent"
  *
  * The repository of `git = yes` is left out: to commit a lock would else make it stale.

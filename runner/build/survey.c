@@ -146,6 +146,19 @@ static char *backend_answer_path(const struct box *box, const struct store *stor
 	return answer_path(store, &question);
 }
 
+/* The file has the "patches" and "inputs" of the last answer for this cell, whatever was asked. */
+static char *last_asking_path(const struct cell *cell, const struct store *store)
+{
+	auto_free char *where =
+		cell->source ? path_absolute(cell->source) : xstrdup(cell->origins.items[0].shown);
+	auto_free char *recipe = path_absolute(cell->recipe);
+	struct digest question = DIGEST_INIT;
+	digest_add_field(&question, where);
+	digest_add_field(&question, recipe);
+	digest_add_field(&question, cell->name);
+	return answer_path(store, &question);
+}
+
 static int take_dependencies(struct cell *cell, const char *lines, struct error *err)
 {
 	if (value_requirements(&cell->wheel.dependencies, lines, err) < 0)
@@ -166,6 +179,73 @@ static bool may_list_requirements(const char *path)
 	return strstr(path, "requirements");
 }
 
+static bool may_have_read(const json_t *inputs, const char *file)
+{
+	/* A fetched source is not watched. */
+	if (!json_object_size(inputs) || json_object_get(inputs, file))
+		return true;
+	/* A folder that only a patch makes stands for all below it. */
+	const char *name;
+	json_t *about;
+	json_object_foreach ((json_t *)inputs, name, about)
+		if (same(json_string_value(about), "absent") && path_below(file, name))
+			return true;
+	return false;
+}
+
+static bool has_patch(const json_t *patches, const json_t *patch)
+{
+	for (size_t i = 0; i < json_array_size(patches); i++)
+		if (same(json_get_text(json_array_get(patches, i), "sha256"),
+			 json_get_text(patch, "sha256")))
+			return true;
+	return false;
+}
+
+/* Pushes the lists of requirements that are touched by the patches which `others` lacks. */
+static void list_patched(const json_t *patches, const json_t *others, const json_t *inputs,
+			 struct strvec *edited)
+{
+	for (size_t i = 0; i < json_array_size(patches); i++) {
+		const json_t *patch = json_array_get(patches, i);
+		if (has_patch(others, patch))
+			continue;
+		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+		auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+		base64_decode(json_get_text(patch, "base64"), &text);
+		strvec_split(&lines, text.data, "\n");
+		strvec_each (line, &lines) {
+			const char *written = text_after(line, "--- ");
+			if (!written)
+				written = text_after(line, "+++ ");
+			if (!written)
+				continue;
+			/* It may be followed by a time, and mostly starts with a/ or b/. */
+			auto_free char *whole = xstrndup(written, strcspn(written, "\t"));
+			const char *slash = strchr(whole, '/');
+			const char *file =
+				slash && !json_object_get(inputs, whole) ? slash + 1 : whole;
+			if (may_list_requirements(file) && may_have_read(inputs, file))
+				strvec_push_new(edited, file);
+		}
+	}
+}
+
+/* Other patches make another question, which has no answer to hold the source against. */
+static void compare_patches(const struct cell *cell, const struct store *store,
+			    struct strvec *edited)
+{
+	struct error ignored = ERROR_INIT;
+	auto_free char *path = last_asking_path(cell, store);
+	auto_json json_t *last = json_read(path, &ignored);
+	if (!last)
+		return;
+	const json_t *then = json_object_get(last, "patches");
+	const json_t *inputs = json_object_get(last, "inputs");
+	list_patched(cell->patches, then, inputs, edited);
+	list_patched(then, cell->patches, inputs, edited);
+}
+
 int survey_recall(struct cell *cell, const struct lock *lock, struct store *store,
 		  struct strvec *edited, struct error *err)
 {
@@ -174,8 +254,10 @@ int survey_recall(struct cell *cell, const struct lock *lock, struct store *stor
 	auto_free char *path = backend_answer_path(&box, store);
 	auto_json json_t *known = json_read(path, &ignored);
 	const json_t *inputs = json_object_get(known, "inputs");
-	if (!json_is_object(inputs))
+	if (!json_is_object(inputs)) {
+		compare_patches(cell, store, edited);
 		return 0;
+	}
 	auto_clear(reads_source) struct reads_source today = {0};
 	auto_clear(strvec) struct strvec changed = STRVEC_INIT;
 	if (cell->source && reads_compare(inputs, cell, &today, store, &changed, err) < 0)
@@ -193,12 +275,14 @@ int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, 
 {
 	const struct box box = box_for_asking(cell, lock, store);
 	auto_free char *path = backend_answer_path(&box, store);
+	auto_free char *last_path = last_asking_path(cell, store);
 	auto_clear(strbuf) struct strbuf lines = STRBUF_INIT;
 	auto_json json_t *inputs = NULL;
 	if (ready_box(&box, store, err) < 0 ||
 	    errand_dependencies(&box, store, &lines, &inputs, err) < 0) {
 		/* The last answer is of files that have changed since. */
 		unlink(path);
+		unlink(last_path);
 		if (err->status != EXIT_FAILED)
 			return -1;
 		/* It may need [build] to have run. If not, the build will fail the same way, and
@@ -211,7 +295,9 @@ int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, 
 	}
 	auto_json json_t *known =
 		json_pack("{s:o, s:O}", "answer", json_text(lines.data), "inputs", inputs);
-	if (json_write(known, path, err) < 0)
+	auto_json json_t *last =
+		json_pack("{s:O?, s:O}", "patches", cell->patches, "inputs", inputs);
+	if (json_write(known, path, err) < 0 || json_write(last, last_path, err) < 0)
 		return -1;
 	return take_dependencies(cell, lines.data, err);
 }

@@ -374,6 +374,25 @@ def test_every_file_that_the_backend_reads_counts(project, tmp):
     assert list(app.pins("test-pip")) == ["cudabox-test-c"] and is_fresh(app)
 
 
+def test_a_patch_to_a_file_that_the_backend_reads_counts(project, tmp):
+    def patch(name, new):
+        return {"fix.patch": f"--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-cudabox-test-a\n+{new}\n"}
+
+    app = wheel_project(project, tmp, {
+        "pyproject.toml": PYPROJECT.split("dependencies")[0] + 'dynamic = ["dependencies"]\n',
+        "own.py": BACKEND, "requirements.txt": "cudabox-test-a\n",
+        "docs/requirements.txt": "cudabox-test-a\n", **patch("docs/requirements.txt", "other")})
+    app.cudabox("lock")
+    app.recipe.write_text(app.recipe.read_text() + "[project]\npatches = fix.patch\n")
+    app.cudabox("lock", "--check")
+    for wanted in ("cudabox-test-b", "cudabox-test-c"):
+        write_files(app.dir, patch("requirements.txt", wanted))
+        assert "requirements.txt changed" in app.cudabox("lock", "--check", status=1).stderr
+        app.cudabox("lock")
+        app.cudabox("lock", "--check")
+        assert list(app.pins("test-pip")) == [wanted]
+
+
 def test_patches_are_in_the_sbom_and_the_statement(project):
     patch = "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n"
     app = project(project={"patches": "fix.patch"}, build="cp file /out",

@@ -151,6 +151,8 @@ CASES = {
     "a C++ standard that nvcc lacks": [(cu(KERNEL, "-std=c++23"), "CUDA 12.6 has no C..23")],
     "a host compiler that the project names": [(cu(KERNEL, "-ccbin /usr/bin/gcc-6"), "-ccbin g")],
     "clang": [({"build": "clang a.c"}, "compiler = clang")],
+    "a no-break space": [(c("int main() {}", command.replace("_", "\u00a0")), "Type a plain space")
+                         for command in ("gcc_a.c", "gcc a.c_-o a", "gcc -O2 -Wall_-c a.c")],
     "a program that no rule knows": [({"build": "frobnicate"}, "lacks the program frobnicate")],
     "the backend asks for more": [],  # test_wheel.py
     "a false abi3 tag": [],  # test_wheel.py

@@ -201,14 +201,31 @@ static bool is_drivers(const char *library)
 	return profile_matches(profile("gpus", "driver"), "libraries", library);
 }
 
+static const struct ini_section *group_of(const struct binary *binary)
+{
+	return bundle_nvidia_group(path_name(binary->path));
+}
+
+/* Whether one of NVIDIA's libraries among the outputs opens that name at run time. */
+static bool is_opened(const struct outputs *outputs, const char *library)
+{
+	if (!bundle_nvidia_group(library))
+		return false;
+	array_each (binary, &outputs->binaries)
+		if (group_of(binary) && profile_matches(group_of(binary), "opens", library))
+			return true;
+	return false;
+}
+
 /* As ldconfig would: `cp libk.so /out` leaves no libk.so.1, which is what programs ask for. */
 static int link_sonames(struct outputs *outputs, struct error *err)
 {
 	for (size_t i = 0; i < outputs->binaries.count; i++) {
 		const struct binary *binary = &outputs->binaries.items[i];
 		const char *soname = binary->linkage.soname;
-		if (!soname || strchr(soname, '/') || is_drivers(soname) ||
-		    !is_needed(outputs, soname))
+		if (!soname || strchr(soname, '/') || is_drivers(soname))
+			continue;
+		if (!is_needed(outputs, soname) && !is_opened(outputs, soname))
 			continue;
 		auto_free char *dir = path_dir(binary->path);
 		auto_free char *link = path_join(dir, soname);
@@ -217,6 +234,67 @@ static int link_sonames(struct outputs *outputs, struct error *err)
 		if (tree_put_symlink(&outputs->tree, link, path_name(binary->path), err) < 0)
 			return -1;
 		add_name(outputs, link, i);
+	}
+	return 0;
+}
+
+/* Whether it is what another library of the group opens, as NVRTC does its builtins. */
+static bool is_part(const struct binary *binary, const struct ini_section *group)
+{
+	const char *soname = binary->linkage.soname;
+	return soname && !strchr(soname, '/') && bundle_nvidia_group(soname) == group &&
+	       profile_matches(group, "opens", soname);
+}
+
+/* Whether the folder has that part under its SONAME, if only that of another release. */
+static bool has_part(const struct outputs *outputs, const char *dir, const char *soname)
+{
+	size_t stem = strcspn(soname, ".") + strlen(".so");
+	array_each (name, &outputs->names) {
+		const char *its_soname = outputs->binaries.items[name->binary].linkage.soname;
+		auto_free char *its_dir = path_dir(name->path);
+		if (same(its_dir, dir) && same(path_name(name->path), its_soname) &&
+		    strncmp(its_soname, soname, stem) == 0)
+			return true;
+	}
+	return false;
+}
+
+static int link_part(struct outputs *outputs, const char *dir, size_t index, struct error *err)
+{
+	const struct binary *part = &outputs->binaries.items[index];
+	auto_free char *link = path_join(dir, part->linkage.soname);
+	if (binary_at(outputs, link) || has_part(outputs, dir, part->linkage.soname))
+		return 0;
+	if (tree_has(&outputs->tree, link)) {
+		fail_check(err, "/out/%s is opened at run time, and is not a library", link);
+		return fail_hint(err, "Install /out/%s under that name.", part->path);
+	}
+	auto_free char *from = path_join(outputs->dir, link);
+	auto_free char *from_dir = path_dir(from);
+	auto_free char *to = path_join(outputs->dir, part->path);
+	auto_free char *target = path_relative(to, from_dir);
+	if (tree_put_symlink(&outputs->tree, link, target, err) < 0)
+		return -1;
+	add_name(outputs, link, index);
+	return 0;
+}
+
+/* NVIDIA's libraries look for their parts in the folder that they were opened in. */
+static int link_parts(struct outputs *outputs, struct error *err)
+{
+	for (size_t i = 0, count = outputs->names.count; i < count; i++) {
+		const char *path = outputs->names.items[i].path;
+		const struct binary *opener =
+			&outputs->binaries.items[outputs->names.items[i].binary];
+		const struct ini_section *group = group_of(opener);
+		if (!group || is_part(opener, group))
+			continue;
+		auto_free char *dir = path_dir(path);
+		for (size_t part = 0; part < outputs->binaries.count; part++)
+			if (is_part(&outputs->binaries.items[part], group) &&
+			    link_part(outputs, dir, part, err) < 0)
+				return -1;
 	}
 	return 0;
 }
@@ -397,7 +475,7 @@ static int mend_all(struct outputs *outputs, struct mending *mendings, struct er
 	for (size_t i = 0; i < outputs->binaries.count; i++) {
 		const struct binary *binary = &outputs->binaries.items[i];
 		/* NVIDIA's stay as they are. The RPATH of what loads them serves them too. */
-		const struct ini_section *nvidias = bundle_nvidia_group(path_name(binary->path));
+		const struct ini_section *nvidias = group_of(binary);
 		if (nvidias && check_essentials(outputs, binary, nvidias, err) < 0)
 			return -1;
 		if (!nvidias && mend(outputs, i, &mendings[i], err) < 0)
@@ -422,7 +500,7 @@ int siblings_join(const struct attempt *attempt, const char *out, struct error *
 		if (binary)
 			add_name(&outputs, link, binary - outputs.binaries.items);
 	}
-	if (link_sonames(&outputs, err) < 0)
+	if (link_sonames(&outputs, err) < 0 || link_parts(&outputs, err) < 0)
 		return -1;
 
 	auto_free struct mending *mendings =

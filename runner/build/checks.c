@@ -2,10 +2,14 @@
 
 #include "build/wheel.h"
 #include "inspect/audit.h"
+#include "inspect/copies.h"
+#include "inspect/devlink.h"
+#include "inspect/here.h"
 #include "inspect/linked_in.h"
 #include "inspect/loads.h"
 #include "inspect/policy.h"
 #include "inspect/reach.h"
+#include "inspect/resolve.h"
 #include "inspect/usage.h"
 #include "record/manifest.h"
 #include "util/file.h"
@@ -20,6 +24,10 @@ static const char *const cures[FAULT_KINDS] = {
 			   "with nvcc, or "
 			   "add the object\nthat 'nvcc -dlink' makes of them (for CMake: "
 			   "CUDA_RESOLVE_DEVICE_SYMBOLS).",
+	[FAULT_VERSION] = "Install the very library that it was linked to, or link it to the one "
+			  "that is installed.",
+	[FAULT_THIN] = "Make it without ar's T or --thin (for Meson: 'install: true'), or copy its "
+		       "members into a\nwhole one: ar rcs /out/libNAME.a $(ar t libNAME.a)",
 	[FAULT_SYSTEM] = "Something in it was built outside the box, or against a newer C++ "
 			 "runtime. Build that here too,\nor raise 'glibc' in [host].",
 	[FAULT_ARCH] =
@@ -34,10 +42,10 @@ static const char *const cures[FAULT_KINDS] = {
 
 /* Reading NVIDIA's static libraries takes long, so it is done only where it can change a finding.
  */
-static int audit_outputs(json_t *audit, const struct attempt *attempt, const char *out,
-			 struct error *err)
+static int audit_outputs(json_t *audit, json_t *links, const struct attempt *attempt,
+			 const char *out, struct error *err)
 {
-	struct audit_options options = {.spool_dir = attempt->work};
+	struct audit_options options = {.spool_dir = attempt->work, .links = links};
 	if (audit_path(audit, ".", out, &options, err) < 0)
 		return -1;
 	if (!linked_in_may_matter(audit))
@@ -53,12 +61,16 @@ int checks_audit(const struct attempt *attempt, const char *out, json_t *manifes
 		 struct error *err)
 {
 	json_t *audit = json_ensure(manifest, "audit", json_object);
-	if (audit_outputs(audit, attempt, out, err) < 0)
+	auto_json json_t *links = json_object();
+	if (audit_outputs(audit, links, attempt, out, err) < 0)
 		return -1;
+	resolve_files(audit, links);
 	json_t *loads = loads_find(audit, out, attempt->box, attempt->work, err);
 	if (!loads)
 		return -1;
 	json_object_set_new(manifest, "loads", loads);
+	devlink_resolve(audit, audit);
+	devlink_resolve(audit, loads);
 	return 0;
 }
 
@@ -84,10 +96,9 @@ static void note_findings(struct journal *journal, const json_t *manifest,
 		journal_note(journal, "and %zu more; 'cudabox audit' shows each file",
 			     remarks->count - FINDINGS_SHOWN);
 
-	auto_json json_t *total =
-		audit_total(json_object_get(manifest, "audit"), json_object_get(manifest, "loads"));
-	bool is_wheel = journal->attempt->box->cell->wheel.dir;
-	auto_free char *objection = policy_host_objection(total, !is_wheel);
+	auto_free char *objection =
+		here_objection(json_object_get(manifest, "audit"),
+			       json_object_get(manifest, "loads"), journal->attempt->box);
 	if (objection)
 		journal_note(journal, "the outputs cannot run on this host: %s", objection);
 }
@@ -121,17 +132,24 @@ static int check_use_of_cuda(const struct attempt *attempt, const json_t *manife
 			     struct error *err)
 {
 	const struct cell *cell = attempt->box->cell;
-	auto_json json_t *total = audit_total(json_object_get(manifest, "audit"), NULL);
-	if (!cell->archs.count || !has_products(manifest) || reach_has_code(total))
+	if (!cell->archs.count || !has_products(manifest))
+		return 0;
+	const json_t *audit = json_object_get(manifest, "audit");
+	auto_json json_t *own = copies_left_out(audit, attempt->box);
+	auto_json json_t *total = audit_total(own, NULL);
+	bool has_only_copies = json_object_size(audit) && !json_object_size(own);
+	if (has_only_copies || reach_has_code(total))
 		return 0;
 	auto_free char *out = path_join(attempt->folder, OUTPUTS_DIR);
-	int used = usage_find(out, json_object_get(manifest, "loads"), attempt->box, attempt->work,
-			      err);
+	int used = usage_find(out, own, json_object_get(manifest, "loads"), attempt->box,
+			      attempt->work, err);
 	if (used)
 		return used < 0 ? -1 : 0;
 
 	fail_check(err, "audit: this is a CPU build: the outputs have no device code, and do not "
 			"use CUDA");
+	if (json_object_size(own) < json_object_size(audit))
+		fail_hint(err, "Copies of others' libraries among them do not count.");
 	if (cell->wheel.dir)
 		fail_hint(err, "Turn the project's CUDA option on in [env], as in 'CMAKE_ARGS = "
 			       "-DUSE_CUDA=ON' or 'FORCE_CUDA = 1'.");

@@ -2,11 +2,13 @@
 
 #include "cli/command.h"
 #include "inspect/audit.h"
+#include "inspect/devlink.h"
 #include "inspect/fatbin.h"
 #include "inspect/loads.h"
 #include "inspect/needs.h"
 #include "inspect/policy.h"
 #include "inspect/reach.h"
+#include "inspect/resolve.h"
 #include "recipe/value.h"
 #include "record/manifest.h"
 #include "util/console.h"
@@ -29,6 +31,8 @@ static void print_device(const json_t *facts, const json_t *reach)
 	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
 	strbuf_addf(&text, "%s%s", sizes, *sizes && !reach_has_code(facts) ? "; no kernels" : "");
 	print_row("code", text.data);
+	auto_free char *embedded = fatbin_sizes_text(json_object_get(facts, "embedded"));
+	print_row("embedded", embedded);
 
 	static const char *const lists[][2] = {{"gpus", "GPUs"}, {"gpus_partly", "in part"}};
 	for (size_t i = 0; i < COUNT(lists); i++) {
@@ -62,6 +66,10 @@ static void print_facts(const char *path, const json_t *facts)
 	print_row("systems", *oldest ? text : systems ? "none that cudabox knows" : "");
 	print_list("needs", json_object_get(facts, "needs"));
 	print_list("not seen", json_object_get(facts, "not_seen"));
+	auto_clear(strvec) struct strvec missed = STRVEC_INIT;
+	json_get_keys(json_object_get(facts, "misses"), &missed);
+	auto_free char *misses = strvec_join(&missed, ", ");
+	print_row("misses", misses);
 	print_list("RPATH", json_object_get(facts, "rpath"));
 	print_device(facts, reach);
 }
@@ -121,6 +129,8 @@ static void add_recorded(json_t *found, json_t *loads, const char *path)
 {
 	auto_json json_t *manifest = manifest_around(path);
 	loads_select(loads, json_object_get(manifest, "loads"), found);
+	devlink_resolve(found, json_object_get(manifest, "audit"));
+	devlink_resolve(found, json_object_get(manifest, "loads"));
 	const char *name;
 	json_t *facts;
 	json_object_foreach (found, name, facts)
@@ -130,10 +140,12 @@ static void add_recorded(json_t *found, json_t *loads, const char *path)
 static int read_files(json_t *audit, json_t *loads, const struct strvec *operands,
 		      struct error *err)
 {
+	auto_json json_t *links = json_object();
 	strvec_each (path, operands) {
 		auto_json json_t *found = json_object();
 		auto_free char *name = path_normalize(path);
-		if (audit_path(found, name, path, &(struct audit_options){0}, err) < 0) {
+		if (audit_path(found, name, path, &(struct audit_options){.links = links}, err) <
+		    0) {
 			err->status = EXIT_USAGE;
 			return -1;
 		}
@@ -142,6 +154,8 @@ static int read_files(json_t *audit, json_t *loads, const struct strvec *operand
 		add_recorded(found, loads, path);
 		json_object_update(audit, found);
 	}
+	resolve_files(audit, links);
+	devlink_resolve(audit, audit);
 	return json_object_size(audit) ? 0 : fail_usage(err, "there is nothing to audit");
 }
 
@@ -154,7 +168,8 @@ static json_t *describe_total(const json_t *audit, const json_t *loads)
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 	json_get_texts(json_object_get(total, "needs"), &needs);
 	strvec_each (library, &needs)
-		if (!json_object_get(loads, library) && !loads_is_the_systems(library))
+		if (!json_object_get(loads, library) && !loads_is_the_systems(library) &&
+		    !audit_includes(audit, library))
 			json_add_new_text(json_ensure(total, "not_seen", json_array), library);
 	return total;
 }
@@ -214,8 +229,8 @@ const struct command command_audit = {
 	.summary = "Show what programs, libraries, wheels or folders need in order to run",
 	.details =
 		"Exits with 1 if a file misses what --glibc, --arch or --driver asks, is damaged,\n"
-		"lacks its device link, has an RPATH into the driver's stubs, or is a copy of a\n"
-		"driver library.",
+		"lacks its device link, a symbol version or its members, has an RPATH into the\n"
+		"driver's stubs, or is a copy of a driver library.",
 	.options = TAKES(GLIBC) | TAKES(ARCH) | TAKES(DISPATCH) | TAKES(DRIVER) | TAKES(JSON),
 	.least = 1,
 	.most = SIZE_MAX,

@@ -4,14 +4,17 @@
 #include <string.h>
 
 #include "inspect/binaries.h"
+#include "inspect/copies.h"
 #include "inspect/fatbin.h"
 #include "inspect/needs.h"
+#include "inspect/thin.h"
 #include "recipe/profile.h"
 #include "util/text.h"
 
 struct auditing {
 	json_t *audit;
 	const json_t *library_prints;
+	json_t *links;
 	json_t *current; /* The facts of the file last visited, which the audit owns. */
 };
 
@@ -102,6 +105,12 @@ static int read_facts(const struct auditing *auditing, const struct binary *bina
 	case FORMAT_AR:
 		json_set_text(facts, "kind", "static library");
 		return 0;
+	case FORMAT_THIN_AR:
+		json_set_text(facts, "kind", "thin archive");
+		return thin_list_members(binary->span,
+					 json_ensure(json_ensure(facts, "linking", json_object),
+						     "members", json_array),
+					 err);
 	default:
 		mark_foreign(facts, binary->platform);
 		return 0;
@@ -115,6 +124,9 @@ static void add_member(json_t *library, const char *name, const json_t *facts)
 	if (json_object_get(library, "platform"))
 		return;
 	fatbin_merge(library, facts);
+	const json_t *embedded = json_object_get(facts, "embedded");
+	if (embedded)
+		fatbin_merge(json_ensure(library, "embedded", json_object), embedded);
 	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
 	json_get_texts(json_object_get(json_object_get(facts, "device"), "sets"), &sets);
 	strvec_each (set, &sets) {
@@ -131,6 +143,13 @@ static int add_binary(const struct binary *binary, void *context, struct error *
 	auto_json json_t *facts = json_object();
 	if (read_facts(auditing, binary, facts, err) < 0)
 		return -1;
+	/* NVIDIA's libraries know which of their data serves which GPU. */
+	if (copies_is_nvidias(binary->name, facts))
+		json_object_del(facts, "embedded");
+	if (binary->bundle) {
+		auto_free char *archive = json_name(binary->bundle);
+		json_set_text(facts, "archive", archive);
+	}
 	if (binary->member) {
 		add_member(auditing->current, binary->member, facts);
 	} else {
@@ -148,19 +167,40 @@ static void add_damaged(const char *name, const char *why, void *context)
 		 json_pack("{s:s, s:o}", "kind", "damaged", "error", json_text(why)));
 }
 
+static char *normal_name(const char *path)
+{
+	auto_free char *name = json_name(path);
+	return path_normalize(name);
+}
+
+static void add_link(const char *name, const char *target, void *context)
+{
+	const struct auditing *auditing = context;
+	auto_free char *from = normal_name(name);
+	auto_free char *to = normal_name(target);
+	json_set_text(auditing->links, from, to);
+}
+
 int audit_bytes(json_t *audit, const char *name, struct bytes bytes, struct error *err)
 {
 	struct auditing auditing = {.audit = audit};
-	const struct binary_visitor visitor = {add_binary, add_damaged, &auditing, NULL};
+	const struct binary_visitor visitor = {
+		.visit = add_binary, .note_damage = add_damaged, .context = &auditing};
 	return binaries_walk_span(name, span_of(bytes), &visitor, err);
 }
 
 int audit_path(json_t *audit, const char *name, const char *path,
 	       const struct audit_options *options, struct error *err)
 {
-	struct auditing auditing = {.audit = audit, .library_prints = options->library_prints};
-	const struct binary_visitor visitor = {add_binary, add_damaged, &auditing,
-					       options->spool_dir};
+	struct auditing auditing = {
+		.audit = audit, .library_prints = options->library_prints, .links = options->links};
+	const struct binary_visitor visitor = {
+		.visit = add_binary,
+		.note_damage = add_damaged,
+		.context = &auditing,
+		.spool_dir = options->spool_dir,
+		.note_link = options->links ? add_link : NULL,
+	};
 	return binaries_walk(name, path, &visitor, err);
 }
 
@@ -175,42 +215,48 @@ json_t *audit_loose_code(const json_t *audit)
 	json_t *loose = json_object(), *facts;
 	const char *path;
 	json_object_foreach ((json_t *)audit, path, facts)
-		if (audit_is_loose_code(facts))
-			fatbin_merge(loose, facts);
+		fatbin_merge(loose, audit_is_loose_code(facts)
+					    ? facts
+					    : json_object_get(facts, "embedded"));
 	fatbin_pool(loose, "sets");
 	return loose;
 }
 
-static void add_to_total(json_t *total, const json_t *files)
+/* `files` are the audit itself, or what it loads. */
+static void add_to_total(json_t *total, const json_t *audit, const json_t *files)
 {
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	json_get_keys(files, &paths);
 	strvec_each (path, &paths) {
-		json_t *facts = json_object_get(files, path), *need;
-		const char *family;
+		const json_t *facts = json_object_get(files, path);
+		const json_t *user = files == audit ? facts : NULL;
 		if (!audit_is_loose_code(facts))
 			fatbin_merge(total, facts);
-		json_object_foreach (json_object_get(facts, "versions"), family, need)
-			needs_raise(total, family, json_get_text(need, "version"),
+		for (const struct family *family = families; family < families + FAMILY_COUNT;
+		     family++) {
+			const json_t *need =
+				json_object_get(json_object_get(facts, "versions"), family->name);
+			if (!need ||
+			    (family->is_optional && audit_supplies(audit, user, family->library)))
+				continue;
+			needs_raise(total, family->name, json_get_text(need, "version"),
 				    json_string_value(
 					    json_array_get(json_object_get(need, "symbols"), 0)));
+		}
 	}
 }
 
 json_t *audit_total(const json_t *audit, const json_t *loads)
 {
 	json_t *total = audit_loose_code(audit);
-	add_to_total(total, audit);
-	add_to_total(total, loads);
-	for (const struct family *family = families; family < families + FAMILY_COUNT; family++)
-		if (family->is_optional && audit_includes(audit, family->library))
-			json_object_del(json_object_get(total, "versions"), family->name);
+	add_to_total(total, audit, audit);
+	add_to_total(total, audit, loads);
 
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 	auto_clear(strvec) struct strvec indirect = STRVEC_INIT;
 	audit_list_needs(loads, &indirect);
 	strvec_each (library, &indirect)
-		if (!audit_includes(audit, library))
+		if (!audit_supplies(audit, NULL, library))
 			strvec_push(&needs, library);
 	json_get_keys(loads, &needs);
 	audit_list_needs(audit, &needs);
@@ -228,6 +274,31 @@ bool audit_includes(const json_t *audit, const char *library)
 	return false;
 }
 
+static bool misses(const json_t *facts, const char *library)
+{
+	return json_object_get(json_object_get(facts, "misses"), library);
+}
+
+bool audit_supplies(const json_t *audit, const json_t *user, const char *library)
+{
+	if (!audit_includes(audit, library))
+		return false;
+	if (user)
+		return !misses(user, library);
+	/* A library of the box gets the copy only if one of the outputs has loaded it. */
+	bool is_loaded = false;
+	const char *path;
+	json_t *facts;
+	json_object_foreach ((json_t *)audit, path, facts) {
+		auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+		json_get_texts(json_object_get(facts, "needs"), &needs);
+		if (misses(facts, library))
+			return false;
+		is_loaded |= strvec_has(&needs, library);
+	}
+	return is_loaded;
+}
+
 void audit_list_needs(const json_t *audit, struct strvec *libraries)
 {
 	auto_json json_t *included = json_object();
@@ -241,7 +312,7 @@ void audit_list_needs(const json_t *audit, struct strvec *libraries)
 		auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 		json_get_texts(json_object_get(facts, "needs"), &needs);
 		strvec_each (library, &needs)
-			if (!json_object_get(included, library))
+			if (!json_object_get(included, library) || misses(facts, library))
 				strvec_push_new(libraries, library);
 	}
 	strvec_sort(libraries);

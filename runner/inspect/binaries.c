@@ -5,6 +5,7 @@
 #include "inspect/elf.h"
 #include "inspect/fatbin.h"
 #include "inspect/members.h"
+#include "inspect/thin.h"
 #include "store/unpack.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -102,6 +103,8 @@ static enum format format_of(const char *name, struct span head)
 		return FORMAT_FATBIN;
 	if (span_has_at(head, 0, "!<arch>\n"))
 		return text_ends_with(name, ".deb") ? FORMAT_BUNDLE : FORMAT_AR;
+	if (span_has_at(head, 0, THIN_MAGIC))
+		return FORMAT_THIN_AR;
 	if (is_bundle(name, head))
 		return FORMAT_BUNDLE;
 	return is_ptx(name, head) ? FORMAT_PTX : FORMAT_OTHER;
@@ -109,7 +112,10 @@ static enum format format_of(const char *name, struct span head)
 
 static struct binary identify(const char *name, const char *member, struct span span)
 {
-	struct binary binary = {name, member, format_of(member ? member : name, span), NULL, span};
+	struct binary binary = {.name = name,
+				.member = member,
+				.format = format_of(member ? member : name, span),
+				.span = span};
 	if (binary.format == FORMAT_FOREIGN)
 		binary.platform = foreign_platform(span);
 	return binary;
@@ -120,8 +126,28 @@ struct walk {
 	struct unpack_limits left;
 };
 
-static int enter(struct walk *walk, const char *name, struct span span, int depth,
-		 struct error *err);
+static int enter(struct walk *walk, const struct binary *binary, int depth, struct error *err);
+
+/* An absolute target starts at `root`, which is "" outside archives. */
+static void note_symlink(const struct binary_visitor *visitor, const char *root, const char *name,
+			 const char *target)
+{
+	auto_free char *dir = path_dir(name);
+	auto_free char *whole = xasprintf("%s/%s", *target == '/' ? root : dir, target);
+	visitor->note_link(name, whole, visitor->context);
+}
+
+static void note_member_link(const struct binary_visitor *visitor, const char *bundle,
+			     const struct members *members)
+{
+	auto_free char *name = xasprintf("%s/%s", bundle, members->name);
+	if (members->symlink) {
+		note_symlink(visitor, bundle, name, members->symlink);
+	} else if (members->hardlink) {
+		auto_free char *target = xasprintf("%s/%s", bundle, members->hardlink);
+		visitor->note_link(name, target, visitor->context);
+	}
+}
 
 /* Unpacks all of the member at hand if it is a binary. Returns 1 if so. */
 static int unpack_binary(struct walk *walk, struct members *members, struct error *err)
@@ -147,11 +173,14 @@ static int enter_member(struct walk *walk, const struct binary *archive,
 	struct span span = spool_span(&members->spool);
 	if (archive->format == FORMAT_BUNDLE) {
 		auto_free char *path = xasprintf("%s/%s", archive->name, members->name);
-		return enter(walk, path, span, depth + 1, err);
+		struct binary inner = identify(path, NULL, span);
+		inner.bundle = archive->name;
+		return enter(walk, &inner, depth + 1, err);
 	}
 	const struct binary member = identify(archive->name, members->name, span);
 	/* A linker does not look into an archive within a static library. */
-	if (member.format == FORMAT_AR || member.format == FORMAT_BUNDLE)
+	if (member.format == FORMAT_AR || member.format == FORMAT_THIN_AR ||
+	    member.format == FORMAT_BUNDLE)
 		return 0;
 	if (walk->visitor->visit(&member, walk->visitor->context, err) < 0)
 		return fail_wrap(err, "member %s", members->name);
@@ -168,6 +197,8 @@ static int enter_archive(struct walk *walk, const struct binary *archive, int de
 		if (is_binary < 0 ||
 		    (is_binary && enter_member(walk, archive, &members, depth, err) < 0))
 			return -1;
+		if (walk->visitor->note_link)
+			note_member_link(walk->visitor, archive->name, &members);
 	}
 	return more;
 }
@@ -183,19 +214,17 @@ static int visit(struct walk *walk, const struct binary *binary, int depth, stru
 	return binary->format == FORMAT_AR ? enter_archive(walk, binary, depth, err) : 0;
 }
 
-static int enter(struct walk *walk, const char *name, struct span span, int depth,
-		 struct error *err)
+static int enter(struct walk *walk, const struct binary *binary, int depth, struct error *err)
 {
-	const struct binary binary = identify(name, NULL, span);
 	struct error problem = ERROR_INIT;
-	if (visit(walk, &binary, depth, &problem) == 0)
+	if (visit(walk, binary, depth, &problem) == 0)
 		return interrupt_check(err);
 	if (problem.status != EXIT_FAILED) {
 		*err = problem;
 		return -1;
 	}
 	if (walk->visitor->note_damage)
-		walk->visitor->note_damage(name, problem.message, walk->visitor->context);
+		walk->visitor->note_damage(binary->name, problem.message, walk->visitor->context);
 	return 0;
 }
 
@@ -204,7 +233,8 @@ int binaries_walk_span(const char *name, struct span span, const struct binary_v
 {
 	struct walk walk = {visitor, UNPACK_LIMITS};
 	span.spool_dir = visitor->spool_dir;
-	return enter(&walk, name, span, 0, err);
+	const struct binary binary = identify(name, NULL, span);
+	return enter(&walk, &binary, 0, err);
 }
 
 static int walk_file(const char *name, int dir_fd, const char *path,
@@ -223,9 +253,14 @@ struct folder {
 static int walk_entry(const struct tree_entry *entry, void *context, struct error *err)
 {
 	const struct folder *folder = context;
+	auto_free char *name = path_join(folder->name, entry->path);
+	if (S_ISLNK(entry->st.st_mode) && folder->visitor->note_link) {
+		auto_free char *target = path_read_link_at(entry->dir_fd, entry->name);
+		if (target)
+			note_symlink(folder->visitor, "", name, target);
+	}
 	if (!S_ISREG(entry->st.st_mode))
 		return 0;
-	auto_free char *name = path_join(folder->name, entry->path);
 	return walk_file(name, entry->dir_fd, entry->name, folder->visitor, err);
 }
 

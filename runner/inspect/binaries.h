@@ -10,6 +10,7 @@ enum format {
 	FORMAT_FATBIN,
 	FORMAT_PTX,
 	FORMAT_AR,
+	FORMAT_THIN_AR,
 	FORMAT_BUNDLE, /* A wheel, zip, tarball or .deb. It is entered, but not visited. */
 };
 
@@ -19,6 +20,7 @@ struct binary {
 	enum format format;
 	const char *platform; /* Of a foreign one. */
 	struct span span;
+	const char *bundle; /* The innermost that it lies in, or NULL. */
 };
 
 struct binary_visitor {
@@ -31,6 +33,8 @@ struct binary_visitor {
 	void (*note_damage)(const char *name, const char *why, void *context);
 	void *context;
 	const char *spool_dir; /* As a span's. */
+	/* For each link. Both paths are named as binaries are. May be NULL. */
+	void (*note_link)(const char *name, const char *target, void *context);
 };
 
 int binaries_walk_span(const char *name, struct span span, const struct binary_visitor *visitor,

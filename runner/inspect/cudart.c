@@ -82,7 +82,8 @@ static int read_member(const struct binary *binary, void *context, struct error 
 
 int cudart_read(struct cudart *cudart, const char *path, const char *spool_dir, struct error *err)
 {
-	const struct binary_visitor visitor = {read_member, NULL, cudart, spool_dir};
+	const struct binary_visitor visitor = {
+		.visit = read_member, .context = cudart, .spool_dir = spool_dir};
 	return binaries_walk(path, path, &visitor, err);
 }
 

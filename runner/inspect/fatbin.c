@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "inspect/expand.h"
+#include "inspect/ptx.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
@@ -294,6 +295,39 @@ static int search(struct span rest, const struct fatbin_reading *reading, struct
 	return 0;
 }
 
+/* Data may hold anything, so what is not a whole and sound fat binary is passed over. */
+static int search_data(struct span rest, const struct fatbin_reading *reading, struct error *err)
+{
+	const struct bytes magic = {whole_magic, sizeof(whole_magic) - 1};
+	while ((rest = span_from(rest, span_find(rest, 0, magic))).length) {
+		struct span body;
+		if (!next_container(&rest, &body)) {
+			rest = span_from(rest, magic.length);
+			continue;
+		}
+		auto_json json_t *found = json_object();
+		struct fatbin_reading apart = *reading;
+		struct error damage = ERROR_INIT;
+		apart.facts = found;
+		if (read_container(body, &apart, &damage) == 0 &&
+		    json_object_get(json_object_get(found, "device"), "sets")) {
+			json_t *embedded = json_ensure(reading->facts, "embedded", json_object);
+			fatbin_merge(embedded, found);
+			fatbin_pool(embedded, "sets");
+		}
+		if (interrupt_check(err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Where bin2c, xxd, .incbin and `ld -b binary` put a file. */
+static bool is_data(const struct section *section)
+{
+	return text_after(section->name, ".rodata") || text_after(section->name, ".data") ||
+	       text_after(section->name, ".lrodata") || text_after(section->name, ".ldata");
+}
+
 int fatbin_read_elf(const struct elf_file *elf, const struct fatbin_reading *reading,
 		    struct error *err)
 {
@@ -308,6 +342,9 @@ int fatbin_read_elf(const struct elf_file *elf, const struct fatbin_reading *rea
 			same(section.name, ".nv_fatbin") ||
 			(elf->header.e_type == ET_REL && same(section.name, "__nv_relfatbin"));
 		if (counts && fatbin_read(section.contents, reading, err) < 0)
+			return -1;
+		if (is_data(&section) && !reading->is_library_code &&
+		    search_data(section.contents, reading, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -339,6 +376,8 @@ int fatbin_read_ptx(struct span span, json_t *facts, struct error *err)
 	struct short_text arch = word_after(span, ".target sm_");
 	if (!*arch.text)
 		return fail_check(err, "it has no .target");
+	if (ptx_is_cut_short(span))
+		return fail_check(err, "it is cut short");
 	raise_version(add_lone_image(facts, "compute", arch.text, span.length, ptx_has_code(span)),
 		      "ptx", word_after(span, ".version ").text);
 	return 0;

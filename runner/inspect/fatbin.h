@@ -23,7 +23,7 @@ struct fatbin_reading {
 
 /* Any number of fat binaries, end to end. */
 int fatbin_read(struct span span, const struct fatbin_reading *reading, struct error *err);
-/* Those that a program, library or object holds. */
+/* Those that a program, library or object holds. Those in its data go to "embedded". */
 int fatbin_read_elf(const struct elf_file *elf, const struct fatbin_reading *reading,
 		    struct error *err);
 int fatbin_read_cubin(struct span span, json_t *facts, struct error *err);

@@ -9,7 +9,9 @@ bool linked_in_may_matter(const json_t *audit)
 	const char *path;
 	json_t *facts;
 	json_object_foreach ((json_t *)audit, path, facts)
-		if (json_array_size(json_object_get(json_object_get(facts, "device"), "sets")) > 1)
+		if (json_array_size(json_object_get(json_object_get(facts, "device"), "sets")) >
+			    1 ||
+		    json_object_get(facts, "embedded"))
 			return true;
 	return false;
 }
@@ -31,7 +33,8 @@ json_t *linked_in_prints(const struct box *box, const char *spool_dir, struct er
 	profile_list(&globs, profile("audit", "dispatch"), "static");
 	lookup_static(box, &globs, &paths);
 	auto_json json_t *prints = json_object();
-	const struct binary_visitor visitor = {add_prints, NULL, prints, spool_dir};
+	const struct binary_visitor visitor = {
+		.visit = add_prints, .context = prints, .spool_dir = spool_dir};
 	strvec_each (path, &paths)
 		if (binaries_walk(path, path, &visitor, err) < 0)
 			return NULL;

@@ -47,7 +47,7 @@ static int list_shipped(json_t *shipped, const json_t *audit, const char *out, s
 	json_t *facts;
 	json_object_foreach ((json_t *)audit, path, facts) {
 		json_put(shipped, path_name(path), json_true());
-		/* The audit does not list the links of an archive, so those are taken on trust. */
+		/* Where an archive lacks the link, the file that needs it has that in "misses". */
 		auto_free char *file = path_join(out, path);
 		if (!path_exists(file))
 			json_put(shipped, json_get_text(facts, "soname"), json_true());
@@ -55,8 +55,16 @@ static int list_shipped(json_t *shipped, const json_t *audit, const char *out, s
 	return tree_walk(out, note_link, shipped, err);
 }
 
-static bool is_shipped(const struct loading *loading, const char *library)
+/* The output of that name, if the loader would not find it for a binary with these facts. */
+static json_t *missed_copy(const json_t *facts, const char *library)
 {
+	return json_object_get(json_object_get(facts, "misses"), library);
+}
+
+static bool is_shipped(const struct loading *loading, const json_t *facts, const char *library)
+{
+	if (missed_copy(facts, library))
+		return false;
 	bool is_beside = text_after(library, "$ORIGIN/") || text_after(library, "${ORIGIN}/");
 	return json_object_get(loading->shipped, is_beside ? path_name(library) : library);
 }
@@ -93,8 +101,9 @@ static int load(struct loading *loading, const struct user *user, const char *li
 	if (!facts) {
 		if (!loads_is_the_systems(library))
 			json_put(loading->loads, library,
-				 json_pack("{s:s, s:o}", "kind", "missing", "needed_by",
-					   json_text(user->name)));
+				 json_pack("{s:s, s:o, s:O*}", "kind", "missing", "needed_by",
+					   json_text(user->name), "lies_at",
+					   missed_copy(user->facts, library)));
 		return 0;
 	}
 	json_put(loading->loads, library, json_incref(facts));
@@ -102,6 +111,7 @@ static int load(struct loading *loading, const struct user *user, const char *li
 	int result = follow(loading, &(struct user){library, facts, dir}, err);
 	/* Without namespaces it names the store, which differs from host to host. */
 	json_object_del(facts, "rpath");
+	json_object_del(facts, "linking");
 	return result;
 }
 
@@ -111,7 +121,8 @@ static int follow(struct loading *loading, const struct user *user, struct error
 	json_get_texts(json_object_get(user->facts, "needs"), &needs);
 	strvec_each (library, &needs) {
 		bool is_settled = json_object_get(loading->loads, library) ||
-				  is_shipped(loading, library) || is_never_the_boxes(library);
+				  is_shipped(loading, user->facts, library) ||
+				  is_never_the_boxes(library);
 		if (!is_settled && load(loading, user, library, err) < 0)
 			return -1;
 	}
@@ -163,6 +174,10 @@ char *loads_gap(const json_t *loads, const char *library)
 {
 	const json_t *facts = json_object_get(loads, library);
 	const char *kind = json_get_text(facts, "kind");
+	if (json_object_get(facts, "lies_at"))
+		return xasprintf("%s needs %s, and the loader would not find it at %s",
+				 json_get_text(facts, "needed_by"), library,
+				 json_get_text(facts, "lies_at"));
 	if (same(kind, "missing"))
 		return xasprintf("%s needs %s, which is neither among the outputs nor in the box",
 				 json_get_text(facts, "needed_by"), library);

@@ -1,7 +1,8 @@
 /*
  * The libraries that a cell's outputs load from the box, and those that these load in turn. They
  * are kept in the manifest as "loads": name -> facts as audit.h has them, but without "rpath". One
- * that is nowhere to be found has the "kind" missing, and "needed_by".
+ * that is nowhere to be found has the "kind" missing, and "needed_by"; and "lies_at" if an output
+ * has its name.
  */
 #pragma once
 

@@ -88,6 +88,8 @@ int members_next(struct members *members, struct error *err)
 		/* libarchive gives no name that the locale cannot spell. */
 		members->name = members->name ? members->name : "(a name that is not UTF-8)";
 	} while (same(members->name, "/") || same(members->name, "//"));
+	members->symlink = archive_entry_symlink(entry);
+	members->hardlink = archive_entry_hardlink(entry);
 	members->mtime = archive_entry_mtime(entry);
 	members->mode = archive_entry_mode(entry);
 	return interrupt_check(err) < 0 ? -1 : 1;

@@ -6,7 +6,8 @@
 struct members {
 	struct archive *archive;
 	struct members_input *input;
-	const char *name; /* These are of the member at hand. */
+	const char *name;		/* These are of the member at hand. */
+	const char *symlink, *hardlink; /* Its target, if it is such a link. */
 	time_t mtime;
 	mode_t mode;
 	struct strbuf contents; /* As far as members_read() has read them. */

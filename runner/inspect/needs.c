@@ -5,6 +5,7 @@
 #include "util/text.h"
 
 enum { SYMBOLS_KEPT = 5, VERSIONS_MAX = 0x8000, ENTRIES_MAX = 2000, NAME_MAX_LENGTH = 65536 };
+enum { DEVICE_LINKS_MAX = 20000, DEVICE_LINK_LENGTH_MAX = 1024 };
 
 /* nvcc -rdc makes each object call a function of this name, which the device link defines. */
 #define DEVICE_LINK_SYMBOL "__cudaRegisterLinkedBinary_"
@@ -21,7 +22,7 @@ const struct family families[FAMILY_COUNT] = {
 
 /* Found as the loader finds them, since a file need not have section headers. */
 struct tables {
-	struct span dynamic, strings, versions, version_numbers;
+	struct span dynamic, strings, versions, version_numbers, definitions;
 	bool has_versions;
 };
 
@@ -48,12 +49,19 @@ static int find_tables(const struct elf_file *elf, struct tables *tables, struct
 			tables->strings = elf_at_address(elf, entry.d_un.d_ptr);
 		if (entry.d_tag == DT_VERSYM)
 			tables->version_numbers = elf_at_address(elf, entry.d_un.d_ptr);
+		if (entry.d_tag == DT_VERDEF)
+			tables->definitions = elf_at_address(elf, entry.d_un.d_ptr);
 		if (entry.d_tag == DT_VERNEED) {
 			tables->versions = elf_at_address(elf, entry.d_un.d_ptr);
 			tables->has_versions = true;
 		}
 	}
 	return 0;
+}
+
+static json_t *linking_of(json_t *facts)
+{
+	return json_ensure(facts, "linking", json_object);
 }
 
 static int read_dynamic(const struct tables *tables, json_t *facts, struct error *err)
@@ -72,6 +80,8 @@ static int read_dynamic(const struct tables *tables, json_t *facts, struct error
 			json_set_text(facts, "soname", text);
 			continue;
 		}
+		if (entry.d_tag == DT_RUNPATH)
+			json_object_set_new(linking_of(facts), "runpath", json_true());
 		const char *list = is_rpath ? "rpath" : "needs";
 		strvec_each (item, &items)
 			json_add_new_text(json_ensure(facts, list, json_array), item);
@@ -112,6 +122,10 @@ static void versions_clear(struct versions *versions)
 static void add_version(struct versions *versions, unsigned number, const char *library,
 			const char *name, json_t *facts)
 {
+	json_t *wants = json_ensure(linking_of(facts), "wants", json_object);
+	auto_json json_t *key = json_text(library ? library : "");
+	json_add_new_text(json_ensure(wants, json_string_value(key), json_array), name);
+
 	if (same(name, "GLIBC_ABI_DT_RELR"))
 		needs_raise(facts, "GLIBC", "2.36", "packed relocations");
 	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
@@ -149,6 +163,34 @@ static int read_versions(const struct tables *tables, struct versions *versions,
 	return 0;
 }
 
+static void read_definitions(const struct tables *tables, json_t *facts)
+{
+	auto_json json_t *names = json_array();
+	GElf_Verdef definition = {.vd_next = 1};
+	for (uint64_t at = 0; definition.vd_next; at += definition.vd_next) {
+		GElf_Verdaux first;
+		/* Part of the list would make the other versions seem to be absent. */
+		if (json_array_size(names) == ENTRIES_MAX ||
+		    !span_read(tables->definitions, at, &definition, sizeof(definition)) ||
+		    !span_read(tables->definitions, at + definition.vd_aux, &first, sizeof(first)))
+			return;
+		auto_free char *name = span_text(tables->strings, first.vda_name);
+		if (!name || strlen(name) > NAME_MAX_LENGTH)
+			return;
+		json_array_append_new(names, json_text(name));
+	}
+	json_object_set(linking_of(facts), "defines", names);
+}
+
+static void note_device_link(json_t *facts, const char *list, const char *name)
+{
+	if (!text_after(name, DEVICE_LINK_SYMBOL) || strlen(name) > DEVICE_LINK_LENGTH_MAX)
+		return;
+	json_t *names = json_ensure(facts, list, json_array);
+	if (json_array_size(names) < DEVICE_LINKS_MAX)
+		json_array_append_new(names, json_text(name));
+}
+
 static void read_symbols(const struct elf_file *elf, const struct tables *tables,
 			 const struct versions *versions, json_t *facts)
 {
@@ -156,14 +198,19 @@ static void read_symbols(const struct elf_file *elf, const struct tables *tables
 	struct window numbers = {.span = tables->version_numbers};
 	for (symbols_open(&symbols, elf); symbols_next_undefined(&symbols);) {
 		auto_free char *name = symbols_name(&symbols);
-		if (text_after(name, DEVICE_LINK_SYMBOL) && !json_object_get(facts, "unlinked"))
-			json_set_text(facts, "unlinked", name);
+		note_device_link(facts, "unlinked", name);
 		GElf_Versym number;
 		if (!window_read(&numbers, symbols.index * sizeof(number), &number, sizeof(number)))
 			continue;
 		array_each (version, versions)
 			if (version->number == number % VERSIONS_MAX)
 				needs_raise(facts, version->family, version->text.text, name);
+	}
+	for (symbols_open(&symbols, elf); symbols_next_defined(&symbols);) {
+		if (!span_has_at(symbols.names, symbols.symbol.st_name, DEVICE_LINK_SYMBOL))
+			continue;
+		auto_free char *name = symbols_name(&symbols);
+		note_device_link(facts, "device_links", name);
 	}
 }
 
@@ -176,6 +223,7 @@ int needs_read(const struct elf_file *elf, json_t *facts, struct error *err)
 	if (find_tables(elf, &tables, err) < 0 || read_dynamic(&tables, facts, err) < 0 ||
 	    read_versions(&tables, &versions, facts, err) < 0)
 		return -1;
+	read_definitions(&tables, facts);
 	read_symbols(elf, &tables, &versions, facts);
 	return 0;
 }

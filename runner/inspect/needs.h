@@ -15,7 +15,7 @@ struct family {
 enum { FAMILY_COUNT = 7 };
 extern const struct family families[FAMILY_COUNT];
 
-/* Sets "soname", "needs", "rpath", "versions" and "unlinked" in facts, as audit.h has them. */
+/* Sets in facts all that audit.h lists from "soname" to "linking". */
 int needs_read(const struct elf_file *elf, json_t *facts, struct error *err);
 /* Raises the version that facts need of a family. symbol may be NULL. */
 void needs_raise(json_t *facts, const char *family, const char *version, const char *symbol);

@@ -1,7 +1,5 @@
 #include "inspect/policy.h"
 
-#include <fcntl.h>
-#include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +8,6 @@
 #include "inspect/needs.h"
 #include "inspect/reach.h"
 #include "recipe/profile.h"
-#include "util/loader.h"
 #include "util/text.h"
 
 struct judging {
@@ -83,8 +80,10 @@ static void check_system(const struct judging *judging, const struct subject *su
 			check_version(judging, subject, family, glibc, glibc);
 			continue;
 		}
-		bool is_shipped =
-			family->is_optional && audit_includes(judging->audit, family->library);
+		const json_t *user = subject->is_loaded ? NULL : subject->facts;
+		bool is_shipped = family->is_optional &&
+				  *reach_version(subject->facts, family->name) &&
+				  audit_supplies(judging->audit, user, family->library);
 		if (!is_shipped && !same(family->library, too_new) &&
 		    check_version(judging, subject, family, profile_value(baseline, family->name),
 				  baseline->name))
@@ -105,10 +104,31 @@ static void check_kind(const struct judging *judging, const struct subject *subj
 		find(judging->judgement, true, FAULT_FOREIGN,
 		     "%s is for %s, and cannot run on x86-64 Linux with glibc", subject->name,
 		     json_get_text(subject->facts, "platform"));
-	if (json_object_get(subject->facts, "unlinked"))
-		find(judging->judgement, true, FAULT_UNLINKED,
-		     "%s lacks its device link, so it cannot be loaded: %s is undefined",
-		     subject->name, json_get_text(subject->facts, "unlinked"));
+}
+
+/* What it cannot be loaded or linked without. */
+static void check_lacks(struct judgement *judgement, const char *path, const json_t *facts)
+{
+	const json_t *symbol = json_array_get(json_object_get(facts, "unlinked"), 0);
+	if (symbol)
+		find(judgement, true, FAULT_UNLINKED,
+		     "%s lacks its device link, so it cannot be loaded: %s is undefined", path,
+		     json_string_value(symbol));
+	const json_t *lack = json_object_get(facts, "lacks_version");
+	if (lack)
+		find(judgement, true, FAULT_VERSION,
+		     "%s cannot be loaded: it needs the symbol version %s, which %s lacks", path,
+		     json_get_text(lack, "version"), json_get_text(lack, "library"));
+	if (json_object_get(facts, "lacks_part"))
+		find(judgement, true, FAULT_OTHER,
+		     "%s cannot open its parts (%s); pack them beside it, with the links that "
+		     "$CUDA_HOME/lib64 has for them",
+		     path, json_get_text(facts, "lacks_part"));
+	if (json_object_get(facts, "lacks_member"))
+		find(judgement, true, FAULT_THIN,
+		     "%s is a thin archive: it only names its members, and %s is not among the "
+		     "files",
+		     path, json_get_text(facts, "lacks_member"));
 }
 
 static void check_links(struct judgement *judgement, const char *path, const json_t *facts)
@@ -247,6 +267,16 @@ static void check_device(const struct judging *judging, const struct subject *su
 		     demands->driver);
 }
 
+static char *name_of_loose_code(const json_t *audit, const struct strvec *paths)
+{
+	strvec_each (path, paths)
+		if (json_object_get(json_object_get(audit, path), "embedded"))
+			return xasprintf("the code that is loaded by hand, such as the fat binary "
+					 "embedded in %s,",
+					 path);
+	return xstrdup("the loose cubin and PTX code");
+}
+
 static void judge_files(const struct judging *judging)
 {
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
@@ -254,13 +284,15 @@ static void judge_files(const struct judging *judging)
 	strvec_each (path, &paths) {
 		const struct subject file = {path, json_object_get(judging->audit, path), false};
 		check_kind(judging, &file);
+		check_lacks(judging->judgement, path, file.facts);
 		check_system(judging, &file);
 		check_links(judging->judgement, path, file.facts);
 		if (!audit_is_loose_code(file.facts))
 			check_device(judging, &file);
 	}
 	auto_json json_t *loose = audit_loose_code(judging->audit);
-	check_device(judging, &(struct subject){"the loose cubin and PTX code", loose, false});
+	auto_free char *name = name_of_loose_code(judging->audit, &paths);
+	check_device(judging, &(struct subject){name, loose, false});
 }
 
 static void judge_loads(const struct judging *judging, const json_t *loads)
@@ -272,7 +304,12 @@ static void judge_loads(const struct judging *judging, const json_t *loads)
 		const struct subject loaded = {name, json_object_get(loads, library), true};
 		auto_free char *gap = loads_gap(loads, library);
 		if (gap)
-			find(judging->judgement, judging->demands->strict, FAULT_OTHER, "%s", gap);
+			find(judging->judgement, judging->demands->strict, FAULT_OTHER, "%s%s", gap,
+			     json_object_get(loaded.facts, "lies_at")
+				     ? ";\npack the two together, with the library under that "
+				       "name, and link with an RPATH\nsuch as "
+				       "-Wl,-rpath,'$ORIGIN/../lib'"
+				     : "");
 		check_system(judging, &loaded);
 		check_device(judging, &loaded);
 	}
@@ -356,51 +393,4 @@ void judgement_clear(struct judgement *judgement)
 {
 	strvec_clear(&judgement->faults);
 	strvec_clear(&judgement->remarks);
-}
-
-/* A library names each version that it defines. */
-static bool host_defines(const char *library, const char *family, const char *version)
-{
-	struct error ignored = ERROR_INIT;
-	struct span span;
-	auto_free char *path = *version ? loader_find(library) : NULL;
-	auto_close int fd = path ? span_open_at(&span, AT_FDCWD, path, &ignored) : -1;
-	auto_free char *name = xasprintf("%s_%s", family, version);
-	return fd < 0 || span_find(span, 0, (struct bytes){name, strlen(name) + 1}) < span.length;
-}
-
-static char *runtime_objection(const json_t *total, const struct strvec *needs)
-{
-	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
-		const char *version = reach_version(total, family->name);
-		if (!family->library || !strvec_has(needs, family->library) ||
-		    host_defines(family->library, family->name, version))
-			continue;
-		return xasprintf("its %.*s lacks %s_%s; %san older compiler avoids that",
-				 (int)strcspn(family->library, "."), family->library, family->name,
-				 version,
-				 family->is_optional ? "" : "'cxx_runtime = baseline' or ");
-	}
-	return NULL;
-}
-
-char *policy_host_objection(const json_t *total, bool check_libraries)
-{
-	if (version_compare(reach_version(total, "GLIBC"), gnu_get_libc_version()) > 0)
-		return xasprintf("they need glibc %s, and it has %s; lower 'glibc' in [host]",
-				 reach_version(total, "GLIBC"), gnu_get_libc_version());
-
-	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
-	auto_clear(strvec) struct strvec missing = STRVEC_INIT;
-	json_get_texts(json_object_get(total, "needs"), &needs);
-	char *objection = runtime_objection(total, &needs);
-	if (objection)
-		return objection;
-	strvec_each (library, &needs) {
-		auto_free char *found = check_libraries ? loader_find(library) : xstrdup("");
-		if (!found)
-			strvec_push(&missing, library);
-	}
-	auto_free char *list = strvec_join(&missing, ", ");
-	return missing.count ? xasprintf("it has no %s", list) : NULL;
 }

@@ -23,6 +23,8 @@ enum fault {
 	FAULT_DAMAGED,
 	FAULT_FOREIGN,
 	FAULT_UNLINKED,
+	FAULT_VERSION,
+	FAULT_THIN,
 	FAULT_SYSTEM,
 	FAULT_ARCH,
 	FAULT_ARCH_OF_LOADED,
@@ -44,9 +46,3 @@ void policy_judge(struct judgement *judgement, const json_t *audit, const json_t
  */
 json_t *policy_judge_gpu(struct judgement *judgement, const json_t *audit, const json_t *gpu);
 void judgement_clear(struct judgement *judgement);
-
-/*
- * Why this very host cannot run the files of that total, or NULL. A wheel's libraries are pip's
- * business, so they need not be checked.
- */
-char *policy_host_objection(const json_t *total, bool check_libraries);

@@ -16,7 +16,7 @@ enum { PREFIX_MAX = 512, TARGETS_MAX = 100000 };
 enum { LTO_UNDEFINED = 2, LTO_TAIL = 14 };
 
 struct search {
-	const json_t *loads;
+	const json_t *own, *loads;
 	struct lookup lookup;
 	struct strvec symbols, texts;
 	struct cudart cudart;
@@ -117,7 +117,9 @@ static bool calls_library_with_kernels(struct search *search, const struct elf_f
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 	json_get_texts(json_object_get(facts, "needs"), &needs);
 	strvec_each (library, &needs) {
-		if (!reach_has_code(json_object_get(search->loads, library)))
+		/* A copy among the outputs is not among the loads, so it is known by its name. */
+		if (!reach_has_code(json_object_get(search->loads, library)) &&
+		    !profile_matches(profile("audit", "dispatch"), "shared", library))
 			continue;
 		auto_free char *path = lookup_shared(&search->lookup, library);
 		if (path && imports_from(elf, path))
@@ -186,14 +188,13 @@ static bool refers_to_cuda(const struct search *search, const struct elf_file *e
 static int examine(const struct binary *binary, void *context, struct error *err)
 {
 	struct search *search = context;
-	if (search->found || binary->format != FORMAT_ELF)
+	auto_free char *name = json_name(binary->name);
+	if (search->found || binary->format != FORMAT_ELF || !json_object_get(search->own, name))
 		return 0;
 	auto_clear(elf_file) struct elf_file elf = {0};
 	auto_json json_t *facts = json_object();
 	if (elf_file_open(&elf, binary->span, err) < 0 || needs_read(&elf, facts, err) < 0)
 		return -1;
-	if (profile_matches(profile("audit", "use"), "runtime", json_get_text(facts, "soname")))
-		return 0;
 	uint64_t runtime = 0;
 	bool has_runtime = cudart_locate(&search->cudart, &elf, &runtime);
 	note_symbols(search, &elf, has_runtime);
@@ -202,10 +203,11 @@ static int examine(const struct binary *binary, void *context, struct error *err
 	return 0;
 }
 
-int usage_find(const char *out, const json_t *loads, const struct box *box, const char *spool_dir,
-	       struct error *err)
+int usage_find(const char *out, const json_t *own, const json_t *loads, const struct box *box,
+	       const char *spool_dir, struct error *err)
 {
 	auto_clear(search) struct search search = {
+		.own = own,
 		.loads = loads,
 		.lookup = {.box = box},
 		.imported = json_object(),
@@ -221,7 +223,8 @@ int usage_find(const char *out, const json_t *loads, const struct box *box, cons
 	if (runtimes.count && cudart_read(&search.cudart, runtimes.items[0], spool_dir, err) < 0)
 		return -1;
 
-	const struct binary_visitor visitor = {examine, NULL, &search, spool_dir};
+	const struct binary_visitor visitor = {
+		.visit = examine, .context = &search, .spool_dir = spool_dir};
 	if (binaries_walk(".", out, &visitor, err) < 0)
 		return -1;
 	return search.found || imports_cuda(&search);

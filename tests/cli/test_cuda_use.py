@@ -5,7 +5,7 @@ import pytest
 
 from harness.archives import zipped
 from harness.paths import cached
-from harness.project import Project
+from harness.project import KERNEL, Project
 from harness.usage import CPU_ONLY, SOURCES, USING_CUDA, script
 
 CPU_BUILD = "this is a CPU build"
@@ -61,3 +61,23 @@ def test_a_wheel_is_judged_by_its_members(project, built, case, status):
 def test_outputs_of_text_alone_pass(project):
     app = project(cuda="12.6", build="nvcc --version >/out/version; echo 1 2 3 >/out/cloud.ptx")
     assert "device code" not in app.run() and app.manifest["audit"] == {}
+
+
+@pytest.mark.parametrize("own, status", [
+    ("gcc idle.c -o /out/a", 1),
+    ("gcc idle.c -o /out/a -Wl,--no-as-needed /out/libcurand.so.10", 1),
+    ("gcc calls.c -o /out/a /out/libcurand.so.10", 0),
+    ("true", 0),
+], ids=["beside it", "linked to it", "calling it", "the copy alone"])
+def test_a_copy_of_nvidias_library_does_not_hide_a_cpu_build(project, own, status):
+    def build(folder):
+        app = Project.create(folder / "app", cuda="12.6", files={
+            "k.cu": KERNEL + 'extern "C" int curandGetVersion() { return 0; }'},
+            build="nvcc -shared -Xcompiler -fPIC -Xlinker -soname=libcurand.so.10 k.cu -o /out/library")
+        app.run()
+        shutil.copy(app.out / "library", folder)
+        shutil.rmtree(app.dir)
+    app = project(cuda="12.6", build=f"cp libcurand.so.10 /out; {own}", files={
+        "libcurand.so.10": (cached("made-up-curand-1", build) / "library").read_bytes(),
+        "idle.c": "int main() {}", "calls.c": "int curandGetVersion(); int main() { curandGetVersion(); }"})
+    assert (CPU_BUILD in app.run(status=status)) == bool(status)

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import struct
+import subprocess
 
 import pytest
 
@@ -251,3 +252,48 @@ def test_an_ordinary_user_without_namespaces_records_the_same_loads(linking):
     app.as_ordinary_user()
     app.run("--isolation", "paths")
     assert app.manifest["loads"] == loads
+
+
+def test_embedded_fat_binaries_count_together_as_loose_code_does(project):
+    app = project(cuda={"version": "12.6", "arch": "80"}, files={"k.cu": KERNEL}, build="""
+        for arch in 70 80; do
+            nvcc -fatbin -gencode arch=compute_$arch,code=sm_$arch k.cu -o $arch.fatbin
+            bin2c -n image$arch $arch.fatbin >$arch.c
+        done
+        head -c 100 80.fatbin >cut.fatbin; bin2c -c -n cut cut.fatbin >cut.c
+        gcc -shared -fPIC -xc++ 70.c cut.c -o /out/a.so""")
+    assert "embedded in a.so, cannot run on sm_80: it has only sm_70" in app.run(status=1)
+    app.edit("-o /out/a.so", "-o /out/a.so; gcc -c 80.c; ar rc /out/b.a 80.o")
+    assert "sm_70 (V100) to sm_89 (L40)" in runs_on(app.run())
+
+
+def test_ptx_that_is_cut_short_is_damaged(project):
+    whole = (binaries() / "k.ptx").read_text()
+    app = project(files={"whole.ptx": whole + '// {\n/*/ ( */ .file 1 "a\\"{.cu"\n',
+                         "body.ptx": whole[:whole.rindex("}")], "head.ptx": whole[:whole.index(".param") + 9]})
+    app.cudabox("audit", "whole.ptx")
+    for name in ("body.ptx", "head.ptx"):
+        assert "it is cut short" in app.cudabox("audit", name, status=1).stderr
+
+
+def test_a_need_of_a_prebuilt_library_gets_a_cure_that_works(project, serve, tmp):
+    maker = project("maker", files={"new.cpp": NEW_CXX}, host={"cxx_runtime": "full"},
+                    build="g++ -shared -fPIC -Wl,-soname,libdeep.so -o /out/libdeep.so new.cpp")
+    maker.shell("mkdir old; cp -L /opt/cudabox/baseline/lib/libstdc++.so.6 old")
+    old_host = {"LD_LIBRARY_PATH": shutil.move(maker.dir / "old", tmp)}
+    said = maker.run(env=old_host)
+    assert "which libdeep.so needs" in said and "'cxx_runtime = baseline'" in said
+
+    add_wheel(tmp / "index", "cudabox-test-deep", "1.0", {"deep/libdeep.so": (maker.out / "libdeep.so").read_bytes()})
+    app = project(host={"pip": "cudabox-test-deep", "pip_index": serve(tmp / "index"), "cxx_runtime": "full"},
+                  files={"a.c": "void deep(); int main() { deep(); }"},
+                  build="deep=$(find /opt/cudabox/pip -name libdeep.so); g++ -o /out/a -xc a.c -xnone $deep; true")
+    app.shell("true")  # The host's libarchive, which unpacks the package, needs the host's libstdc++.
+    said = app.run(env=old_host)
+    assert "which the box's libdeep.so needs" in said and "baseline" not in said
+    app.edit("true", "cp $deep /out; true")
+    said = app.run(env=old_host)
+    assert "which libdeep.so needs" in said and "baseline" not in said
+    app.edit("true", re.search(r"'(cp .*)' to the build", said)[1])
+    assert "cannot run on this host" not in app.run(env=old_host)
+    subprocess.run(app.out / "a", env=old_host, check=True)

@@ -4,8 +4,8 @@
 
 #include "inspect/audit.h"
 #include "inspect/fatbin.h"
-#include "inspect/policy.h"
 #include "inspect/reach.h"
+#include "inspect/resolve.h"
 #include "lock/apt.h"
 #include "lock/lock.h"
 #include "recipe/keys.h"
@@ -224,10 +224,10 @@ static bool take_binary(const char *bytes, size_t length)
 	struct error err = ERROR_INIT;
 	auto_json json_t *audit = json_object();
 	CU_ASSERT(audit_bytes(audit, sample_name, (struct bytes){bytes, length}, &err) == 0);
+	resolve_files(audit, NULL);
 	auto_json json_t *total = audit_total(audit, NULL);
 	auto_json json_t *reach = reach_describe(total);
 	auto_free char *sizes = fatbin_sizes_text(total);
-	auto_free char *objection = policy_host_objection(total, false);
 	auto_free char *written = json_dumps(audit, 0);
 	CU_ASSERT(written != NULL);
 	return reach_has_code(total);

@@ -1,0 +1,38 @@
+#include "inspect/copies.h"
+
+#include "inspect/lookup.h"
+#include "util/file.h"
+
+static bool is_named(const char *path, const json_t *facts, const char *section, const char *key)
+{
+	return profile_matches(profile("audit", section), key, path_name(path)) ||
+	       profile_matches(profile("audit", section), key, json_get_text(facts, "soname"));
+}
+
+bool copies_is_nvidias(const char *path, const json_t *facts)
+{
+	return is_named(path, facts, "copies", "closed");
+}
+
+static bool box_has_it(struct lookup *lookup, const char *path, const json_t *facts)
+{
+	const char *soname = json_get_text(facts, "soname");
+	auto_free char *found = lookup_shared(lookup, *soname ? soname : path_name(path));
+	return found != NULL;
+}
+
+json_t *copies_left_out(const json_t *audit, const struct box *box)
+{
+	auto_clear(lookup) struct lookup lookup = {.box = box};
+	json_t *own = json_object(), *facts;
+	const char *path;
+	json_object_foreach ((json_t *)audit, path, facts) {
+		bool is_copy = copies_is_nvidias(path, facts) ||
+			       is_named(path, facts, "system", "versioned") ||
+			       (is_named(path, facts, "copies", "open") &&
+				box_has_it(&lookup, path, facts));
+		if (!is_copy)
+			json_object_set(own, path, facts);
+	}
+	return own;
+}

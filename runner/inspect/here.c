@@ -1,0 +1,103 @@
+#include "inspect/here.h"
+
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+
+#include "inspect/audit.h"
+#include "inspect/lookup.h"
+#include "inspect/needs.h"
+#include "inspect/reach.h"
+#include "util/loader.h"
+
+/* A library names each version that it defines. */
+static bool host_serves(const json_t *facts, const struct family *family)
+{
+	const char *version = reach_version(facts, family->name);
+	struct error ignored = ERROR_INIT;
+	struct span span;
+	auto_free char *path = *version ? loader_find(family->library) : NULL;
+	auto_close int fd = path ? span_open_at(&span, AT_FDCWD, path, &ignored) : -1;
+	auto_free char *name = xasprintf("%s_%s", family->name, version);
+	return fd < 0 || span_find(span, 0, (struct bytes){name, strlen(name) + 1}) < span.length;
+}
+
+/* Pushes the files that need more of a family than the host has. */
+static void list_unserved(const json_t *files, const struct family *family, struct strvec *unserved)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	json_get_keys(files, &paths);
+	strvec_each (path, &paths)
+		if (!host_serves(json_object_get(files, path), family))
+			strvec_push(unserved, path);
+}
+
+static char *objection_to(const struct family *family, const json_t *facts, const char *name,
+			  const char *cure)
+{
+	return xasprintf("its %.*s lacks %s_%s, which %s needs;\n%s",
+			 (int)strcspn(family->library, "."), family->library, family->name,
+			 reach_version(facts, family->name), name, cure);
+}
+
+/* No setting of the compiler changes what a prebuilt library needs, so those are blamed first. */
+static char *runtime_objection(const json_t *audit, const json_t *loads, const struct box *box,
+			       const struct family *family)
+{
+	auto_free char *for_prebuilt =
+		box->cell->wheel.dir
+			? xstrdup("that comes prebuilt, so choose an older release of its package")
+			: xasprintf("that comes prebuilt, so choose an older release of its "
+				    "package, or add\n'cp -L /usr/lib64/%s /out' to the build",
+				    family->library);
+	auto_clear(strvec) struct strvec loaded = STRVEC_INIT;
+	list_unserved(loads, family, &loaded);
+	if (loaded.count) {
+		auto_free char *name = xasprintf("the box's %s", loaded.items[0]);
+		return objection_to(family, json_object_get(loads, loaded.items[0]), name,
+				    for_prebuilt);
+	}
+
+	auto_clear(lookup) struct lookup lookup = {.box = box};
+	auto_clear(strvec) struct strvec outputs = STRVEC_INIT;
+	list_unserved(audit, family, &outputs);
+	strvec_each (path, &outputs) {
+		const json_t *facts = json_object_get(audit, path);
+		const char *soname = json_get_text(facts, "soname");
+		auto_free char *original = *soname ? lookup_shared(&lookup, soname) : NULL;
+		if (original)
+			return objection_to(family, facts, path, for_prebuilt);
+	}
+	if (!outputs.count)
+		return NULL;
+	return objection_to(family, json_object_get(audit, outputs.items[0]), outputs.items[0],
+			    family->is_optional
+				    ? "an older compiler avoids that"
+				    : "'cxx_runtime = baseline' or an older compiler avoids that");
+}
+
+char *here_objection(const json_t *audit, const json_t *loads, const struct box *box)
+{
+	auto_json json_t *total = audit_total(audit, loads);
+	if (version_compare(reach_version(total, "GLIBC"), gnu_get_libc_version()) > 0)
+		return xasprintf("they need glibc %s, and it has %s; lower 'glibc' in [host]",
+				 reach_version(total, "GLIBC"), gnu_get_libc_version());
+
+	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+	json_get_texts(json_object_get(total, "needs"), &needs);
+	for (const struct family *family = families; family < families + FAMILY_COUNT; family++)
+		if (family->library && strvec_has(&needs, family->library) &&
+		    !host_serves(total, family))
+			return runtime_objection(audit, loads, box, family);
+
+	/* A wheel's libraries are pip's business. */
+	if (box->cell->wheel.dir)
+		return NULL;
+	auto_clear(strvec) struct strvec missing = STRVEC_INIT;
+	strvec_each (library, &needs) {
+		auto_free char *found = loader_find(library);
+		if (!found)
+			strvec_push(&missing, library);
+	}
+	auto_free char *list = strvec_join(&missing, ", ");
+	return missing.count ? xasprintf("it has no %s", list) : NULL;
+}

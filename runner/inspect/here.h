@@ -1,0 +1,7 @@
+/* Whether the host that has built the outputs can run them. */
+#pragma once
+
+#include "box/box.h"
+
+/* Why it cannot, and what would help; or NULL. `loads` is as loads.h has it. */
+char *here_objection(const json_t *audit, const json_t *loads, const struct box *box);

@@ -1,0 +1,7 @@
+/* A check of PTX text that needs no assembler. */
+#pragma once
+
+#include "inspect/span.h"
+
+/* Whether it ends within braces, parentheses or a block comment, as most that is cut short does. */
+bool ptx_is_cut_short(struct span text);

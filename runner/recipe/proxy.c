@@ -1,9 +1,9 @@
 #include "recipe/proxy.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "recipe/credential.h"
+#include "recipe/url.h"
 #include "util/text.h"
 
 char *proxy_with_escaped_login(const char *value)
@@ -14,20 +14,7 @@ char *proxy_with_escaped_login(const char *value)
 		return xstrdup(value);
 	const char *after_scheme = text_after(value + strspn(value, LETTERS DIGITS), "://");
 	const char *login = after_scheme ? after_scheme : value;
-	const char *colon = strchr(login, ':');
-
-	struct strbuf escaped = STRBUF_INIT;
-	strbuf_add(&escaped, value, login - value);
-	for (const char *c = login; c < end; c++) {
-		bool is_escape =
-			*c == '%' && isxdigit((unsigned char)c[1]) && isxdigit((unsigned char)c[2]);
-		if (is_escape || c == colon || strchr(LETTERS DIGITS "._~-", *c))
-			strbuf_addc(&escaped, *c);
-		else
-			strbuf_addf(&escaped, "%%%02X", (unsigned char)*c);
-	}
-	strbuf_adds(&escaped, end);
-	return strbuf_take(&escaped);
+	return url_with_escaped_part(value, login, end);
 }
 
 void proxy_escape_variables(void)

@@ -22,16 +22,13 @@ char *url_escaped(const char *path)
 	return strbuf_take(&url);
 }
 
-char *url_with_escaped_login(const char *url)
+char *url_with_escaped_part(const char *url, const char *login, const char *end)
 {
-	const char *separator = strstr(url, "://");
-	struct credential login;
-	if (!separator || !credential_find_login(separator, &login))
-		return xstrdup(url);
+	const char *colon = strchr(login, ':');
+
 	struct strbuf escaped = STRBUF_INIT;
-	strbuf_add(&escaped, url, login.start - url);
-	const char *colon = strchr(login.start, ':');
-	for (const char *c = login.start; c < login.end - 1; c++) {
+	strbuf_add(&escaped, url, login - url);
+	for (const char *c = login; c < end; c++) {
 		bool is_escape =
 			*c == '%' && isxdigit((unsigned char)c[1]) && isxdigit((unsigned char)c[2]);
 		if (is_escape || c == colon || strchr(LETTERS DIGITS "._~-", *c))
@@ -39,8 +36,17 @@ char *url_with_escaped_login(const char *url)
 		else
 			strbuf_addf(&escaped, "%%%02X", (unsigned char)*c);
 	}
-	strbuf_adds(&escaped, login.end - 1);
+	strbuf_adds(&escaped, end);
 	return strbuf_take(&escaped);
+}
+
+char *url_with_escaped_login(const char *url)
+{
+	const char *separator = strstr(url, "://");
+	struct credential login;
+	if (!separator || !credential_find_login(separator, &login))
+		return xstrdup(url);
+	return url_with_escaped_part(url, login.start, login.end - 1);
 }
 
 static bool is_named(const char *parameter, const char *names)

@@ -7,6 +7,8 @@
 char *url_escaped(const char *path);
 /* The same URL with its password escaped, where the user has typed that as it is. */
 char *url_with_escaped_login(const char *url);
+/* The same for a login that is known to run from `login` up to the '@' at `end`. */
+char *url_with_escaped_part(const char *url, const char *login, const char *end);
 /* Without user, password, and any parameter that may be a secret. A path stays as it is. */
 char *url_shown(const char *url);
 /*

@@ -25,14 +25,12 @@ static bool find_value(const char *text, const char *from, const char *name, str
 		if (is_spaced && !is_key)
 			continue;
 		const char *start = sign + 1 + (is_spaced ? strspn(sign + 1, " \t") : 0);
-		if (is_spaced)
-			*value = (struct value){start, start + strcspn(start, "\r\n")};
-		else if (*start == '\'' || *start == '"')
-			*value = (struct value){
-				start + 1,
-				start + 1 + strcspn(start + 1, (char[]){*start, '\n', '\0'})};
-		else
-			*value = (struct value){start, start + strcspn(start, " \t\r\n;&|)")};
+		const char *ends = is_spaced ? "\r\n" : " \t\r\n;&|)";
+		if (!is_spaced && (*start == '\'' || *start == '"')) {
+			ends = *start == '"' ? "\"\n" : "'\n";
+			start++;
+		}
+		*value = (struct value){start, start + strcspn(start, ends)};
 		return true;
 	}
 	return false;

@@ -49,7 +49,8 @@ static bool is_abandoned(const char *path, bool from_this_host)
 	bool unlocked = flock(fd, LOCK_SH | LOCK_NB) == 0;
 	if (!unlocked && errno == EWOULDBLOCK)
 		return false;
-	return (unlocked && from_this_host) || age > FOREIGN_SECONDS;
+	bool was_locked = fstat(fd, &st) == 0 && st.st_size == 0;
+	return (unlocked && was_locked && from_this_host) || age > FOREIGN_SECONDS;
 }
 
 bool scratch_is_abandoned(const char *path)
@@ -97,7 +98,11 @@ int scratch_open(struct scratch *scratch, const char *parent, scratch_rescue *re
 	scratch->lock_fd = open(unnamed, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (scratch->lock_fd < 0)
 		return fail_errno(err, "cannot write in %s", parent);
-	flock(scratch->lock_fd, LOCK_EX);
+	/* Otherwise a run whose locks do work would take this one for dead, and sweep it. */
+	static const char unlockable[] = "This could not be locked.\n";
+	if (flock(scratch->lock_fd, LOCK_EX) < 0 &&
+	    file_write_fd(scratch->lock_fd, unlockable, strlen(unlockable), err) < 0)
+		return fail_wrap(err, "%s", unnamed);
 	return tree_move(unnamed, lock, err);
 }
 

@@ -109,8 +109,6 @@ def test_edits_to_a_fetched_source_outlast_the_shell(app, tmp, section, folder):
 @pytest.mark.parametrize("file_system", [[], NO_LOCKS_OR_LINKS], ids=["local", "no locks or links"])
 def test_runs_leave_the_tree_under_an_open_shell_alone(app, tmp, file_system):
     made = app(files={"input": "first"}, build="cp input made; grep third input")
-    # To runs whose locks work, those without look dead.
-    made.own_store()
     made.command = [*file_system, *made.command]
     made.run(status=1)
     with made.start("shell", "--failed", "--", "sh", "-c", "echo ready; read line; cat made",

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from harness.hosts import NO_LOCKS_OR_LINKS
 from harness.light import contents
 from harness.project import wait_until
 
@@ -82,6 +83,17 @@ def test_gc_spares_what_a_running_build_uses(light):
         begun.with_name("go").touch()
         assert process.wait() == 0
     assert light.json("store", "gc", "--max-size", "0")["entries"] and not entries(light)
+
+
+def test_a_run_that_could_take_no_lock_is_not_swept_by_one_that_can(light):
+    light.edit("touch begun;", "touch begun; until [ -e go ]; do sleep 0.05; done;")
+    without_locks = light.twin("twin")
+    without_locks.command = [*NO_LOCKS_OR_LINKS, *light.command]
+    with without_locks.start("run") as process:
+        [begun] = wait_until(lambda: list(light.store.glob("work/*/*/build/src/begun")), "the build")
+        light.shell("true")
+        begun.with_name("go").touch()
+        assert process.wait() == 0
 
 
 @pytest.mark.parametrize("arguments, message", [

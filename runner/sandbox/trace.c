@@ -12,6 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* glibc 2.17 lacks some of the names. The kernel's header has them, and must come second. */
+#include <linux/ptrace.h>
+
 #include "util/file.h"
 #include "util/json.h"
 #include "util/text.h"

@@ -17,11 +17,9 @@ struct span span_of(struct bytes bytes)
 int span_open_at(struct span *span, int dir_fd, const char *path, struct error *err)
 {
 	struct stat st;
-	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &st) < 0)
-		return fail_errno(err, "cannot read %s", path);
-	if (!S_ISREG(st.st_mode))
-		return fail(err, "%s is not a file", path);
+	auto_close int fd = file_open_regular_at(dir_fd, path, &st, err);
+	if (fd < 0)
+		return -1;
 	*span = (struct span){.fd = fd, .length = st.st_size};
 	return take_fd(&fd);
 }

@@ -127,14 +127,22 @@ int file_hash_at(int dir_fd, const char *path, struct sha256 *sha256, struct err
 	return 0;
 }
 
+int file_open_regular_at(int dir_fd, const char *path, struct stat *st, struct error *err)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, st) < 0)
+		return fail_errno(err, "cannot read %s", path);
+	if (!S_ISREG(st->st_mode))
+		return fail(err, "%s is not a file", path);
+	return take_fd(&fd);
+}
+
 int file_map_at(int dir_fd, const char *path, struct bytes *bytes, struct error *err)
 {
 	struct stat st;
-	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &st) < 0)
-		return fail_errno(err, "cannot read %s", path);
-	if (!S_ISREG(st.st_mode))
-		return fail(err, "%s is not a file", path);
+	auto_close int fd = file_open_regular_at(dir_fd, path, &st, err);
+	if (fd < 0)
+		return -1;
 	/* Writable, since libelf may convert what it reads in place. */
 	void *data = st.st_size ? mmap(NULL, st.st_size, PROT_READ | PROT_WRITE,
 				       MAP_PRIVATE | MAP_NORESERVE, fd, 0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "util/digest.h"
@@ -29,6 +30,8 @@ int file_replace_by_copy(const char *path, const char *from, struct error *err);
 /* Reads `from` to its end, into `to` unless that is -1, and into digest unless that is NULL. */
 int file_pump(int from, int to, struct digest *digest, struct error *err);
 int file_hash_at(int dir_fd, const char *path, struct sha256 *sha256, struct error *err);
+/* Returns a descriptor for reading. Anything but a regular file is refused, without blocking. */
+int file_open_regular_at(int dir_fd, const char *path, struct stat *st, struct error *err);
 
 struct bytes {
 	const char *data;

@@ -14,9 +14,10 @@
 
 #define PREFIX ".cudabox-scratch-"
 #define LOCK_NAME ".lock"
+#define NEW_LOCK_NAME ".lock-new"
 
 enum { HOST_DIGITS = 8, RANDOM_LETTERS = 6 };
-enum { SETUP_SECONDS = 60, FOREIGN_SECONDS = 14 * 24 * 3600 };
+enum { SETUP_SECONDS = 60, SETUP_TRIES = 100, FOREIGN_SECONDS = 14 * 24 * 3600 };
 
 /* Locks on a shared file system may bind one node only, so names say whose locks count. */
 static char *own_prefix(void)
@@ -36,10 +37,15 @@ bool scratch_is_name(const char *name)
 	return strlen(random) == RANDOM_LETTERS && text_is_made_of(random, LETTERS DIGITS);
 }
 
+static bool is_own_folder(const char *path, struct stat *st)
+{
+	return lstat(path, st) == 0 && S_ISDIR(st->st_mode) && st->st_uid == getuid();
+}
+
 static bool is_abandoned(const char *path, bool from_this_host)
 {
 	struct stat st;
-	if (lstat(path, &st) < 0 || !S_ISDIR(st.st_mode) || st.st_uid != getuid())
+	if (!is_own_folder(path, &st))
 		return false;
 	time_t age = time(NULL) - st.st_mtime;
 	auto_free char *lock = path_join(path, LOCK_NAME);
@@ -59,12 +65,31 @@ bool scratch_is_abandoned(const char *path)
 	return is_abandoned(path, text_after(path_name(path), prefix));
 }
 
+/* The lock goes last, so that what a kill leaves is still known to have lost its owner. */
 static void discard(const char *path, scratch_rescue *rescue)
 {
 	struct error ignored = ERROR_INIT;
 	if (rescue)
 		rescue(path);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	path_list_at(AT_FDCWD, path, &names, &ignored);
+	strvec_each (name, &names) {
+		auto_free char *child = path_join(path, name);
+		if (!same(name, LOCK_NAME))
+			tree_remove(child, &ignored);
+	}
 	tree_remove(path, &ignored);
+}
+
+/*
+ * A folder has no lock just after it is made and just before it is gone. It holds nothing then, so
+ * it can go whether its owner was killed or not: one that lives makes another.
+ */
+static void remove_if_bare(const char *path)
+{
+	auto_free char *new_lock = path_join(path, NEW_LOCK_NAME);
+	unlink(new_lock);
+	rmdir(path);
 }
 
 static void sweep(const char *parent, const char *prefix, scratch_rescue *rescue)
@@ -74,9 +99,32 @@ static void sweep(const char *parent, const char *prefix, scratch_rescue *rescue
 	path_list_at(AT_FDCWD, parent, &names, &ignored);
 	strvec_each (name, &names) {
 		auto_free char *path = path_join(parent, name);
-		if (scratch_is_name(name) && is_abandoned(path, text_after(name, prefix)))
+		struct stat st;
+		if (!scratch_is_name(name) || !is_own_folder(path, &st))
+			continue;
+		bool from_this_host = text_after(name, prefix);
+		if (is_abandoned(path, from_this_host))
 			discard(path, rescue);
+		else if (from_this_host)
+			remove_if_bare(path);
 	}
+}
+
+/* Fails with errnum ENOENT if a sweep has taken the folder. */
+static int take_lock(struct scratch *scratch, struct error *err)
+{
+	/* The lock gets its name only once it is held, or a sweep would find it free. */
+	auto_free char *unnamed = path_join(scratch->path, NEW_LOCK_NAME);
+	auto_free char *lock = path_join(scratch->path, LOCK_NAME);
+	scratch->lock_fd = open(unnamed, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (scratch->lock_fd < 0)
+		return fail_errno(err, "cannot write in %s", scratch->path);
+	/* Otherwise a run whose locks do work would take this one for dead, and sweep it. */
+	static const char unlockable[] = "This could not be locked.\n";
+	if (flock(scratch->lock_fd, LOCK_EX) < 0 &&
+	    file_write_fd(scratch->lock_fd, unlockable, strlen(unlockable), err) < 0)
+		return fail_wrap(err, "%s", unnamed);
+	return tree_move(unnamed, lock, err);
 }
 
 int scratch_open(struct scratch *scratch, const char *parent, scratch_rescue *rescue,
@@ -87,23 +135,17 @@ int scratch_open(struct scratch *scratch, const char *parent, scratch_rescue *re
 	auto_free char *prefix = own_prefix();
 	sweep(parent, prefix, rescue);
 
-	auto_free char *path = xasprintf("%s/%sXXXXXX", parent, prefix);
-	if (!mkdtemp(path))
-		return fail_errno(err, "cannot write in %s", parent);
-	*scratch = (struct scratch){take_ptr(&path), -1, rescue};
-
-	/* The lock gets its name only once it is held, or a sweep could take the folder first. */
-	auto_free char *unnamed = path_join(scratch->path, LOCK_NAME "-new");
-	auto_free char *lock = path_join(scratch->path, LOCK_NAME);
-	scratch->lock_fd = open(unnamed, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	if (scratch->lock_fd < 0)
-		return fail_errno(err, "cannot write in %s", parent);
-	/* Otherwise a run whose locks do work would take this one for dead, and sweep it. */
-	static const char unlockable[] = "This could not be locked.\n";
-	if (flock(scratch->lock_fd, LOCK_EX) < 0 &&
-	    file_write_fd(scratch->lock_fd, unlockable, strlen(unlockable), err) < 0)
-		return fail_wrap(err, "%s", unnamed);
-	return tree_move(unnamed, lock, err);
+	for (int tries = 1;; tries++) {
+		auto_free char *path = xasprintf("%s/%sXXXXXX", parent, prefix);
+		if (!mkdtemp(path))
+			return fail_errno(err, "cannot write in %s", parent);
+		*scratch = (struct scratch){take_ptr(&path), -1, rescue};
+		if (take_lock(scratch, err) == 0)
+			return 0;
+		if (err->errnum != ENOENT || tries == SETUP_TRIES)
+			return -1;
+		scratch_clear(scratch);
+	}
 }
 
 void scratch_clear(struct scratch *scratch)

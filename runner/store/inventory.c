@@ -171,14 +171,26 @@ static void spare_latecomers(struct inventory *victims, json_t *held)
 	keep_only(victims, held, false);
 }
 
+static int set_aside_one(const struct holding *holding, const struct store *store,
+			 struct error *err)
+{
+	if (same(holding->entry, UNUSED_SOURCES))
+		return 0;
+	auto_free char *area = path_dir(holding->entry);
+	return removal_set_aside(store->settings, area, path_name(holding->path), err);
+}
+
+/* Archives go last: a tree that a kill left without its archive would count as damaged. */
 static int set_aside(const struct inventory *victims, const struct store *store, struct error *err)
 {
-	array_each (holding, victims) {
-		auto_free char *area = path_dir(holding->entry);
-		if (!same(holding->entry, UNUSED_SOURCES) &&
-		    removal_set_aside(store->settings, area, path_name(holding->path), err) < 0)
+	array_each (holding, victims)
+		if (!path_below(holding->entry, STORE_ARCHIVES) &&
+		    set_aside_one(holding, store, err) < 0)
 			return -1;
-	}
+	array_each (holding, victims)
+		if (path_below(holding->entry, STORE_ARCHIVES) &&
+		    set_aside_one(holding, store, err) < 0)
+			return -1;
 	return 0;
 }
 

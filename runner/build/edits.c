@@ -9,6 +9,7 @@
 #include "store/claim.h"
 #include "store/ownership.h"
 #include "util/file.h"
+#include "util/replace.h"
 #include "util/text.h"
 
 /* It holds the stamp of the folder as the first shell found it. */

@@ -19,6 +19,7 @@
 #include "store/ownership.h"
 #include "util/console.h"
 #include "util/file.h"
+#include "util/replace.h"
 
 /* Hooks and configuration in .git would run on the host, and the store's layers must not change. */
 static void protect(struct sandbox_plan *plan, const char *dir, const char *shown_at,

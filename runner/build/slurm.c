@@ -13,6 +13,7 @@
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/process.h"
+#include "util/replace.h"
 
 #define FIRST_PAUSE 1.0
 #define LONGEST_PAUSE 30.0

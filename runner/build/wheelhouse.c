@@ -7,6 +7,7 @@
 #include "record/manifest.h"
 #include "util/console.h"
 #include "util/file.h"
+#include "util/replace.h"
 #include "util/tree.h"
 
 /* Name -> {"cell", "sha256"} of what cudabox has put there, which that cell may replace. */

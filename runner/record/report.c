@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "util/file.h"
+#include "util/replace.h"
 
 const struct report reports[REPORT_COUNT] = {
 	{"junit.xml", report_junit},

@@ -17,6 +17,7 @@
 
 #include "util/file.h"
 #include "util/json.h"
+#include "util/replace.h"
 #include "util/text.h"
 
 enum { NONE = -1, LINKS_MAX = 40, NOTES_LIMIT = 1 << 30 };

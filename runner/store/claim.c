@@ -6,6 +6,7 @@
 
 #include "util/file.h"
 #include "util/interrupt.h"
+#include "util/replace.h"
 #include "util/text.h"
 
 #define CLAIMS "claims" /* These two are in scratch folders. */

@@ -6,6 +6,7 @@
 
 #include "store/store.h"
 #include "util/file.h"
+#include "util/replace.h"
 #include "util/text.h"
 
 /* It holds empty files named AREA-NAME, whose times are the notes. */

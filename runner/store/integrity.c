@@ -15,6 +15,7 @@
 #include "store/snapshot.h"
 #include "util/console.h"
 #include "util/file.h"
+#include "util/replace.h"
 #include "util/text.h"
 #include "util/tree.h"
 

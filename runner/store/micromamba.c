@@ -11,6 +11,7 @@
 #include "store/ownership.h"
 #include "util/file.h"
 #include "util/interrupt.h"
+#include "util/replace.h"
 #include "util/text.h"
 #include "util/tree.h"
 

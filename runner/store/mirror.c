@@ -11,6 +11,7 @@
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/libarchive.h"
+#include "util/replace.h"
 #include "util/text.h"
 #include "util/tree.h"
 
@@ -133,15 +134,13 @@ int mirror_put(const struct store *store, const char *dir, const struct pin *pin
 	if (is_mirrored(store, path, pin))
 		return 0;
 
-	auto_free char *staged = path_join(parent, ".cudabox-XXXXXX");
-	auto_close int fd = path_make_dirs(parent, err) < 0 ? -1 : mkostemp(staged, O_CLOEXEC);
-	if (fd < 0)
-		return fail_errno(err, "cannot write in %s", parent);
-	int result = write_pin(store, pin, fd, staged, err);
-	if (result == 0 && (fchmod(fd, 0644) < 0 || fsync(fd) < 0 || rename(staged, path) < 0))
-		result = fail_errno(err, "cannot write %s", path);
-	unlink(staged);
-	return result < 0 ? fail_wrap(err, "cannot mirror %s", pin->path) : 1;
+	auto_clear(replacement) struct replacement copy = REPLACEMENT_INIT;
+	if (path_make_dirs(parent, err) < 0 || replacement_open(&copy, path, err) < 0)
+		return -1;
+	if (write_pin(store, pin, copy.fd, copy.path, err) < 0 ||
+	    replacement_commit(&copy, path, 0644, err) < 0)
+		return fail_wrap(err, "cannot mirror %s", pin->path);
+	return 1;
 }
 
 int mirror_get_snapshot(const struct store *store, const struct pin *pin, struct error *err)

@@ -12,6 +12,7 @@
 #include "util/console.h"
 #include "util/embedded.h"
 #include "util/file.h"
+#include "util/replace.h"
 
 enum { REFUSED = 65 }; /* An exit status of run_pip.py. */
 

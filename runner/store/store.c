@@ -10,6 +10,7 @@
 #include "store/ownership.h"
 #include "store/receipt.h"
 #include "util/file.h"
+#include "util/replace.h"
 #include "util/text.h"
 
 #define SHUNNED ".cudabox-shunned" /* It holds empty files named AREA-NAME. */

@@ -22,6 +22,11 @@ void file_fix_umask(void)
 	users_umask = umask(022);
 }
 
+mode_t file_own_mode(void)
+{
+	return 0666 & ~users_umask;
+}
+
 int file_read_fd(int fd, size_t limit, struct strbuf *text, struct error *err)
 {
 	char chunk[CHUNK];
@@ -68,37 +73,6 @@ int file_write_fd(int fd, const void *bytes, size_t length, struct error *err)
 		done += written;
 	}
 	return 0;
-}
-
-/* The new contents are those of `from`, unless that is -1. */
-static int replace(const char *path, int from, const void *bytes, size_t length, struct error *err)
-{
-	auto_free char *dir = path_dir(path);
-	auto_free char *temporary = xasprintf("%s/.cudabox-XXXXXX", dir);
-	auto_close int fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0)
-		return fail_errno(err, "cannot write %s", path);
-	int result =
-		from >= 0 ? file_pump(from, fd, NULL, err) : file_write_fd(fd, bytes, length, err);
-	if (result < 0)
-		fail_wrap(err, "%s", path);
-	else if (fchmod(fd, 0666 & ~users_umask) < 0 || fsync(fd) < 0 ||
-		 rename(temporary, path) < 0)
-		result = fail_errno(err, "cannot write %s", path);
-	if (result < 0)
-		unlink(temporary);
-	return result;
-}
-
-int file_replace(const char *path, const void *bytes, size_t length, struct error *err)
-{
-	return replace(path, -1, bytes, length, err);
-}
-
-int file_replace_by_copy(const char *path, const char *from, struct error *err)
-{
-	auto_close int fd = open(from, O_RDONLY | O_CLOEXEC);
-	return fd < 0 ? fail_errno(err, "cannot read %s", from) : replace(path, fd, NULL, 0, err);
 }
 
 int file_pump(int from, int to, struct digest *digest, struct error *err)

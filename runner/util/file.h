@@ -12,9 +12,10 @@
 
 /*
  * Sets the umask to 022, since modes show in the box. The user's own still governs what they own:
- * the files of file_replace() and the folders of path_make_own_dir().
+ * files of file_own_mode() and the folders of path_make_own_dir().
  */
 void file_fix_umask(void);
+mode_t file_own_mode(void);
 
 /* Appends to text. More than `limit` bytes is an error with errnum EFBIG. */
 int file_read_fd(int fd, size_t limit, struct strbuf *text, struct error *err);
@@ -24,9 +25,6 @@ int file_read(const char *path, size_t limit, struct strbuf *text, struct error 
 /* Whether it is a regular file with that text in its first lines. */
 bool file_starts_with_at(int dir_fd, const char *path, const char *signature);
 int file_write_fd(int fd, const void *bytes, size_t length, struct error *err);
-/* Readers see the old file or the new one; a failure leaves the old one. */
-int file_replace(const char *path, const void *bytes, size_t length, struct error *err);
-int file_replace_by_copy(const char *path, const char *from, struct error *err);
 /* Reads `from` to its end, into `to` unless that is -1, and into digest unless that is NULL. */
 int file_pump(int from, int to, struct digest *digest, struct error *err);
 int file_hash_at(int dir_fd, const char *path, struct sha256 *sha256, struct error *err);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "util/file.h"
+#include "util/replace.h"
 #include "util/text.h"
 
 #define MAX_BYTES ((size_t)256 * 1000 * 1000)

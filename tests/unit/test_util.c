@@ -1,10 +1,12 @@
 #include "unit.h"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/file.h"
 #include "util/machine.h"
+#include "util/replace.h"
 #include "util/tree.h"
 
 TEST(printable_text_cannot_steer_a_terminal)
@@ -61,6 +63,44 @@ TEST(removal_gets_through_any_depth_and_mode)
 		CU_ASSERT(mkdir("deep", 0700) == 0 && chdir("deep") == 0);
 	CU_ASSERT(mkdir("shut", 0) == 0 && fchdir(top) == 0);
 	CU_ASSERT(tree_remove("deep", &err) == 0 && !path_exists("deep"));
+}
+
+TEST(the_next_write_sweeps_up_after_a_killed_one)
+{
+	struct error err = ERROR_INIT;
+	if (fork() == 0) {
+		struct replacement replacement = REPLACEMENT_INIT;
+		_exit(replacement_open(&replacement, "large", &err) < 0 ||
+		      file_write_fd(replacement.fd, "half", 4, &err) < 0);
+	}
+	int status;
+	CU_ASSERT(wait(&status) > 0 && status == 0);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	CU_ASSERT(file_replace("other", "", 0, &err) == 0);
+	CU_ASSERT(path_list_at(AT_FDCWD, ".", &names, &err) == 0 && names.count == 1);
+}
+
+static int replace_often(void)
+{
+	struct error err = ERROR_INIT;
+	for (int i = 0; i < 300; i++)
+		if (file_replace("file", "whole", 5, &err) < 0)
+			return 1;
+	return 0;
+}
+
+TEST(writers_that_sweep_one_folder_do_not_fail_each_other)
+{
+	enum { WRITERS = 4 };
+	for (int i = 0; i < WRITERS; i++)
+		if (fork() == 0)
+			_exit(replace_often());
+	for (int i = 0, status; i < WRITERS; i++)
+		CU_ASSERT(wait(&status) > 0 && status == 0);
+	struct error err = ERROR_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	CU_ASSERT(path_list_at(AT_FDCWD, ".", &names, &err) == 0 && names.count == 1);
+	CU_ASSERT(file_starts_with_at(AT_FDCWD, "file", "whole"));
 }
 
 TEST(cgroup_limits_lower_the_jobs)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "util/file.h"
+#include "util/replace.h"
 
 static CU_pSuite suite;
 

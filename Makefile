@@ -25,6 +25,7 @@ EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/*
 	runner/python/*.py runner/build/*.sh packaging/apparmor))
 UNIT = $(wildcard tests/unit/*.c)
 TOOLS = $(wildcard tests/tools/*.c)
+BUILT_TOOLS = $(BUILD)/tests/tools/without $(BUILD)/tests/tools/kill_at.so
 OBJECTS = $(filter-out %/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(BUILD)/embedded_files.o
 SCRIPTS = .ci/run .ci/setup $(wildcard runner/*/*.sh runner/box/inside/*.sh tests/*.sh \
 	packaging/*.sh packaging/*.bash)
@@ -41,8 +42,12 @@ $(BUILD)/cudabox: $(BUILD)/runner/cli/main.o $(OBJECTS)
 $(BUILD)/unit-tests: $(UNIT:%.c=$(BUILD)/%.o) $(OBJECTS)
 	$(LINK) $(shell pkg-config --libs cunit)
 
-$(TOOLS:%.c=$(BUILD)/%): %: %.o
+$(BUILD)/tests/tools/without: %: %.o
 	$(LINK)
+
+$(BUILD)/tests/tools/kill_at.so: tests/tools/kill_at.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $< -ldl
 
 $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -62,7 +67,7 @@ demo:
 
 PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($$(nproc) < 8 ? $$(nproc) + 1 : 8))
 
-test-programs: all $(BUILD)/unit-tests $(TOOLS:%.c=$(BUILD)/%)
+test-programs: all $(BUILD)/unit-tests $(BUILT_TOOLS)
 
 test:
 	@sh .ci/setup build test

@@ -12,7 +12,9 @@
 int backdate_products(const char *dir, const struct strvec *paths,
 		      const struct leftovers *leftovers, const struct pathset *tracked,
 		      struct error *err);
-/* The same for a fetched source, after removing its leftovers. */
+/* A copy of such a copy has its files' times. This gives it those of the folders too. */
+int backdate_copy_folder_times(const char *from, const char *to, struct error *err);
+/* As backdate_products(), for a fetched source, after removing its leftovers. */
 int backdate_fetched(const char *dir, struct error *err);
 
 /* Whether a compiler, linker or archiver made this file. */

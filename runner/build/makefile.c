@@ -50,27 +50,43 @@ static char *path_of(const struct reading *reading, const char *word)
 	return path_normalize(joined);
 }
 
-/* Both have a '%'. A file that fits the first is a target if the second then names a file. */
+/* Whether `path` fits the pattern, and `from`, which has a '%' too, then names another file. */
+static bool is_made_by(const struct reading *reading, const char *path, const char *fitted,
+		       const char *pattern, const char *from)
+{
+	const char *percent = strchr(pattern, '%');
+	if (!percent || strncmp(fitted, pattern, percent - pattern) != 0)
+		return false;
+	const char *rest = fitted + (percent - pattern), *ending = percent + 1;
+	if (!text_ends_with(rest, ending))
+		return false;
+	auto_free char *stem = xstrndup(rest, strlen(rest) - strlen(ending));
+	auto_clear(strbuf) struct strbuf needed = STRBUF_INIT;
+	strbuf_adds(&needed, from);
+	strbuf_replace(&needed, "%", stem);
+	return !same(needed.data, path) && tree_has(reading->source, needed.data);
+}
+
 static void add_pattern(const struct reading *reading, const char *target, const char *prerequisite)
 {
 	auto_free char *pattern = path_of(reading, target);
 	auto_free char *from = path_of(reading, prerequisite);
-	char *percent = strchr(pattern, '%');
-	if (!percent)
-		return;
-	*percent = '\0';
-	const char *ending = percent + 1;
+	bool has_folder = strchr(target, '/');
 	strvec_each (path, reading->paths) {
-		const char *rest = text_after(path, pattern);
-		if (!rest || !text_ends_with(rest, ending))
-			continue;
-		auto_free char *stem = xstrndup(rest, strlen(rest) - strlen(ending));
-		auto_clear(strbuf) struct strbuf needed = STRBUF_INIT;
-		strbuf_adds(&needed, from);
-		strbuf_replace(&needed, "%", stem);
-		if (tree_has(reading->source, needed.data))
+		if (is_made_by(reading, path, path, pattern, from))
 			pathset_add(&reading->targets->generated, path);
+		else if (has_folder &&
+			 is_made_by(reading, path, path_name(path), path_name(pattern), from))
+			pathset_add(&reading->targets->suspected, path);
 	}
+}
+
+static void add_name(const struct reading *reading, const char *target, const char *prerequisite)
+{
+	pathset_add(&reading->targets->names, path_name(target));
+	auto_free char *original = path_of(reading, prerequisite);
+	if (same(path_name(original), path_name(target)))
+		pathset_add(&reading->targets->originals, original);
 }
 
 /* For a target that is not known: the files beside its prerequisite that differ only in ending. */
@@ -105,6 +121,8 @@ static void add_target(const struct reading *reading, const char *target,
 			add_pattern(reading, target, prerequisite);
 		else if (same(target, "?"))
 			add_namesakes(reading, prerequisite);
+		else if (strchr(target, '/'))
+			add_name(reading, target, prerequisite);
 	}
 	auto_free char *path = path_of(reading, target);
 	if (prerequisites->count)
@@ -130,6 +148,22 @@ static void read_rule(struct reading *reading, const char *before, const char *a
 			add_target(reading, target, &prerequisites);
 }
 
+static bool builds_something(const char *written, const struct strvec *words)
+{
+	static const char *const signs[] = {"MAKE", "AR)", "CC)", "CXX)", "FC)", " -o "};
+	static const char *const builders[] = {"make",	"cmake", "ninja", "meson",
+					       "cargo", "bazel", "ar",	  "-c"};
+	if (strvec_has(words, "wget") || strvec_has(words, "curl"))
+		return false;
+	for (size_t i = 0; i < COUNT(signs); i++)
+		if (strstr(written, signs[i]))
+			return true;
+	for (size_t i = 0; i < COUNT(builders); i++)
+		if (strvec_has(words, builders[i]))
+			return true;
+	return false;
+}
+
 static void read_command(struct reading *reading, const char *written)
 {
 	auto_free char *command = expanded(reading, written);
@@ -144,11 +178,7 @@ static void read_command(struct reading *reading, const char *written)
 		return;
 	if (strvec_has(&words, "ln") || strstr(written, "LN_S"))
 		pathset_add(&reading->targets->linked_dirs, reading->dir);
-	bool builds = strstr(written, "MAKE") || strstr(written, "AR)") || strstr(written, "CC)") ||
-		      strstr(written, "CXX)") || strstr(written, "FC)") ||
-		      strstr(written, " -o ") || strvec_has(&words, "make") ||
-		      strvec_has(&words, "ar") || strvec_has(&words, "-c");
-	if (!builds || strvec_has(&words, "wget") || strvec_has(&words, "curl"))
+	if (!builds_something(written, &words))
 		return;
 	strvec_each (target, &reading->rule) {
 		auto_free char *path = path_of(reading, target);
@@ -244,16 +274,24 @@ void makefile_find_targets(struct make_targets *targets, struct tree *source,
 	reading.only_variables = false;
 	strvec_each (path, &makefiles)
 		read_makefile(&reading, path);
-	/* Cython goes by times too, and so does a template's rule in any Makefile. */
-	add_pattern(&reading, "%.c", "%.pyx");
-	add_pattern(&reading, "%.cpp", "%.pyx");
+	/* A template's rule may stand in any Makefile. */
 	add_pattern(&reading, "%.h", "%.h.in");
 	strvec_clear(&reading.recursions);
 	strvec_clear(&reading.rule);
 }
 
+bool makefile_suspects(const struct make_targets *targets, const char *path)
+{
+	return pathset_has(&targets->suspected, path) ||
+	       (pathset_has(&targets->names, path_name(path)) &&
+		!pathset_has(&targets->originals, path));
+}
+
 void make_targets_clear(struct make_targets *targets)
 {
+	pathset_clear(&targets->names);
+	pathset_clear(&targets->originals);
+	pathset_clear(&targets->suspected);
 	pathset_clear(&targets->generated);
 	pathset_clear(&targets->buildable);
 	pathset_clear(&targets->linked_dirs);

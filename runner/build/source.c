@@ -232,7 +232,9 @@ int source_copy(const struct source *source, const char *to, bool backwards, str
 				.to = to,
 				.backwards = backwards,
 				.files = files};
-	return take_all(&taking, err);
+	if (take_all(&taking, err) < 0)
+		return -1;
+	return source->frozen ? backdate_copy_folder_times(source->frozen, to, err) : 0;
 }
 
 void source_clear(struct source *source)

@@ -177,3 +177,80 @@ def test_what_cmake_wrote_among_the_sources_does_not_hide_what_it_writes_now(pro
     write_files(app.dir, {"word.in": '#define WORD "new"'})
     app.run()
     assert output_of(app.out / "app") == "new old"
+
+
+COPY_RULE = ": word.txt\n\tmkdir -p $(@D); cp $< $@\n"
+CMAKE_START = "cmake_minimum_required(VERSION 3.18)\nproject(app NONE)\n"
+# The files beside word.txt, and a script that ends by printing what has been made of it.
+RECOGNISED = {
+    "a folder from the command line": (
+        {"Makefile": "O ?= build\n$(O)/word.h" + COPY_RULE}, "make -s O=obj; cat obj/word.h"),
+    "a folder from a function": (
+        {"Makefile": "O = $(abspath build)\n$(O)/word.h" + COPY_RULE}, "make -s; cat build/word.h"),
+    "a pattern for such a folder": (
+        {"Makefile": "O = b/$(shell uname)\nall: $(O)/word.h\n$(O)/%.h"
+         + COPY_RULE.replace("word", "%")}, "make -s; cat b/Linux/word.h"),
+    "a copy in such a folder": (
+        {"Makefile": "$(O)/word.txt" + COPY_RULE}, "make -s O=obj; cat obj/word.txt"),
+    "a folder as the target": (
+        {"Makefile": "gen: word.txt\n\trm -rf gen; mkdir gen; cp $< gen/word.h\n"},
+        "make -s; cat gen/word.h"),
+    "CMake's command for the source folder": (
+        {"CMakeLists.txt": CMAKE_START + "add_custom_target(word ALL DEPENDS word.h)\n"
+         "add_custom_command(OUTPUT ${CMAKE_SOURCE_DIR}/word.h COMMAND cp word.txt word.h\n"
+         "    DEPENDS word.txt WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})\n"},
+        "cmake -B /tmp/b; make -C /tmp/b; cat word.h"),
+    "a library that another build system makes": (
+        {"Makefile": "sub/libw.a:\n\tcmake -E copy word.txt $@\n", "sub/keep": ""},
+        "make -s; cat sub/libw.a"),
+}
+UNRECOGNISED = {
+    "installed by CMake": (
+        {"CMakeLists.txt": CMAKE_START + "install(FILES word.txt DESTINATION share)\n"},
+        "cmake -B /tmp/b; cmake --install /tmp/b --prefix stage; cat stage/share/word.txt"),
+    "a script": ({}, "cp -u word.txt other; cat other"),
+    "a script's folder": ({}, "[ ! word.txt -nt gen ] ||\n"
+                              "{ rm -rf gen; mkdir gen; cp word.txt gen; }; cat gen/word.txt"),
+}
+
+
+def assert_made_anew(project, files, script, in_git):
+    app = project(files={**files, "word.txt": "old"}, host={"tools": "cmake, ninja"},
+                  build=f"{script} >/out/word")
+    if in_git:
+        commit(app.dir)
+    assert app.shell(script).endswith("old")
+    write_files(app.dir, {"word.txt": "new"})
+    app.run()
+    assert (app.out / "word").read_text() == "new"
+
+
+@pytest.mark.parametrize("case", RECOGNISED)
+def test_what_a_rule_makes_is_made_anew_wherever_it_lies(project, case):
+    assert_made_anew(project, *RECOGNISED[case], in_git=False)
+
+
+@pytest.mark.parametrize("case", UNRECOGNISED)
+def test_in_a_checkout_whatever_goes_by_times_works_from_the_tracked_files(project, case):
+    assert_made_anew(project, *UNRECOGNISED[case], in_git=True)
+
+
+def test_an_untracked_source_is_newer_than_what_was_made_of_it(project):
+    app = project(files={"Makefile": MAKEFILE}, build="make; cp app /out")
+    commit(app.dir)
+    write_files(app.dir, FILES)
+    app.shell("make")
+    edit(app)
+    app.run()
+    assert output_of(app.out / "app") == "new new"
+
+
+def test_cython_makes_its_c_anew_wherever_that_lies(project):
+    script = "python -c 'from Cython.Build import cythonize as c; c(\"a.py\"); " \
+             "c(\"b.pyx\", build_dir=\"c\")'"
+    app = project(files={"a.py": "x = 'stale'", "b.pyx": "x = 'stale'"}, host={"pip": "cython"},
+                  build=f"{script}; cp a.c c/b.c /out")
+    app.shell(script)
+    write_files(app.dir, {"a.py": "x = 'today'", "b.pyx": "x = 'today'"})
+    app.run()
+    assert ["'today'" in (app.out / name).read_text() for name in ("a.c", "b.c")] == [True, True]

@@ -123,6 +123,7 @@ bool linkage_read(struct linkage *linkage, struct bytes file)
 	const Elf64_Dyn *rpath = find_rpath(&image);
 	if (rpath)
 		strvec_split(&linkage->rpath, string_at(&image, rpath->d_un.d_val), ":");
+	linkage->is_runpath = rpath && rpath->d_tag == DT_RUNPATH;
 	linkage->is_program = find_segment(&image, PT_INTERP) && !linkage->soname;
 	return true;
 }
@@ -341,7 +342,7 @@ static void add_entry(struct image *image, struct annex *annex, Elf64_Shdr *sect
 	image->dynamic_segment->p_filesz = image->dynamic_segment->p_memsz = section->sh_size;
 }
 
-static bool set_rpath(struct image *image, struct annex *annex, const char *rpath)
+static bool set_rpath(struct image *image, struct annex *annex, const char *rpath, bool as_runpath)
 {
 	Elf64_Shdr *dynamic = find_dynamic_section(image);
 	if (!dynamic || dynamic->sh_link >= image->section_count)
@@ -364,12 +365,12 @@ static bool set_rpath(struct image *image, struct annex *annex, const char *rpat
 	table->d_un.d_ptr = strings->sh_addr;
 	size->d_un.d_val = strings->sh_size = annex->contents.len - at;
 
-	/* A new RUNPATH would stop the loader from trying the RPATH of the program as well. */
+	const Elf64_Dyn entry = {as_runpath ? DT_RUNPATH : DT_RPATH, {image->strings_size}};
 	Elf64_Dyn *old = find_rpath(image);
 	if (old)
-		old->d_un.d_val = image->strings_size;
+		*old = entry;
 	else
-		add_entry(image, annex, dynamic, (Elf64_Dyn){DT_RPATH, {image->strings_size}});
+		add_entry(image, annex, dynamic, entry);
 	add_segment(image, annex);
 	return true;
 }
@@ -410,7 +411,7 @@ int relink(struct tree *tree, const char *path, const struct relinking *change, 
 	shorten_needs(&image, change->shortened);
 	auto_clear(annex) struct annex annex = {.contents = STRBUF_INIT};
 	auto_free char *rpath = change->rpath ? strvec_join(change->rpath, ":") : NULL;
-	if (rpath && !set_rpath(&image, &annex, rpath))
+	if (rpath && !set_rpath(&image, &annex, rpath, change->as_runpath))
 		return fail_check(err, "its layout has no room for an RPATH");
 
 	auto_close int fd = tree_put_file(tree, path, entry.st.st_mode, err);

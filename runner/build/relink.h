@@ -12,6 +12,8 @@ struct linkage {
 	bool is_program;
 	char *soname; /* NULL if it has none. */
 	struct strvec needs, rpath;
+	/* Unlike an RPATH, a RUNPATH yields to LD_LIBRARY_PATH, and serves no other file. */
+	bool is_runpath;
 };
 
 /* False, with nothing to clear, unless it is a dynamic x86-64 program or library that is whole. */
@@ -21,6 +23,7 @@ void linkage_clear(struct linkage *linkage);
 struct relinking {
 	const struct strvec *rpath;	/* To replace the file's own, or NULL. */
 	const struct strvec *shortened; /* Needs that are paths, and are to be plain names. */
+	bool as_runpath;
 };
 
 /*

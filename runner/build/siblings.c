@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "build/checksums.h"
 #include "build/relink.h"
 #include "util/text.h"
 
@@ -19,6 +20,7 @@ struct name {
 
 struct outputs {
 	const struct attempt *attempt;
+	struct journal *journal;
 	char *dir; /* Absolute. */
 	struct tree tree;
 	struct {
@@ -30,6 +32,7 @@ struct outputs {
 		size_t count;
 	} names;
 	struct strvec links;
+	struct pathset summed; /* The names of the files whose checksums are among the outputs. */
 };
 
 static void outputs_clear(struct outputs *outputs)
@@ -44,6 +47,7 @@ static void outputs_clear(struct outputs *outputs)
 	cleanup_free(&outputs->names.items);
 	cleanup_free(&outputs->dir);
 	strvec_clear(&outputs->links);
+	pathset_clear(&outputs->summed);
 	tree_clear(&outputs->tree);
 }
 
@@ -63,8 +67,10 @@ static int note_entry(const struct tree_entry *entry, void *context, struct erro
 	struct linkage linkage;
 	if (file_map_at(entry->dir_fd, entry->name, &file, err) < 0)
 		return -1;
-	if (!linkage_read(&linkage, file))
+	if (!linkage_read(&linkage, file)) {
+		checksums_add_names(&outputs->summed, file);
 		return 0;
+	}
 	add_name(outputs, entry->path, outputs->binaries.count);
 	*array_push(&outputs->binaries) = (struct binary){xstrdup(entry->path), linkage};
 	return 0;
@@ -90,16 +96,30 @@ static const char *after_origin(const char *entry)
 }
 
 /* Only a folder that is named from the file's own place holds wherever the outputs go. */
-static bool finds(const struct outputs *outputs, const char *dir, const struct strvec *rpath,
-		  const char *library)
+static const struct binary *found_by(const struct outputs *outputs, const char *dir,
+				     const struct strvec *rpath, const char *library)
 {
 	strvec_each (entry, rpath) {
 		const char *way = after_origin(entry);
 		auto_free char *path = way ? xasprintf("%s%s/%s", dir, way, library) : NULL;
-		if (path && binary_at(outputs, path))
-			return true;
+		const struct binary *found = path ? binary_at(outputs, path) : NULL;
+		if (found)
+			return found;
 	}
-	return false;
+	return NULL;
+}
+
+/* What a path of the box names among the outputs, with "." for /out itself; or NULL. */
+static char *inside_out(const struct outputs *outputs, const char *path)
+{
+	auto_free char *normal = path_normalize(path);
+	auto_free char *real_out = path_join(outputs->attempt->work, "out");
+	const char *rest = path_below(normal, "/out");
+	if (!rest)
+		rest = path_below(normal, real_out);
+	if (!rest)
+		return NULL;
+	return xstrdup(*rest ? rest : ".");
 }
 
 /* The way from one folder of the outputs to another. */
@@ -158,33 +178,48 @@ static bool have_same_bytes(const struct outputs *outputs, const struct name *fi
 	       same(one.hex, other.hex);
 }
 
+/* Stubs are there to be linked against, not to be loaded. */
+static bool can_serve_as(const struct name *name, const char *library)
+{
+	if (!same(path_name(name->path), library))
+		return false;
+	auto_free char *dir = path_dir(name->path);
+	return !same(path_name(dir), "stubs");
+}
+
 /* The output of that name which is nearest to the folder, or NULL. */
 static const struct name *find_nearest(const struct outputs *outputs, const char *dir,
 				       const char *library)
 {
 	const struct name *nearest = NULL;
 	array_each (name, &outputs->names)
-		if (same(path_name(name->path), library) &&
+		if (can_serve_as(name, library) &&
 		    (!nearest || compare_distance(dir, name, nearest) < 0))
 			nearest = name;
 	return nearest;
 }
 
-/* Fails if another library of that name is just as near. */
-static int check_no_rival(const struct outputs *outputs, const char *dir,
-			  const struct name *nearest, struct error *err)
+/* The nearest other library of the same name as `chosen`, or NULL. */
+static const struct name *find_rival(const struct outputs *outputs, const char *dir,
+				     const struct name *chosen)
 {
-	array_each (name, &outputs->names) {
-		bool is_rival = name->binary != nearest->binary &&
-				same(path_name(name->path), path_name(nearest->path)) &&
-				compare_distance(dir, name, nearest) == 0;
-		if (!is_rival || have_same_bytes(outputs, name, nearest))
-			continue;
-		fail_check(err, "it could be /out/%s or /out/%s", nearest->path, name->path);
-		return fail_hint(err, "Install only one of them, or link it with an RPATH of its "
-				      "own, such as\n-Wl,-rpath,'$ORIGIN/../lib'.");
-	}
-	return 0;
+	const struct name *rival = NULL;
+	array_each (name, &outputs->names)
+		if (name->binary != chosen->binary && can_serve_as(name, path_name(chosen->path)) &&
+		    (!rival || compare_distance(dir, name, rival) < 0) &&
+		    !have_same_bytes(outputs, name, chosen))
+			rival = name;
+	return rival;
+}
+
+/* The output that a need such as /out/lib/libf.so names, or NULL. */
+static const struct name *find_named(const struct outputs *outputs, const char *need)
+{
+	auto_free char *path = inside_out(outputs, need);
+	array_each (name, &outputs->names)
+		if (same(name->path, path))
+			return name;
+	return NULL;
 }
 
 static bool is_needed(const struct outputs *outputs, const char *library)
@@ -311,12 +346,23 @@ struct search {
 	bool found;
 };
 
+static bool has_soname(const struct tree_entry *entry, const char *soname)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(mapping) struct bytes file = {0};
+	auto_clear(linkage) struct linkage linkage = {0};
+	return S_ISREG(entry->st.st_mode) && strstr(entry->name, ".so") &&
+	       file_map_at(entry->dir_fd, entry->name, &file, &ignored) == 0 &&
+	       linkage_read(&linkage, file) && same(linkage.soname, soname);
+}
+
 static int look_for_built(const struct tree_entry *entry, void *context, struct error *err)
 {
 	(void)err;
 	struct search *search = context;
 	/* A prebuilt one has the source's time, and may stand for what the user's machine has. */
-	if (same(entry->name, search->library) && entry->st.st_mtime > TREE_EPOCH)
+	if (entry->st.st_mtime > TREE_EPOCH &&
+	    (same(entry->name, search->library) || has_soname(entry, search->library)))
 		search->found = true;
 	return search->found ? TREE_SKIP : 0;
 }
@@ -359,14 +405,100 @@ static int check_left_behind(const struct outputs *outputs, const struct binary 
 
 /* What one binary is to get. */
 struct mending {
-	struct strvec rpath; /* The entries to add. */
+	struct strvec own;   /* Its own entries that lead among the outputs, all from $ORIGIN. */
+	struct strvec added; /* Entries to put after those. */
 	struct strvec shortened;
+	bool relies_on_out; /* It finds a library by an entry that names /out. */
+	bool as_runpath;
 };
 
 static void mending_clear(struct mending *mending)
 {
-	strvec_clear(&mending->rpath);
+	strvec_clear(&mending->own);
+	strvec_clear(&mending->added);
 	strvec_clear(&mending->shortened);
+}
+
+static bool fits_in_rpath(const struct way *way)
+{
+	return !strpbrk(after_origin(way->entry), ":$");
+}
+
+static void list_own_entries(const struct outputs *outputs, const struct binary *binary,
+			     struct strvec *entries)
+{
+	auto_free char *dir = path_dir(binary->path);
+	strvec_each (entry, &binary->linkage.rpath) {
+		auto_free char *folder = inside_out(outputs, entry);
+		auto_clear(way) struct way way =
+			folder ? way_between(dir, folder) : (struct way){0};
+		if (after_origin(entry))
+			strvec_push_new(entries, entry);
+		else if (folder && fits_in_rpath(&way))
+			strvec_push_new(entries, way.entry);
+	}
+}
+
+static bool has_lasting_entry(const struct outputs *outputs, const struct binary *binary)
+{
+	strvec_each (entry, &binary->linkage.rpath) {
+		auto_free char *folder = inside_out(outputs, entry);
+		if (folder || !is_of_the_build(outputs, entry))
+			return true;
+	}
+	return false;
+}
+
+/* A RUNPATH leaves LD_LIBRARY_PATH to the user, as a file that had no path at all did. */
+static bool suits_runpath(const struct outputs *outputs, const struct binary *binary)
+{
+	if (has_lasting_entry(outputs, binary))
+		return binary->linkage.is_runpath;
+	/* NVIDIA's libraries cannot be changed, and go by the RPATH of what loads them. */
+	strvec_each (need, &binary->linkage.needs)
+		if (bundle_nvidia_group(path_name(need)) &&
+		    find_nearest(outputs, ".", path_name(need)))
+			return false;
+	if (binary->linkage.is_program)
+		return true;
+	/* With a RUNPATH, a library would no longer go by its program's RPATH. */
+	array_each (other, &outputs->binaries)
+		if (other->linkage.is_program && !other->linkage.is_runpath &&
+		    has_lasting_entry(outputs, other))
+			return false;
+	return true;
+}
+
+/* With several of one name, a launcher may pick one through LD_LIBRARY_PATH, and must still. */
+static bool may_choose(const struct outputs *outputs, const struct binary *binary, const char *dir,
+		       const struct name *nearest, const struct mending *mending)
+{
+	const struct name *rival = find_rival(outputs, dir, nearest);
+	auto_free char *its_dir = path_dir(nearest->path);
+	if (!rival || same(its_dir, dir))
+		return true;
+	if (!mending->as_runpath || compare_distance(dir, rival, nearest) == 0)
+		return false;
+	journal_note(outputs->journal, "%s loads %s, not %s, unless LD_LIBRARY_PATH says otherwise",
+		     binary->path, nearest->path, rival->path);
+	return true;
+}
+
+static int lead_to(const struct outputs *outputs, const char *dir, const struct name *library,
+		   struct mending *mending, struct error *err)
+{
+	/* Another glibc works only with its own loader, which the project must then be starting. */
+	auto_free char *its_dir = path_dir(library->path);
+	auto_free char *glibc = path_join(its_dir, "libc.so.6");
+	if (binary_at(outputs, glibc))
+		return 0;
+	auto_clear(way) struct way way = way_to(dir, library);
+	if (!fits_in_rpath(&way)) {
+		fail_check(err, "an RPATH cannot name the folder /out/%s", its_dir);
+		return fail_hint(err, "Install it in a folder with no ':' or '$' in its name.");
+	}
+	strvec_push_new(&mending->added, way.entry);
+	return 0;
 }
 
 /* `dir` is what $ORIGIN stands for. */
@@ -376,58 +508,63 @@ static int mend_need(const struct outputs *outputs, const struct binary *binary,
 	const char *library = path_name(need);
 	if (after_origin(need) || is_drivers(library))
 		return 0;
-	const struct name *nearest = find_nearest(outputs, dir, library);
-	if (!nearest)
+	const struct name *named = find_named(outputs, need);
+	const struct name *chosen = named ? named : find_nearest(outputs, dir, library);
+	if (!chosen)
 		return check_left_behind(outputs, binary, library, err);
+
+	const struct binary *own = found_by(outputs, dir, &mending->own, library);
+	const struct binary *found = own ? own : found_by(outputs, dir, &mending->added, library);
+	/* Its plain name would lead to another library than its path does. */
+	if (named && found && found != &outputs->binaries.items[named->binary])
+		return 0;
+	if (!found && !named && !may_choose(outputs, binary, dir, chosen, mending))
+		return 0;
 	/* The linker records the very path that it was given for a library with no SONAME. */
 	if (library != need)
 		strvec_push_new(&mending->shortened, need);
-	if (finds(outputs, dir, &binary->linkage.rpath, library) ||
-	    finds(outputs, dir, &mending->rpath, library))
-		return 0;
-
-	if (check_no_rival(outputs, dir, nearest, err) < 0)
-		return -1;
-	/* Another glibc works only with its own loader, which the project must then be starting. */
-	auto_free char *its_dir = path_dir(nearest->path);
-	auto_free char *glibc = path_join(its_dir, "libc.so.6");
-	if (binary_at(outputs, glibc))
-		return 0;
-	auto_clear(way) struct way way = way_to(dir, nearest);
-	if (strpbrk(after_origin(way.entry), ":$")) {
-		fail_check(err, "an RPATH cannot name the folder /out/%s", its_dir);
-		return fail_hint(err, "Install it in a folder with no ':' or '$' in its name.");
-	}
-	strvec_push_new(&mending->rpath, way.entry);
-	return 0;
+	if (own && own != found_by(outputs, dir, &binary->linkage.rpath, library))
+		mending->relies_on_out = true;
+	return found ? 0 : lead_to(outputs, dir, chosen, mending, err);
 }
 
 static int apply(struct outputs *outputs, const struct binary *binary,
 		 const struct mending *mending, struct error *err)
 {
+	bool sets_rpath = mending->added.count || mending->relies_on_out;
+	if (!sets_rpath && !mending->shortened.count)
+		return 0;
+	if (pathset_has(&outputs->summed, path_name(binary->path))) {
+		journal_note(outputs->journal,
+			     "%s gets no RPATH to the libraries beside it, since its checksum is "
+			     "among the outputs",
+			     binary->path);
+		return 0;
+	}
 	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
-	strvec_each (entry, &binary->linkage.rpath)
-		if (after_origin(entry))
-			strvec_push(&rpath, entry);
-	strvec_extend(&rpath, &mending->rpath);
+	strvec_extend(&rpath, &mending->own);
+	strvec_extend(&rpath, &mending->added);
 	strvec_each (entry, &binary->linkage.rpath)
 		if (!after_origin(entry) && !is_of_the_build(outputs, entry))
 			strvec_push(&rpath, entry);
 
-	const struct relinking change = {.rpath = mending->rpath.count ? &rpath : NULL,
-					 .shortened = &mending->shortened};
+	const struct relinking change = {.rpath = sets_rpath ? &rpath : NULL,
+					 .shortened = &mending->shortened,
+					 .as_runpath = mending->as_runpath};
 	if (relink(&outputs->tree, binary->path, &change, err) == 0)
 		return 0;
 	fail_wrap(err, "/out/%s cannot be made to find the libraries beside it", binary->path);
 	if (err->status == EXIT_FAILED)
 		fail_hint(err, "Link it with an RPATH of its own, such as -Wl,-rpath,'%s'.",
-			  mending->rpath.count ? mending->rpath.items[0] : "$ORIGIN");
+			  rpath.count ? rpath.items[0] : "$ORIGIN");
 	return -1;
 }
 
 static int mend(struct outputs *outputs, size_t index, struct mending *mending, struct error *err)
 {
 	const struct binary *binary = &outputs->binaries.items[index];
+	list_own_entries(outputs, binary, &mending->own);
+	mending->as_runpath = suits_runpath(outputs, binary);
 	array_each (name, &outputs->names) {
 		/* For a library $ORIGIN is the folder of the link that it was opened by. */
 		bool is_origin =
@@ -481,18 +618,18 @@ static int mend_all(struct outputs *outputs, struct mending *mendings, struct er
 		if (!nvidias && mend(outputs, i, &mendings[i], err) < 0)
 			return -1;
 	}
-	for (size_t i = 0; i < outputs->binaries.count; i++) {
-		bool changes = mendings[i].rpath.count || mendings[i].shortened.count;
-		if (changes && apply(outputs, &outputs->binaries.items[i], &mendings[i], err) < 0)
+	for (size_t i = 0; i < outputs->binaries.count; i++)
+		if (apply(outputs, &outputs->binaries.items[i], &mendings[i], err) < 0)
 			return -1;
-	}
 	return 0;
 }
 
-int siblings_join(const struct attempt *attempt, const char *out, struct error *err)
+int siblings_join(struct journal *journal, const char *out, struct error *err)
 {
-	auto_clear(outputs) struct outputs outputs = {
-		.attempt = attempt, .dir = path_absolute(out), .tree = TREE_INIT};
+	auto_clear(outputs) struct outputs outputs = {.attempt = journal->attempt,
+						      .journal = journal,
+						      .dir = path_absolute(out),
+						      .tree = TREE_INIT};
 	if (tree_open(&outputs.tree, out, err) < 0 || tree_walk(out, note_entry, &outputs, err) < 0)
 		return -1;
 	strvec_each (link, &outputs.links) {

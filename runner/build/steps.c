@@ -38,9 +38,10 @@ static int build(struct journal *journal, const char *out, struct error *err)
 }
 
 /* Returns the manifest, having moved the outputs beside it. */
-static json_t *record(const struct attempt *attempt, const char *out, struct error *err)
+static json_t *record(struct journal *journal, const char *out, struct error *err)
 {
-	if (outputs_normalize(out, err) < 0 || siblings_join(attempt, out, err) < 0)
+	const struct attempt *attempt = journal->attempt;
+	if (outputs_normalize(out, err) < 0 || siblings_join(journal, out, err) < 0)
 		return NULL;
 	auto_json json_t *outputs = outputs_describe(out, err);
 	auto_json json_t *manifest = manifest_start(attempt->box);
@@ -64,7 +65,7 @@ static int build_and_check(struct journal *journal, struct error *err)
 	const struct attempt *attempt = journal->attempt;
 	auto_free char *out = path_join(attempt->work, "out");
 	auto_json json_t *manifest =
-		build(journal, out, err) < 0 ? NULL : record(attempt, out, err);
+		build(journal, out, err) < 0 ? NULL : record(journal, out, err);
 	if (!manifest || attempt->rebuilding)
 		return manifest ? 0 : -1;
 	if (checks_run(journal, manifest, err) < 0 ||

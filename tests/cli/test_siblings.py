@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import tarfile
 
 import pytest
 
@@ -91,10 +92,11 @@ def test_nvccs_program_finds_its_library_repeatably_for_an_ordinary_user(project
 def test_only_files_that_cannot_find_a_sibling_change(project):
     app = project(files=SOURCES, build=f"""{LIBRARIES}{PROGRAM} -Wl,-rpath,'$ORIGIN'
 cp main *.so /out; mkdir /out/debug; cp *.so /out/debug; ln /out/main /out/debug/main
-sha256sum main *.so >/out/sums""")
+tar cf /out/before.tar main *.so""")
     app.run()
-    assert output_of("sh", "-c", "sha256sum -c sums 2>/dev/null; true", cwd=app.out).splitlines() == [
-        "main: OK", "libhigh.so: FAILED", "liblow.so: OK"]
+    with tarfile.open(app.out / "before.tar") as before:
+        assert [name for name in before.getnames()
+                if before.extractfile(name).read() != (app.out / name).read_bytes()] == ["libhigh.so"]
     assert rpath_of(app.out / "libhigh.so") == rpath_of(app.out / "debug/libhigh.so") == ["$ORIGIN"]
     assert not any(path.is_symlink() for path in app.out.rglob("*"))
 
@@ -108,10 +110,10 @@ def test_a_program_finds_its_library_without_namespaces(project):
 
 @pytest.mark.parametrize("install, fault, cure", [
     ("cp main libhigh.so /out", "/out/libhigh.so cannot load liblow.so: the build made it", "Copy liblow.so to /out"),
-    ("mkdir /out/{a,b}; cp main /out; cp *.so /out/a; strip -o /out/b/libhigh.so libhigh.so",
-     "it could be /out/a/libhigh.so or /out/b/libhigh.so", "Install only one"),
+    ("gcc -shared -fPIC low.c high.c -Wl,-soname,libboth.so.1 -o libboth.so; gcc main.c libboth.so -o /out/main",
+     "/out/main cannot load libboth.so.1: the build made it", "Copy libboth.so.1 to /out"),
     ("mkdir /out/a:b; cp main /out; cp *.so /out/a:b", "cannot name the folder /out/a:b", "with no ':'"),
-], ids=["left behind", "two of one name", "a colon"])
+], ids=["left behind", "left behind under another name", "a colon"])
 def test_what_cannot_be_made_to_load_fails_with_its_cure(project, install, fault, cure):
     said = project(files=SOURCES, build=f"{LIBRARIES}{PROGRAM}; {install}").run(status=1)
     assert fault in said and cure in said
@@ -121,3 +123,63 @@ def test_a_plugin_may_need_its_hosts_library(project):
     app = project(files=SOURCES, build=f"{LIBRARIES}cp libhigh.so /out")
     app.run()
     assert rpath_of(app.out / "libhigh.so") == []
+
+
+WHICH = {"which.c": "const char *which(void) { return WHERE; }",
+         "main.c": "#include <stdio.h>\nconst char *which(void); int main(void) { puts(which()); }"}
+
+
+def with_variants(project, folders, script):
+    """Each folder gets a libwhich.so that gives the folder's name."""
+    return project(files=WHICH, build=f"""mkdir /out/bin; for to in {folders}; do mkdir -p /out/$to
+gcc -shared -fPIC -DWHERE=\\"$to\\" which.c -o /out/$to/libwhich.so; done
+gcc main.c -o /out/bin/main {script}""")
+
+
+def loaded(out, library_path=None):
+    env = {"LD_LIBRARY_PATH": out / library_path} if library_path else {}
+    return output_of(out / "bin/main", env=env).strip()
+
+
+@pytest.mark.parametrize("link", [
+    "-L/out/lib/fast -lwhich -Wl,-rpath,/out/lib/fast",
+    "-L/out/lib/fast -lwhich -Wl,-rpath,/out/lib/fast:'$ORIGIN/../lib'",
+    "/out/lib/fast/libwhich.so"])
+def test_of_several_libraries_it_loads_the_one_that_the_project_named(project, link):
+    app = with_variants(project, "lib lib/fast", link)
+    app.run()
+    assert loaded(app.out) == "lib/fast"
+
+
+def test_a_folder_for_plugins_stays_in_the_rpath(project):
+    app = with_variants(project, "lib", "-L/out/lib -lwhich -Wl,-rpath,/out/lib:/out/lib/plugins")
+    app.run()
+    assert rpath_of(app.out / "bin/main") == ["$ORIGIN/../lib:$ORIGIN/../lib/plugins"]
+
+
+def test_a_launcher_can_still_pick_a_library(project):
+    app = with_variants(project, "lib lib/fast stubs", "-L/out/lib -lwhich")
+    assert "bin/main loads lib/libwhich.so, not lib/fast/libwhich.so" in app.run()
+    assert loaded(app.out) == "lib" and loaded(app.out, "lib/fast") == "lib/fast"
+
+
+def test_stubs_are_not_loaded_though_they_are_nearer(project):
+    app = with_variants(project, "lib/real stubs", "-L/out/stubs -lwhich")
+    app.run()
+    assert loaded(app.out) == "lib/real"
+
+
+@pytest.mark.parametrize("folders, more", [
+    ("lib/debug lib/fast", ""), ("lib lib/fast", "-Wl,--disable-new-dtags,-rpath,/opt/site")],
+    ids=["equally near", "an RPATH would overrule the launcher"])
+def test_where_a_guess_could_be_wrong_the_choice_stays_the_projects(project, folders, more):
+    app = with_variants(project, folders, f"-L/out/lib/fast -lwhich {more}")
+    assert "needs libwhich.so, and the loader would not find it" in app.run()
+    assert loaded(app.out, "lib/fast") == "lib/fast"
+
+
+@pytest.mark.parametrize("program, options", [("sha256sum", ""), ("md5sum", "--tag")])
+def test_checksums_among_the_outputs_stay_true(project, program, options):
+    app = with_variants(project, "lib", f"-L/out/lib -lwhich; cd /out; {program} {options} */* >sums")
+    assert "its checksum is among the outputs" in app.run()
+    output_of(program, "-c", "sums", cwd=app.out)

@@ -117,24 +117,28 @@ static int refuse(const struct judgement *judgement, struct error *err)
 	return -1;
 }
 
-/* A wheel is a product even if its native part has been left out altogether. */
-static bool has_products(const json_t *manifest)
+/*
+ * A wheel is a product even if its native part has been left out altogether. One that the audit
+ * itself lists could not be read.
+ */
+static bool has_products(const json_t *manifest, const json_t *audit)
 {
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	json_get_keys(json_object_get(manifest, "outputs"), &paths);
 	strvec_each (path, &paths)
-		if (text_ends_with(path, ".whl"))
+		if (text_ends_with(path, ".whl") &&
+		    !json_object_get(json_object_get(manifest, "audit"), path))
 			return true;
-	return json_object_size(json_object_get(manifest, "audit")) > 0;
+	return json_object_size(audit) > 0;
 }
 
 static int check_use_of_cuda(const struct attempt *attempt, const json_t *manifest,
 			     struct error *err)
 {
 	const struct cell *cell = attempt->box->cell;
-	if (!cell->archs.count || !has_products(manifest))
+	auto_json json_t *audit = audit_without_unread(json_object_get(manifest, "audit"));
+	if (!cell->archs.count || !has_products(manifest, audit))
 		return 0;
-	const json_t *audit = json_object_get(manifest, "audit");
 	auto_json json_t *own = copies_left_out(audit, attempt->box);
 	auto_json json_t *total = audit_total(own, NULL);
 	bool has_only_copies = json_object_size(audit) && !json_object_size(own);

@@ -86,6 +86,17 @@ static int read_elf(struct span span, struct fatbin_reading reading, struct erro
 	return fatbin_read_elf(&elf, &reading, err);
 }
 
+static int read_ptx(struct span span, json_t *facts, struct error *err)
+{
+	int has_arch = fatbin_read_ptx(span, facts, err);
+	if (has_arch < 0)
+		return -1;
+	json_set_text(facts, "kind", has_arch ? "PTX" : "unread");
+	if (!has_arch)
+		json_set_text(facts, "error", "it has no .target that names an arch");
+	return 0;
+}
+
 static int read_facts(const struct auditing *auditing, const struct binary *binary, json_t *facts,
 		      struct error *err)
 {
@@ -100,8 +111,7 @@ static int read_facts(const struct auditing *auditing, const struct binary *bina
 		json_set_text(facts, "kind", "fat binary");
 		return fatbin_read(binary->span, &reading, err);
 	case FORMAT_PTX:
-		json_set_text(facts, "kind", "PTX");
-		return fatbin_read_ptx(binary->span, facts, err);
+		return read_ptx(binary->span, facts, err);
 	case FORMAT_AR:
 		json_set_text(facts, "kind", "static library");
 		return 0;
@@ -167,6 +177,13 @@ static void add_damaged(const char *name, const char *why, void *context)
 		 json_pack("{s:s, s:o}", "kind", "damaged", "error", json_text(why)));
 }
 
+static void add_unread(const char *name, const char *why, void *context)
+{
+	const struct auditing *auditing = context;
+	json_put(auditing->audit, name,
+		 json_pack("{s:s, s:o}", "kind", "unread", "error", json_text(why)));
+}
+
 static char *normal_name(const char *path)
 {
 	auto_free char *name = json_name(path);
@@ -185,7 +202,11 @@ int audit_bytes(json_t *audit, const char *name, struct bytes bytes, struct erro
 {
 	struct auditing auditing = {.audit = audit};
 	const struct binary_visitor visitor = {
-		.visit = add_binary, .note_damage = add_damaged, .context = &auditing};
+		.visit = add_binary,
+		.note_damage = add_damaged,
+		.note_unread = add_unread,
+		.context = &auditing,
+	};
 	return binaries_walk_span(name, span_of(bytes), &visitor, err);
 }
 
@@ -197,11 +218,22 @@ int audit_path(json_t *audit, const char *name, const char *path,
 	const struct binary_visitor visitor = {
 		.visit = add_binary,
 		.note_damage = add_damaged,
+		.note_unread = add_unread,
 		.context = &auditing,
 		.spool_dir = options->spool_dir,
 		.note_link = options->links ? add_link : NULL,
 	};
 	return binaries_walk(name, path, &visitor, err);
+}
+
+json_t *audit_without_unread(const json_t *audit)
+{
+	json_t *rest = json_object(), *facts;
+	const char *path;
+	json_object_foreach ((json_t *)audit, path, facts)
+		if (!same(json_get_text(facts, "kind"), "unread"))
+			json_object_set(rest, path, facts);
+	return rest;
 }
 
 bool audit_is_loose_code(const json_t *facts)

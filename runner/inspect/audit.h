@@ -3,8 +3,8 @@
  * wheel or tarball has the path ARCHIVE/MEMBER. Facts come from the file's bytes:
  *
  *   kind      program, library, object, static library, thin archive, fat binary, cubin, PTX,
- *             foreign or damaged
- *   error     what is wrong with a damaged one
+ *             foreign, damaged, or unread: data that may be sound, but cannot be looked into
+ *   error     what is wrong with a damaged one, or why one is unread
  *   platform  what a foreign one is for
  *   archive   the wheel or tarball that it lies in
  *   soname, needs, rpath
@@ -41,6 +41,8 @@ int audit_bytes(json_t *audit, const char *name, struct bytes bytes, struct erro
 int audit_path(json_t *audit, const char *name, const char *path,
 	       const struct audit_options *options, struct error *err);
 
+/* A new audit, of only the files that are known to be binaries. */
+json_t *audit_without_unread(const json_t *audit);
 /* Whether it is a cubin or PTX file. Each holds one arch, so a program chooses among them. */
 bool audit_is_loose_code(const json_t *facts);
 /* The facts of all those and of embedded fat binaries, as of one fat binary. */

@@ -12,7 +12,7 @@
 #include "util/tree.h"
 
 /* HEAD_LENGTH is enough of a file to tell its format. */
-enum { DEPTH_MAX = 3, HEAD_LENGTH = 32768, TAR_MAGIC_AT = 257 };
+enum { DEPTH_MAX = 3, HEAD_LENGTH = 32768 };
 enum { PE_POINTER_AT = 0x3c, PE_FLAGS_AT = 22, PE_FLAG_DLL = 0x2000 };
 
 /* NULL if it is for ours, or too damaged to tell. */
@@ -158,13 +158,30 @@ static int unpack_binary(struct walk *walk, struct members *members, struct erro
 			 format_of(members->name, spool_span(&members->spool)) != FORMAT_OTHER;
 	if (is_binary && members_spool(members, walk->left.bytes + 1, err) < 0)
 		return -1;
-	if (!walk->left.entries || members->spool.length > walk->left.bytes)
-		return fail_check(err, "it holds more than the limit of %s or %llu members",
+	return is_binary;
+}
+
+static void note_unread(const struct walk *walk, const struct binary *archive, const char *why)
+{
+	if (walk->visitor->note_unread)
+		walk->visitor->note_unread(archive->name, why, walk->visitor->context);
+}
+
+/* Counts the member at hand. Returns false, with a note, if it is beyond the limits. */
+static bool count_member(struct walk *walk, const struct binary *archive,
+			 const struct members *members)
+{
+	if (!walk->left.entries || members->spool.length > walk->left.bytes) {
+		auto_free char *why =
+			xasprintf("it holds more than the limit of %s or %llu members",
 				  text_size(UNPACK_LIMITS.bytes).text,
 				  (unsigned long long)UNPACK_LIMITS.entries);
+		note_unread(walk, archive, why);
+		return false;
+	}
 	walk->left.entries--;
 	walk->left.bytes -= members->spool.length;
-	return is_binary;
+	return true;
 }
 
 static int enter_member(struct walk *walk, const struct binary *archive,
@@ -191,11 +208,23 @@ static int enter_archive(struct walk *walk, const struct binary *archive, int de
 			 struct error *err)
 {
 	auto_clear(members) struct members members = members_open(archive->span);
+	if (!members.archive && members_is_other_data(archive->span)) {
+		note_unread(walk, archive, "it is neither a zip nor a tar archive");
+		return 0;
+	}
 	int more;
 	while ((more = members_next(&members, err)) > 0) {
 		int is_binary = unpack_binary(walk, &members, err);
-		if (is_binary < 0 ||
-		    (is_binary && enter_member(walk, archive, &members, depth, err) < 0))
+		if (is_binary < 0) {
+			const char *obstacle =
+				err->status == EXIT_FAILED ? members_obstacle(&members) : NULL;
+			if (!obstacle)
+				return -1;
+			note_unread(walk, archive, obstacle);
+		}
+		if (!count_member(walk, archive, &members))
+			return 0;
+		if (is_binary > 0 && enter_member(walk, archive, &members, depth, err) < 0)
 			return -1;
 		if (walk->visitor->note_link)
 			note_member_link(walk->visitor, archive->name, &members);

@@ -29,8 +29,10 @@ struct binary_visitor {
 	 * binary is damaged, and the walk goes on; any other ends it.
 	 */
 	int (*visit)(const struct binary *binary, void *context, struct error *err);
-	/* For that, and for an archive that cannot be read. May be NULL. */
+	/* For that, and for a damaged archive. May be NULL. */
 	void (*note_damage)(const char *name, const char *why, void *context);
+	/* For an archive that may be sound, but cannot be read in full. May be NULL. */
+	void (*note_unread)(const char *name, const char *why, void *context);
 	void *context;
 	const char *spool_dir; /* As a span's. */
 	/* For each link. Both paths are named as binaries are. May be NULL. */

@@ -375,12 +375,12 @@ int fatbin_read_ptx(struct span span, json_t *facts, struct error *err)
 {
 	struct short_text arch = word_after(span, ".target sm_");
 	if (!*arch.text)
-		return fail_check(err, "it has no .target");
+		return 0;
 	if (ptx_is_cut_short(span))
 		return fail_check(err, "it is cut short");
 	raise_version(add_lone_image(facts, "compute", arch.text, span.length, ptx_has_code(span)),
 		      "ptx", word_after(span, ".version ").text);
-	return 0;
+	return 1;
 }
 
 void fatbin_merge(json_t *facts, const json_t *more)

@@ -27,6 +27,7 @@ int fatbin_read(struct span span, const struct fatbin_reading *reading, struct e
 int fatbin_read_elf(const struct elf_file *elf, const struct fatbin_reading *reading,
 		    struct error *err);
 int fatbin_read_cubin(struct span span, json_t *facts, struct error *err);
+/* Returns 1, or 0 if it names no arch, as a template or a fragment does. */
 int fatbin_read_ptx(struct span span, json_t *facts, struct error *err);
 
 /* Adds the device code of other facts. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "store/unpack.h"
 #include "util/interrupt.h"
 #include "util/libarchive.h"
 #include "util/text.h"
@@ -43,7 +44,8 @@ static la_int64_t seek_input(struct archive *archive, void *context, la_int64_t 
 	return (la_int64_t)position;
 }
 
-struct members members_open(struct span span)
+/* A stream is opened as one member, whatever it holds. */
+static struct members open_span(struct span span, bool as_stream)
 {
 	struct members members = {
 		.archive = archive_read_new(),
@@ -52,9 +54,13 @@ struct members members_open(struct span span)
 		.spool = spool_for(span),
 	};
 	members.input->span = span;
-	archive_read_support_format_ar(members.archive);
-	archive_read_support_format_tar(members.archive);
-	archive_read_support_format_zip_seekable(members.archive);
+	if (as_stream) {
+		archive_read_support_format_raw(members.archive);
+	} else {
+		archive_read_support_format_ar(members.archive);
+		archive_read_support_format_tar(members.archive);
+		archive_read_support_format_zip_seekable(members.archive);
+	}
 	archive_read_support_filter_gzip(members.archive);
 	archive_read_support_filter_bzip2(members.archive);
 	archive_read_support_filter_xz(members.archive);
@@ -63,6 +69,11 @@ struct members members_open(struct span span)
 	if (archive_read_open(members.archive, members.input, NULL, read_input, NULL) != ARCHIVE_OK)
 		archive_read_free(take_ptr(&members.archive));
 	return members;
+}
+
+struct members members_open(struct span span)
+{
+	return open_span(span, false);
 }
 
 static int refuse(const struct members *members, struct error *err)
@@ -92,6 +103,7 @@ int members_next(struct members *members, struct error *err)
 	members->hardlink = archive_entry_hardlink(entry);
 	members->mtime = archive_entry_mtime(entry);
 	members->mode = archive_entry_mode(entry);
+	members->is_encrypted = archive_entry_is_encrypted(entry);
 	return interrupt_check(err) < 0 ? -1 : 1;
 }
 
@@ -121,6 +133,42 @@ int members_spool(struct members *members, uint64_t least, struct error *err)
 			return -1;
 	}
 	return 0;
+}
+
+const char *members_obstacle(const struct members *members)
+{
+	if (members->is_encrypted)
+		return "it needs a password";
+	/* libarchive gives this the same code as damage. */
+	const char *reason = archive_error_string(members->archive);
+	if (reason && text_after(reason, "Unsupported ZIP compression method"))
+		return "it is compressed by a method that libarchive lacks";
+	return NULL;
+}
+
+bool members_is_other_data(struct span span)
+{
+	/* A zip that is cut short has lost the directory by which libarchive would know it. */
+	if (!span.length || span_has_at(span, 0, "PK"))
+		return false;
+	struct error ignored = ERROR_INIT;
+	auto_clear(members) struct members stream = open_span(span, true);
+	if (members_next(&stream, &ignored) <= 0)
+		return false;
+	char chunk[SPAN_CHUNK];
+	for (uint64_t total = 0; total < UNPACK_LIMITS.bytes;) {
+		ssize_t got = archive_read_data(stream.archive, chunk, sizeof(chunk));
+		if (got <= 0)
+			return got == 0;
+		/* This is a tar archive whose first header is damaged. */
+		const struct span head = span_of((struct bytes){chunk, got});
+		if (!total && span_has_at(head, TAR_MAGIC_AT, "ustar"))
+			return false;
+		if (interrupt_check(&ignored) < 0)
+			break;
+		total += got;
+	}
+	return true;
 }
 
 void members_clear(struct members *members)

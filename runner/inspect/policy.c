@@ -100,6 +100,10 @@ static void check_kind(const struct judging *judging, const struct subject *subj
 	if (same(kind, "damaged"))
 		find(judging->judgement, true, FAULT_DAMAGED, "%s cannot be audited: %s",
 		     subject->name, json_get_text(subject->facts, "error"));
+	if (same(kind, "unread"))
+		find(judging->judgement, demands->strict && is_check, FAULT_OTHER,
+		     "%s is not audited: %s", subject->name,
+		     json_get_text(subject->facts, "error"));
 	if (same(kind, "foreign") && is_check)
 		find(judging->judgement, true, FAULT_FOREIGN,
 		     "%s is for %s, and cannot run on x86-64 Linux with glibc", subject->name,

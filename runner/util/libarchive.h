@@ -12,6 +12,7 @@
 #define archive_entry_filetype LAZY(LIBARCHIVE, archive_entry_filetype)
 #define archive_entry_free LAZY(LIBARCHIVE, archive_entry_free)
 #define archive_entry_hardlink LAZY(LIBARCHIVE, archive_entry_hardlink)
+#define archive_entry_is_encrypted LAZY(LIBARCHIVE, archive_entry_is_encrypted)
 #define archive_entry_mode LAZY(LIBARCHIVE, archive_entry_mode)
 #define archive_entry_mtime LAZY(LIBARCHIVE, archive_entry_mtime)
 #define archive_entry_new LAZY(LIBARCHIVE, archive_entry_new)

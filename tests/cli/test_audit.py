@@ -1,10 +1,12 @@
 """`cudabox audit`, and the same audit of every run's outputs."""
+import gzip
 import re
 import shutil
+import struct
 
 import pytest
 
-from harness.archives import zipped
+from harness.archives import tar, zipped
 from harness.paths import BINARY
 from harness.project import KERNEL, PROGRAM, output_of, write_files
 from harness.samples import binaries
@@ -116,3 +118,50 @@ def test_the_run_says_when_the_hosts_libstdcxx_is_too_old(project, tmp):
     old = shutil.move(app.dir / "old", tmp)
     assert "its libstdc++ lacks GLIBCXX_3.4.26" in app.run(env={"LD_LIBRARY_PATH": old})
     assert "GLIBCXX_3.4.26" in output_of("readelf", "-V", app.out / "a")
+
+
+def zip_with(files, flags=0, method=0):
+    """The first member claims those flags and that compression method."""
+    data = bytearray(zipped(files))
+    for at in (6, data.index(b"PK\1\2") + 8):
+        struct.pack_into("<HH", data, at, flags, method)
+    return bytes(data)
+
+
+TEMPLATE = ".version 7.0\n.target %s\n.visible .entry k()\n{\nret;\n}\n"
+SOUND_DATA = {
+    "locked.zip": zip_with({"a": "0" * 40}, flags=1),
+    "deflate64.zip": zip_with({"a": "0" * 40}, method=9),
+    "text.tar.gz": gzip.compress(b"no tar archive\n" * 99),
+    "pointer.whl": b"a stand-in for a large file\n",
+    "format.ptx": TEMPLATE % "{arch}",
+    "printf.ptx": TEMPLATE % "sm_%d",
+}
+
+
+@pytest.mark.parametrize("name", SOUND_DATA)
+def test_data_that_cannot_be_looked_into_fails_only_a_check(audit, tmp, name):
+    write_files(tmp, {"a.whl": zipped({name: SOUND_DATA[name]})})
+    assert f"a.whl/{name} is not audited: " in audit(tmp / "a.whl").stderr
+    assert "is not audited: " in audit(tmp / "a.whl", "--glibc", "2.28", status=1).stderr
+
+
+def test_such_data_passes_a_cell_and_is_no_cpu_build(project):
+    app = project(cuda="12.6", build="cp data/* /out",
+                  files={f"data/{name}": data for name, data in SOUND_DATA.items()})
+    said = app.run()
+    assert "is not audited: " in said and "runs on" not in said
+    assert {facts["kind"] for facts in app.manifest["audit"].values()} == {"unread"}
+
+
+@pytest.mark.parametrize("name, data", [
+    ("locked.zip", zip_with({"a": "0" * 40, "b.so": "\177ELF broken"}, flags=1)),
+    ("deflate64.zip", zip_with({"a": "0" * 40, "b.so": "\177ELF broken"}, method=9)),
+    ("cut.zip", SOUND_DATA["locked.zip"][:-30]),
+    ("cut.tar.gz", tar({"a": "text"}, "gz")[:-30]),
+    ("cut.whl", zipped({"a": "text"})[:-30]),
+    ("empty.whl", b""),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_damage_is_not_taken_for_such_data(audit, tmp, name, data):
+    write_files(tmp, {name: data})
+    assert "cannot be audited: " in audit(tmp / name, status=1).stderr

@@ -9,6 +9,7 @@
 #include "build/ready.h"
 #include "lock/sources.h"
 #include "recipe/torch.h"
+#include "recipe/url.h"
 #include "recipe/value.h"
 #include "record/manifest.h"
 #include "store/pip.h"
@@ -16,7 +17,12 @@
 #include "util/embedded.h"
 #include "util/file.h"
 
-/* Answers are kept in the store, under a digest of the question. */
+#define PYPROJECT_SCRIPT "runner/python/pyproject.py"
+
+/*
+ * Answers are kept in the store, under a digest of the question. They hold requirements only as
+ * they were parsed and accepted, since the project's own text may have a URL with a credential.
+ */
 static char *answer_path(const struct store *store, struct digest *question)
 {
 	return xasprintf("%s/" STORE_CACHES "/survey-%s" STORE_OWN_SUFFIX, store->settings->store,
@@ -34,13 +40,12 @@ static void add_file(struct digest *question, const char *dir, const char *name)
 }
 
 /* Patches can bring any file into play, so with them all of the source would be the question. */
-static char *static_answer_path(const struct cell *cell, const struct store *store, const char *dir,
-				const char *script)
+static char *static_answer_path(const struct cell *cell, const struct store *store, const char *dir)
 {
 	if (json_array_size(cell->patches))
 		return NULL;
 	struct digest question = DIGEST_INIT;
-	digest_add_field(&question, script);
+	digest_add_field(&question, embedded_text(PYPROJECT_SCRIPT));
 	add_file(&question, dir, "pyproject.toml");
 	add_file(&question, dir, "setup.py");
 	return answer_path(store, &question);
@@ -50,12 +55,7 @@ static json_t *read_project(const struct box *box, const struct store *store, co
 			    const char *dir, struct error *err)
 {
 	const struct cell *cell = box->cell;
-	const char *script = embedded_text("runner/python/pyproject.py");
-	auto_free char *path = static_answer_path(cell, store, dir, script);
-	json_t *known = path ? json_read(path, err) : NULL;
-	if (known)
-		return known;
-
+	const char *script = embedded_text(PYPROJECT_SCRIPT);
 	auto_json json_t *patches = cell->patches ? json_incref(cell->patches) : json_array();
 	auto_free char *input = path_join(store->scratch.path, "patches.json");
 	auto_clear(process) struct process python = PROCESS_INIT;
@@ -67,13 +67,18 @@ static json_t *read_project(const struct box *box, const struct store *store, co
 	if (process_run(&python, err) < 0)
 		return NULL;
 	auto_free char *complaint = text_trimmed(python.errors.data, python.errors.len);
-	auto_json json_t *answer = python.status ? NULL : json_loads(python.out.data, 0, NULL);
+	json_t *answer = python.status ? NULL : json_loads(python.out.data, 0, NULL);
 	if (!answer)
 		fail_usage(err, "%s: %s", dir,
 			   strrchr(complaint, '\n') ? strrchr(complaint, '\n') + 1 : complaint);
-	if (!answer || (path && json_write(answer, path, err) < 0))
-		return NULL;
-	return json_incref(answer);
+	return answer;
+}
+
+/* A password may hold a '#' or a comma, so it is taken out before a refusal can quote a part. */
+static int parse_requirements(struct strvec *requirements, const char *lines, struct error *err)
+{
+	auto_free char *scrubbed = url_scrubbed(lines);
+	return value_requirements(requirements, scrubbed, err);
 }
 
 static int take_requirements(struct strvec *requirements, const json_t *list, struct error *err)
@@ -81,7 +86,7 @@ static int take_requirements(struct strvec *requirements, const json_t *list, st
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
 	json_get_texts(list, &lines);
 	auto_free char *text = strvec_join(&lines, "\n");
-	return value_requirements(requirements, text, err) < 0 ? fail_wrap(err, "pyproject.toml")
+	return parse_requirements(requirements, text, err) < 0 ? fail_wrap(err, "pyproject.toml")
 							       : 0;
 }
 
@@ -98,6 +103,16 @@ static void add_backends_needs(struct cell *cell, const char *backend)
 			strvec_push(&cell->wheel.requires, name);
 }
 
+static int keep_static_answer(const struct cell *cell, const char *backend, bool is_dynamic,
+			      const char *path, struct error *err)
+{
+	auto_json json_t *answer =
+		json_pack("{s:o, s:o, s:o}", "backend", json_text(backend), "requires",
+			  json_texts(&cell->wheel.requires), "dependencies",
+			  is_dynamic ? json_null() : json_texts(&cell->wheel.dependencies));
+	return json_write(answer, path, err);
+}
+
 int survey_read(struct cell *cell, const struct lock *lock, struct store *store, struct error *err)
 {
 	struct box box;
@@ -107,7 +122,12 @@ int survey_read(struct cell *cell, const struct lock *lock, struct store *store,
 	auto_free char *top = cell->source ? path_absolute(cell->source)
 					   : sources_dir(store, box.pins.of[SLOT_ORIGIN]);
 	auto_free char *dir = path_join(top, cell->wheel.dir);
-	auto_json json_t *answer = read_project(&box, store, top, dir, err);
+	auto_free char *path = static_answer_path(cell, store, dir);
+	struct error ignored = ERROR_INIT;
+	auto_json json_t *answer = path ? json_read(path, &ignored) : NULL;
+	bool is_new = !answer;
+	if (is_new)
+		answer = read_project(&box, store, top, dir, err);
 	if (!answer && err->status == EXIT_USAGE && !path_is_dir(dir))
 		fail_usage(err, "the source has no folder %s, which 'dir' in [wheel] names",
 			   cell->wheel.dir);
@@ -120,8 +140,12 @@ int survey_read(struct cell *cell, const struct lock *lock, struct store *store,
 		    0 ||
 	    take_requirements(&cell->wheel.dependencies, dependencies, err) < 0)
 		return -1;
-	add_backends_needs(cell, json_get_text(answer, "backend"));
-	return json_is_null(dependencies);
+	const char *backend = json_get_text(answer, "backend");
+	bool is_dynamic = json_is_null(dependencies);
+	if (is_new && path && keep_static_answer(cell, backend, is_dynamic, path, err) < 0)
+		return -1;
+	add_backends_needs(cell, backend);
+	return is_dynamic;
 }
 
 static struct box box_for_asking(const struct cell *cell, const struct lock *lock,
@@ -161,7 +185,7 @@ static char *last_asking_path(const struct cell *cell, const struct store *store
 
 static int take_dependencies(struct cell *cell, const char *lines, struct error *err)
 {
-	if (value_requirements(&cell->wheel.dependencies, lines, err) < 0)
+	if (parse_requirements(&cell->wheel.dependencies, lines, err) < 0)
 		return fail_wrap(err, "the wheel's dependencies");
 	return 0;
 }
@@ -293,11 +317,12 @@ int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, 
 			"needs anything, list it as 'pip' in [host]");
 		return 0;
 	}
+	if (take_dependencies(cell, lines.data, err) < 0)
+		return -1;
+	auto_free char *answer = strvec_join(&cell->wheel.dependencies, "\n");
 	auto_json json_t *known =
-		json_pack("{s:o, s:O}", "answer", json_text(lines.data), "inputs", inputs);
+		json_pack("{s:o, s:O}", "answer", json_text(answer), "inputs", inputs);
 	auto_json json_t *last =
 		json_pack("{s:O?, s:O}", "patches", cell->patches, "inputs", inputs);
-	if (json_write(known, path, err) < 0 || json_write(last, last_path, err) < 0)
-		return -1;
-	return take_dependencies(cell, lines.data, err);
+	return json_write(known, path, err) < 0 ? -1 : json_write(last, last_path, err);
 }

@@ -74,7 +74,8 @@ def is_met(line: str) -> bool:
 
 def check() -> None:
     asked: list[str] = getattr(load_backend(), "get_requires_for_build_wheel", list)()
-    missing = [line for line in [*build_system()["requires"], *asked] if not is_met(line)]
+    # A URL may have a password, which must stay out of the log.
+    missing = [line.partition("@")[0].strip() for line in [*build_system()["requires"], *asked] if not is_met(line)]
     if missing:
         sys.exit(f"error: the build backend also needs: {', '.join(missing)}")
 

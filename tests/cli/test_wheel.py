@@ -1,4 +1,5 @@
 """`[wheel]`: building, repairing, importing and collecting wheels."""
+import os
 import re
 import zipfile
 
@@ -220,3 +221,37 @@ def test_no_wheel_with_binaries_is_for_any_platform(project):
     app.edit("ar rc own/libf.a f.o", "gcc -shared -o own/libf.so f.o")
     app.run()
     assert re.fullmatch(r"own-1.0-py3-none-(manylinux\w+\.)+whl", wheel_of(app).name)
+
+
+# A backend that needs nothing. Its wheel requires the lines that the script `needs` prints.
+BACKEND = """import pathlib, subprocess, zipfile
+def metadata():
+    lines = subprocess.check_output(["sh", "needs"], text=True).splitlines()
+    return "Metadata-Version: 2.1\\nName: own\\nVersion: 1\\n" + "".join(f"Requires-Dist: {x}\\n" for x in lines)
+def prepare_metadata_for_build_wheel(folder):
+    pathlib.Path(folder, "METADATA").write_text(metadata())
+    return "."
+def build_wheel(folder):
+    with zipfile.ZipFile(f"{folder}/own-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("own.py", "")
+        wheel.writestr("own-1.dist-info/METADATA", metadata())
+        wheel.writestr("own-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+"""
+
+
+def needing(script, requires=""):
+    return {"backend.py": BACKEND, "needs": script, ".gitignore": "cudabox-out\n",
+            "pyproject.toml": f'[build-system]\nrequires = [{requires}]\nbuild-backend = "backend"\n'
+                              'backend-path = ["."]\n'}
+
+
+@pytest.mark.parametrize("where", ["pyproject", "comment", "backend"])
+def test_a_password_among_the_requirements_reaches_no_record(project, where):
+    secret = os.urandom(8).hex()
+    url = f"http://me:{secret}#x@127.0.0.1:9/a-1-py3-none-any.whl"
+    files = {"pyproject": needing("", f'"a @ {url}"'), "comment": needing("", f'"# {url}"'),
+             "backend": needing(f"echo 'a @ {url}'")}[where]
+    app = project(build=None, wheel={}, files=files)
+    said = app.cudabox("lock", status=0 if where == "comment" else 2).stderr
+    assert secret not in said + app.lock.read_text()
+    assert not [path for path in STORE.glob("caches/survey-*") if secret in path.read_text()]

@@ -157,7 +157,19 @@ static struct box box_for_asking(const struct cell *cell, const struct lock *loc
 	return box_for_building(&whole);
 }
 
-/* The file has the backend's "answer", and the record of the "inputs" that it came from. */
+/*
+ * Whether the backend can ask git. The tags, the commit and an edit of any file all change what git
+ * says, so the answer then holds only for that very source.
+ */
+static bool sees_checkout(const struct cell *cell)
+{
+	return cell->source && cell->git;
+}
+
+/*
+ * The file has the backend's "answer", the record of the "inputs" that it came from, and the digest
+ * of the "checkout" if it saw one.
+ */
 static char *backend_answer_path(const struct box *box, const struct store *store)
 {
 	auto_json json_t *manifest = manifest_start(box);
@@ -292,6 +304,9 @@ int survey_recall(struct cell *cell, const struct lock *lock, struct store *stor
 			strvec_push(edited, name);
 	if (changed.count)
 		return 0;
+	if (sees_checkout(cell) &&
+	    !json_equal(json_object_get(known, "checkout"), today.source.digest))
+		return 0;
 	return take_dependencies(cell, json_get_text(known, "answer"), err) < 0 ? -1 : 1;
 }
 
@@ -302,6 +317,10 @@ int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, 
 	auto_free char *last_path = last_asking_path(cell, store);
 	auto_clear(strbuf) struct strbuf lines = STRBUF_INIT;
 	auto_json json_t *inputs = NULL;
+	auto_clear(source) struct source checkout = {0};
+	if (sees_checkout(cell) && (source_list_cell(&checkout, cell, store->settings, err) < 0 ||
+				    source_hash(&checkout, err) < 0))
+		return -1;
 	if (ready_box(&box, store, err) < 0 ||
 	    errand_dependencies(&box, store, &lines, &inputs, err) < 0) {
 		/* The last answer is of files that have changed since. */
@@ -311,17 +330,16 @@ int survey_ask(struct cell *cell, const struct lock *lock, struct store *store, 
 			return -1;
 		/* It may need [build] to have run. If not, the build will fail the same way, and
 		 * say more. */
-		console_labelled(
-			"note",
-			"the project could not say what its wheel depends on. If the import\n"
-			"needs anything, list it as 'pip' in [host]");
+		console_labelled("note",
+				 "the project could not say what its wheel depends on. If it has\n"
+				 "dependencies, list them as 'pip' in [host]");
 		return 0;
 	}
 	if (take_dependencies(cell, lines.data, err) < 0)
 		return -1;
 	auto_free char *answer = strvec_join(&cell->wheel.dependencies, "\n");
-	auto_json json_t *known =
-		json_pack("{s:o, s:O}", "answer", json_text(answer), "inputs", inputs);
+	auto_json json_t *known = json_pack("{s:o, s:O, s:O?}", "answer", json_text(answer),
+					    "inputs", inputs, "checkout", checkout.digest);
 	auto_json json_t *last =
 		json_pack("{s:O?, s:O}", "patches", cell->patches, "inputs", inputs);
 	return json_write(known, path, err) < 0 ? -1 : json_write(last, last_path, err);

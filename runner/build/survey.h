@@ -9,9 +9,9 @@
  */
 int survey_read(struct cell *cell, const struct lock *lock, struct store *store, struct error *err);
 /*
- * From the backend's last answer, once STAGE_MAIN is locked. Returns 1 if nothing that it read has
- * changed. Else `edited` gets those of the changed files that are of a kind that lists
- * requirements.
+ * From the backend's last answer, once STAGE_MAIN is locked. Returns 1 if nothing that it read, or
+ * that git could tell it, has changed. Else `edited` gets those of the changed files that are of a
+ * kind that lists requirements.
  */
 int survey_recall(struct cell *cell, const struct lock *lock, struct store *store,
 		  struct strvec *edited, struct error *err);

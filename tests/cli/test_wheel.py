@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from harness.paths import STORE
-from harness.project import KERNEL, output_of, write_files
+from harness.project import KERNEL, commit, git, output_of, write_files
 from harness.wheels import add_wheel
 
 MODULE = """#include <Python.h>
@@ -243,6 +243,41 @@ def needing(script, requires=""):
     return {"backend.py": BACKEND, "needs": script, ".gitignore": "cudabox-out\n",
             "pyproject.toml": f'[build-system]\nrequires = [{requires}]\nbuild-backend = "backend"\n'
                               'backend-path = ["."]\n'}
+
+
+@pytest.fixture
+def cores(tmp):
+    for version in "123":
+        add_wheel(tmp / "index", "cudabox-test-core", version, {}, ['cudabox-test-more; extra == "more"'])
+    return tmp / "index"
+
+
+def test_dependencies_follow_what_git_says(project, cores):
+    app = project(build=None, project={"git": "yes"}, host={"pip_index": cores}, wheel={}, files={
+        **needing("echo cudabox-test-core==$(git describe --tags --dirty | sed 's/.*dirty/3/')"), "other": "a"})
+    app.env["PIP_INDEX_URL"] = (cores / "empty").as_uri()
+    commit(app.dir)
+    git(app.dir, "tag", "1")
+    app.cudabox("lock")
+    assert "up to date" in app.cudabox("lock", "--check").stderr
+    git(app.dir, "tag", "-d", "1")
+    git(app.dir, "tag", "2")
+    assert re.search("not pinned: .*cudabox-test-core==2", app.run("--locked", status=2))
+    app.run()
+    assert app.pins("test-pip")["cudabox-test-core"]["version"] == "2"
+    write_files(app.dir, {"other": "b"})
+    assert re.search("not pinned: .*cudabox-test-core==3", app.run("--locked", status=2))
+
+
+def test_a_wheel_is_not_tested_against_pins_that_it_rules_out(project, cores):
+    late = ["cudabox-test-core[more]==1", "cudabox-test-core==2", "cudabox-test-far @ http://me:hunter2@127.0.0.1:9/a.whl",
+            'cudabox-test-idle; extra == "x"', 'cudabox-test-idle; python_version < "3"']
+    app = project(build="cp late listed", host={"pip_index": cores}, wheel={}, test="echo tested", files={
+        **needing("cat listed"), "listed": "cudabox-test-core==1\n", "late": "\n".join(late)})
+    said = app.run(status=1, env={"PIP_INDEX_URL": (cores / "empty").as_uri()})
+    assert "requires cudabox-test-core==2, but the box has 1" in said and "'pip' in [host]" in said
+    assert "requires cudabox-test-more, but the box has none" in said and "requires cudabox-test-far," in said
+    assert not re.search("idle|hunter2|^tested", said + app.log, re.M)
 
 
 @pytest.mark.parametrize("where", ["pyproject", "comment", "backend"])

@@ -6,6 +6,8 @@
 
 #include "lock/local.h"
 #include "recipe/torch.h"
+#include "recipe/url.h"
+#include "store/checked.h"
 #include "store/fetch.h"
 #include "store/pip.h"
 #include "store/unpack.h"
@@ -80,6 +82,7 @@ static json_t *solve(const struct pip *pip, const struct strvec *requirements,
 struct choice {
 	char *name, *file;
 	const char *version, *license, *sha256;
+	const char *url; /* NULL unless a requirement named it by that, and not through an index. */
 };
 
 static void choice_clear(struct choice *choice)
@@ -106,6 +109,8 @@ static struct choice read_choice(const json_t *item)
 			json_object_get(json_object_get(download, "archive_info"), "hashes"),
 			"sha256"),
 	};
+	if (json_is_true(json_object_get(item, "is_direct")))
+		choice.url = json_get_text(download, "url");
 	curl_free(file);
 	return choice;
 }
@@ -124,6 +129,45 @@ static int pin_file(const struct store *store, const struct choice *choice, cons
 	return fetch_pin_file(store, path ? path : stored, fields, pins, err);
 }
 
+static const char *who_names_url(const json_t *chosen, const char *name)
+{
+	for (size_t i = 0; i < json_array_size(chosen); i++) {
+		const json_t *about = json_object_get(json_array_get(chosen, i), "metadata");
+		auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+		json_get_texts(json_object_get(about, "requires_dist"), &lines);
+		strvec_each (line, &lines) {
+			auto_free char *needed = requirement_name(line);
+			if (same(needed, name) && strchr(line, '@'))
+				return json_get_text(about, "name");
+		}
+	}
+	return "a requirement";
+}
+
+/*
+ * A lock holds no address, so other machines will ask an index for this wheel. It is therefore
+ * taken from one here too, even if the store has it.
+ */
+static int pin_from_url(const struct pip *pip, const json_t *chosen, const struct choice *choice,
+			struct pins *pins, struct error *err)
+{
+	auto_clear(strvec) struct strvec wanted = STRVEC_INIT;
+	strvec_pushf(&wanted, "%s==%s", choice->name, choice->version);
+	auto_free char *dir = pip_download(pip, &wanted, err);
+	if (!dir && err->errnum != ENOENT)
+		return -1;
+	auto_free char *path = dir ? path_join(dir, choice->file) : NULL;
+	if (path && checked_matches(path, choice->sha256))
+		return pin_file(pip->store, choice, path, pins, err);
+	auto_free char *shown = url_shown(choice->url);
+	return fail_usage(
+		err,
+		"%s needs the wheel at %s, and no index has that file.\n"
+		"A lock holds no address of a wheel. Download it into a folder, and name that "
+		"as 'pip_index' in [host].",
+		who_names_url(chosen, choice->name), shown);
+}
+
 /* No index tells a wheel's size, and not every one its hash, so what is not in the store is
  * fetched. */
 static int pin_choices(const struct pip *pip, const json_t *chosen, bool torch, struct pins *pins,
@@ -135,8 +179,11 @@ static int pin_choices(const struct pip *pip, const json_t *chosen, bool torch, 
 		auto_clear(choice) struct choice choice = read_choice(json_array_get(chosen, i));
 		if (same(choice.name, "torch") != torch)
 			continue;
-		if (!digest_is_valid(choice.sha256) ||
-		    !fetch_has_archive(pip->store, choice.sha256)) {
+		if (choice.url) {
+			if (pin_from_url(pip, chosen, &choice, pins, err) < 0)
+				return -1;
+		} else if (!digest_is_valid(choice.sha256) ||
+			   !fetch_has_archive(pip->store, choice.sha256)) {
 			strvec_pushf(&missing, "%s==%s", choice.name, choice.version);
 			json_array_append(awaited, json_array_get(chosen, i));
 		} else if (pin_file(pip->store, &choice, NULL, pins, err) < 0) {

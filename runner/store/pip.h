@@ -23,7 +23,10 @@ int pip_prepare_python(struct process *process, const struct pip *pip, struct er
 /* Returns the "install" list of pip's report. If no solution exists, errnum is ENOENT. */
 json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 		    const struct strvec *constraints, struct error *err);
-/* Downloads wheels, given as "NAME==VERSION", perhaps with a --hash; returns their folder. */
+/*
+ * Downloads wheels, given as "NAME==VERSION", perhaps with a --hash; returns their folder. If no
+ * index has one of them, errnum is ENOENT.
+ */
 char *pip_download(const struct pip *pip, const struct strvec *requirements, struct error *err);
 /* Gets these pinned wheels into STORE_ARCHIVES. */
 int pip_restore(const struct pip *pip, const struct pins *wheels, struct error *err);

@@ -1,7 +1,7 @@
 """`pip`: wheels as pinned layers, and what torch brings with it."""
 import pytest
 
-from harness.project import read_json
+from harness.project import read_json, write_files
 from harness.wheels import add_torch, add_wheel
 
 
@@ -79,3 +79,29 @@ def test_code_is_compiled_with_torchs_abi(project, tmp, abi):
     said = app.shell("echo '#include <string>' | g++ -xc++ -E -dM - | grep USE_CXX11_ABI")
     assert said == f"#define _GLIBCXX_USE_CXX11_ABI {abi}\n"
     assert any(pins.get("old_abi") for pins in read_json(app.lock)["pins"].values()) == (not abi)
+
+
+def test_a_dependency_at_a_url_is_locked_only_if_an_index_has_it_too(project, serve, tmp):
+    [wheel] = add_wheel(tmp / "www", "cudabox-test-b", "1", {"b.py": f"# {tmp}"}).glob("*/*.whl")
+    url = f"{serve(wheel.parent).url}/{wheel.name}"
+    index = add_wheel(tmp / "index", "cudabox-test-a", "1", {},
+                      [f"cudabox-test-b @ {url.replace('//', '//me:hunter2@')}"])
+    app = project(host={"pip": "cudabox-test-a", "pip_index": index}, build="python -c 'import b'")
+    app.env["PIP_INDEX_URL"] = (tmp / "empty").as_uri()
+
+    def assert_is_refused():
+        said = app.cudabox("lock", status=2).stderr
+        assert f"cudabox-test-a needs the wheel at {url}, and no index has that file" in said
+        assert "'pip_index'" in said and "hunter2" not in said
+
+    assert_is_refused()
+    write_files(index, {wheel.name: wheel.read_bytes()})
+    app.run()
+    assert sorted(app.pins("pip")) == ["cudabox-test-a", "cudabox-test-b"]
+
+    # That the store has it is no help to another machine, and nor is a namesake.
+    app.edit("pip = cudabox-test-a", "pip = cudabox-test-a>=1")
+    (index / wheel.name).unlink()
+    assert_is_refused()
+    add_wheel(index, "cudabox-test-b", "1", {"b.py": "other = 1"})
+    assert_is_refused()

@@ -41,6 +41,10 @@ def needs_of(path: Path) -> list[str]:
     return patchelf("--print-needed", str(path)).split()
 
 
+def replace_need(path: Path, old: str, new: str) -> None:
+    patchelf("--replace-needed", old, new, str(path))
+
+
 def soname_of(path: Path) -> str:
     return patchelf("--print-soname", str(path)) or path.name
 

@@ -5,12 +5,14 @@ allows only unmodified copies.
 """
 from __future__ import annotations
 
+import filecmp
 import os
 import shutil
 from pathlib import Path
 from typing import Any
 
-from binaries import binaries_of, installed_as, matches, needs_of, rpath_entry, rpath_of, set_rpath, soname_of
+from binaries import (binaries_of, installed_as, matches, needs_of, replace_need, rpath_entry, rpath_of, set_rpath,
+                      soname_of)
 from search import loaded_by
 
 LAUNCHER = """#!python
@@ -50,9 +52,27 @@ class Bundler:
     def own_binaries(self) -> list[Path]:
         return [path for path in binaries_of(self.tree) if not self.is_nvidias(path)]
 
+    def held_libraries(self) -> dict[str, list[Path]]:
+        """A name that a binary may need -> the files of the wheel that answer to it.
+
+        A wheel cannot hold links, so it may have libk.so.1.2.3 and nothing under its SONAME, libk.so.1.
+        """
+        by_name: dict[str, list[Path]] = {}
+        by_soname: dict[str, list[Path]] = {}
+        for path in binaries_of(self.tree):
+            by_name.setdefault(path.name, []).append(path)
+            soname = soname_of(path)
+            # CUDA's and torch's libraries ask for one another by SONAME, and stay unchanged.
+            if not self.group_of(soname):
+                by_soname.setdefault(soname, []).append(path)
+        # Among different builds of one library, it is for the project to choose.
+        unambiguous = {soname: paths for soname, paths in by_soname.items()
+                       if all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:])}
+        return {**unambiguous, **by_name}
+
     def move_programs(self) -> None:
         """No RPATH leads from an installed script to site-packages, so such a program goes there too."""
-        held = {path.name for path in binaries_of(self.tree)}
+        held = self.held_libraries()
         for path in self.own_binaries():
             if not path.parent.match("*.data/scripts") or path.parent.parent.parent != self.tree:
                 continue
@@ -65,14 +85,16 @@ class Bundler:
 
     def join_siblings(self) -> None:
         """Lets each binary find the libraries that the project itself put into the wheel."""
-        binaries = binaries_of(self.tree)
+        held = self.held_libraries()
         for path in self.own_binaries():
             added = []
             for name in needs_of(path):
-                copies = [other for other in binaries if other.name == name]
+                copies = held.get(name)
                 if not copies or self.finds(path, name):
                     continue
                 nearest = max(copies, key=lambda other: len(Path(os.path.commonpath([path, other])).parts))
+                if nearest.name != name:
+                    replace_need(path, name, nearest.name)
                 added.append(rpath_entry(path, self.tree, installed_as(nearest, self.tree).parent))
             if added:
                 set_rpath(path, [*added, *rpath_of(path)])

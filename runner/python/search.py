@@ -30,4 +30,8 @@ def loaded_by(path: Path, left_out: Iterable[str]) -> dict[str, Path]:
 
 if __name__ == "__main__":
     library_search()
-    sys.exit(importlib.import_module("auditwheel.main").main())
+    try:
+        sys.exit(importlib.import_module("auditwheel.main").main())
+    except ValueError as error:
+        # So it reports a library that it cannot find.
+        sys.exit(f"error: {error}")

@@ -270,7 +270,8 @@ def test_dependencies_follow_what_git_says(project, cores):
 
 
 def test_a_wheel_is_not_tested_against_pins_that_it_rules_out(project, cores):
-    late = ["cudabox-test-core[more]==1", "cudabox-test-core==2", "cudabox-test-far @ http://me:hunter2@127.0.0.1:9/a.whl",
+    late = ["cudabox-test-core[more]==1", "cudabox-test-core==2",
+            "cudabox-test-far @ http://me:hunter2@127.0.0.1:9/a.whl",
             'cudabox-test-idle; extra == "x"', 'cudabox-test-idle; python_version < "3"']
     app = project(build="cp late listed", host={"pip_index": cores}, wheel={}, test="echo tested", files={
         **needing("cat listed"), "listed": "cudabox-test-core==1\n", "late": "\n".join(late)})
@@ -290,3 +291,27 @@ def test_a_password_among_the_requirements_reaches_no_record(project, where):
     said = app.cudabox("lock", status=0 if where == "comment" else 2).stderr
     assert secret not in said + app.lock.read_text()
     assert not [path for path in STORE.glob("caches/survey-*") if secret in path.read_text()]
+
+
+def test_a_library_in_the_wheel_is_found_by_its_soname(project, tmp):
+    app = project(build=None, wheel={}, files={
+        "pyproject.toml": '[build-system]\nrequires = ["meson-python"]\nbuild-backend = "mesonpy"\n'
+                          '[project]\nname = "own"\nversion = "1.0"\n',
+        "meson.build": """project('own', 'c')
+            j = shared_library('j', 'j.c', version: '4.5.6', install: true, link_args: '-Wl,--default-symver')
+            k = shared_library('k', 'k.c', version: '1.2.3', install: true, link_with: j)
+            import('python').find_installation(pure: false).extension_module(
+                'native', 'native.c', link_with: k, install: true, subdir: 'own')\n""",
+        "j.c": "void j(void) {}", "k.c": "void j(void); void k(void) { j(); }",
+        "native.c": "void k(void);\n" + MODULE % "k()"})
+    assert "would not find" not in app.run() and "import own.native" in app.log
+    _, names = native_of(app, tmp)
+    assert sorted(name.rpartition("/")[2] for name in names if "/lib" in name) == ["libj.so.4.5.6", "libk.so.1.2.3"]
+
+
+def test_a_library_that_is_nowhere_to_be_bundled_is_named(project):
+    app = project(wheel={}, files={"setup.py": PURE, "own/__init__.py": "", "f.c": "void f() {}"},
+                  build="gcc -shared -o libgone.so.1 f.c\n"
+                        "gcc -shared -o own/libf.so f.c -Wl,--no-as-needed -L. -l:libgone.so.1")
+    said = app.run(status=1)
+    assert "The wheel needs libgone.so.1" in said and "/out/lib" in said and "Traceback" not in app.log

@@ -16,6 +16,7 @@ struct exporting {
 	const char *dir; /* The repository's, on the host. */
 	struct tree to;
 	struct strbuf unseen, large;
+	struct pathset suspects; /* The committed files that may be recipes with credentials. */
 };
 
 static void exporting_clear(struct exporting *exporting)
@@ -23,11 +24,30 @@ static void exporting_clear(struct exporting *exporting)
 	tree_clear(&exporting->to);
 	strbuf_clear(&exporting->unseen);
 	strbuf_clear(&exporting->large);
+	pathset_clear(&exporting->suspects);
 }
 
 static void add_path(struct strbuf *list, const char *path)
 {
 	strbuf_add(list, path, strlen(path) + 1);
+}
+
+/* The commit may still have a credential that the file has lost, or a recipe that is gone. */
+static int find_suspects(struct exporting *exporting, struct error *err)
+{
+	auto_clear(process) struct process git = PROCESS_INIT;
+	/* It ends with 1 if nothing fits. */
+	if (git_ask(&git, err, exporting->dir, "-c", "grep.fullName=false", "-c",
+		    "submodule.recurse=false", "grep", "--no-color", "-l", "-z", "-F", "://",
+		    exporting->repository->git.commit, "--", "*.ini*", NULL) < 0 &&
+	    git.status != 1)
+		return -1;
+	/* Records are "COMMIT:PATH". */
+	for (const char *record = git.out.data; record < git.out.data + git.out.len;
+	     record += strlen(record) + 1)
+		if (strchr(record, ':'))
+			pathset_add(&exporting->suspects, strchr(record, ':') + 1);
+	return 0;
 }
 
 /* `path` is from the source's top, and `inner` from the repository's. */
@@ -38,15 +58,16 @@ static int take_recipe(struct exporting *exporting, const char *path, const char
 	auto_clear(process) struct process git = PROCESS_INIT;
 	auto_clear(strbuf) struct strbuf copied = STRBUF_INIT;
 	auto_free char *copy = path_join(source->frozen, path);
+	bool is_changed = strvec_has(&source->recipes, path);
 	if (git_ask(&git, err, exporting->dir, "cat-file", "blob", id, NULL) < 0 ||
-	    file_read(copy, INI_MAX_BYTES, &copied, err) < 0)
+	    (is_changed && file_read(copy, INI_MAX_BYTES, &copied, err) < 0))
 		return -1;
 	auto_free char *committed = source_recipe_copy(source, path, git.out.data);
-	if (same(committed, copied.data))
+	if (is_changed && same(committed, copied.data))
 		add_path(&exporting->unseen, inner);
 
 	auto_free char *without = recipe_copy_scrubbed(git.out.data);
-	if (same(without, git.out.data))
+	if (same(without, git.out.data) || same(committed, git.out.data))
 		return 0;
 	auto_free char *stand_in = path_join("stand-ins", id);
 	strvec_push(&exporting->repository->git.withheld, id);
@@ -71,8 +92,9 @@ static int take_record(struct exporting *exporting, const char *record, struct e
 		add_path(&exporting->large, inner);
 		return 0;
 	}
-	return strvec_has(&source->recipes, path) ? take_recipe(exporting, path, inner, id, err)
-						  : 0;
+	if (strvec_has(&source->recipes, path) || pathset_has(&exporting->suspects, inner))
+		return take_recipe(exporting, path, inner, id, err);
+	return 0;
 }
 
 static int put_list(struct tree *to, const char *name, const struct strbuf *list, struct error *err)
@@ -101,10 +123,10 @@ static int export_one(const struct source *source, struct repository *repository
 		      struct error *err)
 {
 	auto_free char *dir = xasprintf("%s/%s", source->dir, repository->path);
-	auto_clear(exporting) struct exporting exporting = {source,    repository,  dir,
-							    TREE_INIT, STRBUF_INIT, STRBUF_INIT};
+	auto_clear(exporting) struct exporting exporting = {
+		source, repository, dir, TREE_INIT, STRBUF_INIT, STRBUF_INIT, {0}};
 	auto_clear(process) struct process git = PROCESS_INIT;
-	if (tree_create(&exporting.to, to, err) < 0 ||
+	if (tree_create(&exporting.to, to, err) < 0 || find_suspects(&exporting, err) < 0 ||
 	    git_ask(&git, err, dir, "ls-tree", "-r", "-l", "-z", "--full-tree",
 		    repository->git.tree, NULL) < 0)
 		return -1;

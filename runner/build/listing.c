@@ -70,7 +70,7 @@ static int list_entry(const struct tree_entry *entry, void *context, struct erro
 static bool is_recipe_to_change(const struct source *source, const char *path)
 {
 	bool is_own = same(path, source->recipe);
-	if (!is_own && !text_ends_with(path, ".ini"))
+	if (!is_own && !recipe_copy_is_likely_name(path_name(path)))
 		return false;
 	struct stat st;
 	auto_free char *full = path_join(source->dir, path);

@@ -4,6 +4,7 @@
 
 #include "build/backdate.h"
 #include "lock/sources.h"
+#include "store/scrub.h"
 #include "store/snapshot.h"
 #include "util/embedded.h"
 #include "util/file.h"
@@ -16,7 +17,7 @@ struct placing {
 	const struct store *store;
 	struct tree build;
 	const char *build_dir;
-	bool keeps_leftovers;
+	bool format_1; /* Origins stay as they are, with their leftovers and credentials. */
 	bool needs_script;
 };
 
@@ -47,7 +48,23 @@ static int put_export(struct placing *placing, const char *from, const char *to,
 			return -1;
 	}
 	placing->needs_script = true;
-	return 0;
+	auto_free char *scrubbed = path_join(from, CLONE_SCRUBBED);
+	auto_free char *copies = xasprintf(OWN "/%s/" CLONE_SCRUBBED, to);
+	return tree_has(&export, CLONE_SCRUBBED)
+		       ? tree_put_all(&placing->build, copies, scrubbed, err)
+		       : 0;
+}
+
+/* An archive is pinned with its recipes' credentials, and so is a commit that 0.1.0 pinned. */
+static int scrub(const struct placing *placing, const char *placed, const char *export,
+		 struct error *err)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	auto_free char *copies =
+		export ? xasprintf("%s/" OWN "/%s/" CLONE_SCRUBBED, placing->build_dir, export)
+		       : NULL;
+	return scrub_find(placed, &paths, err) < 0 ? -1
+						   : scrub_rewrite(placed, &paths, copies, err);
 }
 
 static int put_origin(struct placing *placing, const struct origin *origin,
@@ -62,20 +79,23 @@ static int put_origin(struct placing *placing, const struct origin *origin,
 	     path_list_at(there.dir_fd, there.name, &names, err) < 0 || names.count))
 		return fail_usage(err, "/build/%s is taken already; give it another 'path'", place);
 	auto_free char *placed = path_join(placing->build_dir, place);
-	if (tree_put_all(&placing->build, place, files, err) < 0 ||
-	    (!placing->keeps_leftovers && backdate_fetched(placed, err) < 0))
+	auto_free char *export = NULL;
+	if (!placing->box->clean &&
+	    lock_clone_depth(placing->box->cell, origin) != CLONE_NO_REPOSITORY)
+		export = origin->name ? path_join("exports", origin->name) : xstrdup("project");
+	if (tree_put_all(&placing->build, place, files, err) < 0)
 		return -1;
-	if (placing->box->clean ||
-	    lock_clone_depth(placing->box->cell, origin) == CLONE_NO_REPOSITORY)
+	if (!placing->format_1 &&
+	    (scrub(placing, placed, export, err) < 0 || backdate_fetched(placed, err) < 0))
+		return -1;
+	if (!export)
 		return 0;
 
 	auto_free char *snapshot = path_dir(files);
-	auto_free char *export =
-		origin->name ? path_join("exports", origin->name) : xstrdup("history");
 	auto_free char *rev = path_join(export, "rev");
-	return put_export(placing, snapshot, export, err) < 0 ? -1
-	       : origin->name ? put_text(placing, rev, origin->rev, 0644, err)
-			      : 0;
+	if (put_export(placing, snapshot, export, err) < 0)
+		return -1;
+	return origin->name ? put_text(placing, rev, origin->rev, 0644, err) : 0;
 }
 
 /* How CMake and git come to find the origins. */
@@ -174,7 +194,7 @@ int place_sources(struct journal *journal, const struct box *box, const char *wo
 						      .store = attempt->store,
 						      .build = TREE_INIT,
 						      .build_dir = build,
-						      .keeps_leftovers = source->format_1};
+						      .format_1 = source->format_1};
 	if (path_make_dirs(build, err) < 0 ||
 	    (attempt->takes_source ? tree_move(source->frozen, src, err)
 				   : source_copy(source, src, attempt->rebuilding, err)) < 0 ||

@@ -44,6 +44,63 @@ agree_with_host() {
 	rm -rf .git/{large,path,settings,staged,stand-ins,unseen}
 }
 
+# Lists "MODE ID STAND_IN PATH" for each recipe of HEAD that has a copy without its credentials in
+# $GIT_DIR/scrubbed, and adds that copy to the repository.
+list_stand_ins() {
+	find "$GIT_DIR/scrubbed" -type f -printf '%P\0' | while IFS= read -r -d '' path; do
+		# A submodule's file is not listed.
+		git --literal-pathspecs ls-tree HEAD -- "$path" | while read -r mode _ id _; do
+			stand_in=$(git hash-object -w --no-filters "$GIT_DIR/scrubbed/$path")
+			printf '%s %s %s %s\0' "$mode" "$id" "$stand_in" "$path"
+		done
+	done
+}
+
+# Writes that list to $GIT_DIR/stand-ins, and leaves none of those recipes in the pack.
+withhold_recipes() {
+	list_stand_ins >"$GIT_DIR/stand-ins"
+	mkdir "$GIT_DIR/repacked"
+	git cat-file --batch-all-objects --batch-check='%(objectname)' |
+		grep -vxFf <(cut -z -d' ' -f2 "$GIT_DIR/stand-ins" | tr '\0' '\n') |
+		git pack-objects -q --window=0 "$GIT_DIR/repacked/pack" >/dev/null
+	rm -rf "$GIT_DIR/scrubbed" "$GIT_DIR/objects/pack"
+	mv "$GIT_DIR/repacked" "$GIT_DIR/objects/pack"
+}
+
+# In the current folder's repository, git is to show the stand-ins, and see no change.
+replace_recipes() (
+	export GIT_DIR=$PWD/.git
+	withhold_recipes
+	while IFS=' ' read -r -d '' _ id stand_in path; do
+		git update-ref "refs/replace/$id" "$stand_in"
+		git update-index --skip-worktree -- "$path"
+	done <"$GIT_DIR/stand-ins"
+	rm "$GIT_DIR/stand-ins"
+)
+
+# recommit_recipes GIT_DIR: a clone gets no replacements, so HEAD must be a commit of the stand-ins.
+recommit_recipes() (
+	export GIT_DIR=$1
+	withhold_recipes
+	[ -s "$GIT_DIR/stand-ins" ] || exit 0
+	git read-tree HEAD
+	while IFS=' ' read -r -d '' mode _ stand_in path; do
+		printf '%s %s\t%s\0' "$mode" "$stand_in" "$path"
+	done <"$GIT_DIR/stand-ins" | git update-index -z --index-info
+	commit=$(git cat-file commit HEAD |
+		sed "1s/ .*/ $(git write-tree)/; 1,/^\$/{/^parent /d}" |
+		git hash-object -t commit -w --stdin)
+	echo "[fetch ${1##*/}] has a recipe with a credential; without it, its commit is $commit"
+	git update-ref --no-deref HEAD "$commit"
+	rm "$GIT_DIR"/{index,shallow,stand-ins}
+)
+
+if [ -e "$here/project/HEAD" ]; then
+	make_checkout "$here/project"
+	[ ! -d .git/scrubbed ] || replace_recipes
+	git update-index -q --refresh || true
+fi
+# A checkout, as a manifest of format 1 took it.
 if [ -e "$here/history/HEAD" ]; then
 	make_checkout "$here/history"
 	git update-index -q --refresh || true
@@ -62,6 +119,7 @@ for export in "$here"/exports/*; do
 	repository=$here/repositories/${export##*/}
 	rev=$(cat "$export/rev")
 	make_repository "$export" "$repository"
+	[ ! -d "$repository/scrubbed" ] || recommit_recipes "$repository"
 	for ref in heads/main heads/master; do git --git-dir="$repository" update-ref refs/$ref HEAD; done
 	if ! [[ $rev =~ ^(HEAD|main|master|refs/.*|[0-9a-f]{7,})$ ]]; then
 		git --git-dir="$repository" update-ref "refs/heads/$rev" HEAD

@@ -49,8 +49,9 @@ static int cover_recipes(struct sandbox_plan *plan, const struct cell *cell, con
 		struct stat st;
 		auto_free char *path = path_join(dir, name);
 		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
-		if ((!same(path, own) && !text_ends_with(name, ".ini")) || lstat(path, &st) < 0 ||
-		    !S_ISREG(st.st_mode) || file_read(path, INI_MAX_BYTES, &text, err) < 0)
+		if ((!same(path, own) && !recipe_copy_is_likely_name(name)) ||
+		    lstat(path, &st) < 0 || !S_ISREG(st.st_mode) ||
+		    file_read(path, INI_MAX_BYTES, &text, err) < 0)
 			continue;
 		auto_free char *without = recipe_copy_without_credentials(text.data);
 		auto_free char *copy = xasprintf("%s/recipe-%s", scratch, name);

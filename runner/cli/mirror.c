@@ -3,6 +3,7 @@
 #include "build/outdir.h"
 #include "build/ready.h"
 #include "cli/project.h"
+#include "lock/sources.h"
 #include "store/fetch.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -21,6 +22,11 @@ static int gather_cell(const struct box *box, const struct store *store, struct 
 	if ((box->pins.of[SLOT_PREFETCH] ? ready_box : ready_origins)(box, store, err) < 0 ||
 	    prepare_restore(box, store, &pins, err) < 0)
 		return -1;
+	const struct origins *origins = &box->cell->origins;
+	for (size_t i = 0; i < origins->count; i++)
+		if (sources_refuse_credentials(store, &origins->items[i],
+					       box->pins.of[SLOT_ORIGIN + i], err) < 0)
+			return fail_wrap(err, "cannot mirror it");
 	return fetch_archives(store, &pins, err);
 }
 

@@ -10,6 +10,7 @@
 #include "store/clone.h"
 #include "store/download.h"
 #include "store/fetch.h"
+#include "store/scrub.h"
 #include "store/unpack.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -58,14 +59,16 @@ static int fetch_archive(const struct store *store, const struct origin *origin,
 				       origin->sha256 ? "correct its 'sha256' and " : "");
 }
 
+/* `clone` needs no address, name or depth. */
 static int fetch_commit(const struct store *store, const struct cell *cell,
-			const struct origin *origin, const char *rev,
-			const struct strvec *pinned_tags, struct pinset *set, struct error *err)
+			const struct origin *origin, struct clone clone, struct pinset *set,
+			struct error *err)
 {
 	auto_free char *name = name_of(origin);
 	auto_free char *path = local_path(origin->address);
-	const struct clone clone = {path ? path : origin->address, rev, name,
-				    lock_clone_depth(cell, origin), pinned_tags};
+	clone.address = path ? path : origin->address;
+	clone.name = name;
+	clone.depth = lock_clone_depth(cell, origin);
 	return clone_snapshot(store, &clone, &set->pins, &set->tags, err) < 0
 		       ? fail_wrap(err, "cannot fetch %s", origin->shown)
 		       : 0;
@@ -105,7 +108,7 @@ int sources_resolve(const struct request *request, const struct origin *origin, 
 	const char *rev = origin->rev;
 	if (request->previous && !follows_rev)
 		rev = request->previous->pins.items[0].version;
-	if (fetch_commit(store, request->cell, origin, rev, NULL, set, err) < 0)
+	if (fetch_commit(store, request->cell, origin, (struct clone){.rev = rev}, set, err) < 0)
 		return -1;
 	auto_free char *id = text_lowered(origin->rev);
 	if (is_full_id(id) && !same(id, set->pins.items[0].version))
@@ -113,11 +116,34 @@ int sources_resolve(const struct request *request, const struct origin *origin, 
 	return 0;
 }
 
+static int restore_commit(const struct store *store, const struct cell *cell,
+			  const struct origin *origin, const struct pinset *set, struct error *err)
+{
+	const struct pin *pin = set->pins.items;
+	auto_clear(pinset) struct pinset now = {0};
+	struct clone clone = {.rev = pin->version, .pinned_tags = &set->tags};
+	if (fetch_commit(store, cell, origin, clone, &now, err) < 0)
+		return -1;
+	if (same(now.pins.items[0].sha256.hex, pin->sha256.hex))
+		return 0;
+
+	/* 0.1.0 pinned a commit with the credentials of its recipes. */
+	auto_clear(pinset) struct pinset whole = {0};
+	clone.keeps_credentials = true;
+	if (fetch_commit(store, cell, origin, clone, &whole, err) < 0)
+		return -1;
+	if (same(whole.pins.items[0].sha256.hex, pin->sha256.hex))
+		return 0;
+	return fail(err,
+		    "commit %s of %s does not hold the pinned files; is git set to filter them?",
+		    pin->version, origin->shown);
+}
+
 int sources_restore(const struct store *store, const struct cell *cell, const struct origin *origin,
 		    const struct pinset *set, struct error *err)
 {
 	const struct pin *pin = set->pins.items;
-	auto_clear(pinset) struct pinset now = {0};
+	auto_clear(pins) struct pins now = PINS_INIT;
 	claim_one(store, STORE_ARCHIVES, pin->sha256.hex);
 	claim_one(store, STORE_TREES, pin->sha256.hex);
 	if (fetch_is_missing(store, pin) && !store->settings->mirror) {
@@ -125,18 +151,28 @@ int sources_restore(const struct store *store, const struct cell *cell, const st
 		if (store->settings->offline && !path)
 			return fetch_refuse_missing(&set->pins, err);
 		console_line("  fetch      %s", origin->shown);
-		if ((origin->is_git
-			     ? fetch_commit(store, cell, origin, pin->version, &set->tags, &now,
-					    err)
-			     : fetch_archive(store, origin, pin->sha256.hex, &now.pins, err)) < 0)
+		if ((origin->is_git ? restore_commit(store, cell, origin, set, err)
+				    : fetch_archive(store, origin, pin->sha256.hex, &now, err)) < 0)
 			return -1;
-		if (!same(now.pins.items[0].sha256.hex, pin->sha256.hex))
-			return fail(err,
-				    "commit %s of %s does not hold the pinned files; is git set to "
-				    "filter them?",
-				    pin->version, origin->shown);
 	}
 	return fetch_trees(store, &set->pins, err);
+}
+
+int sources_refuse_credentials(const struct store *store, const struct origin *origin,
+			       const struct pinset *set, struct error *err)
+{
+	auto_free char *dir = sources_dir(store, set);
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	if (scrub_find(dir, &paths, err) < 0)
+		return -1;
+	if (!paths.count)
+		return 0;
+	fail_usage(err, "the recipe %s in %s has a password or token, which the pin covers",
+		   paths.items[0], origin->shown);
+	if (origin->is_git)
+		return fail_hint(err,
+				 "To pin the source without it, run 'cudabox lock --upgrade'.");
+	return fail_hint(err, "Make the archive again without it, and pin that.");
 }
 
 char *sources_dir(const struct store *store, const struct pinset *set)

@@ -11,6 +11,9 @@ char *sources_contradiction(const struct origin *origin, const struct pinset *se
 /* Gets a pinned one into STORE_TREES, from where the recipe says. */
 int sources_restore(const struct store *store, const struct cell *cell, const struct origin *origin,
 		    const struct pinset *set, struct error *err);
+/* Fails, with the cure, if a recipe in it has a credential. It must be in the store. */
+int sources_refuse_credentials(const struct store *store, const struct origin *origin,
+			       const struct pinset *set, struct error *err);
 /* The folder in the store that holds its files: for an archive, the one at its top, if there is
  * one. */
 char *sources_dir(const struct store *store, const struct pinset *set);

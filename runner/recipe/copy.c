@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "recipe/credential.h"
 #include "recipe/inifile.h"
 #include "recipe/recipe.h"
 #include "recipe/tokens.h"
@@ -20,20 +21,26 @@ static bool is_blank_or_comment(const char *line)
 	return strchr("\r\n;#", line[strspn(line, " \t")]);
 }
 
-static bool is_test_section(const struct ini_section *section)
+/* With any glob, or none. */
+static bool is_section(const struct ini_section *section, const char *name)
 {
-	return strcspn(section->name, " \t") == strlen("test") &&
-	       strncasecmp(section->name, "test", strlen("test")) == 0;
+	return strcspn(section->name, " \t") == strlen(name) &&
+	       strncasecmp(section->name, name, strlen(name)) == 0;
 }
 
-char *recipe_copy_scrubbed(const char *text)
+static char *without_tokens(const char *text)
 {
 	auto_clear(strvec) struct strvec texts = STRVEC_INIT;
 	auto_clear(strvec) struct strvec tokens = STRVEC_INIT;
 	strvec_push(&texts, text);
 	tokens_list(&texts, &tokens);
-	auto_free char *without_tokens = tokens_removed(text, &tokens);
-	return url_scrubbed(without_tokens);
+	return tokens_removed(text, &tokens);
+}
+
+char *recipe_copy_scrubbed(const char *text)
+{
+	auto_free char *rest = without_tokens(text);
+	return url_scrubbed(rest);
 }
 
 char *recipe_copy_for_build(const char *written)
@@ -53,7 +60,7 @@ char *recipe_copy_for_build(const char *written)
 	int number = 1;
 	for (const char *line = text; *line; line = next_line(line), number++) {
 		for (; section < file.count && file.items[section].line <= number; section++)
-			in_test = is_test_section(&file.items[section]);
+			in_test = is_section(&file.items[section], "test");
 		if (is_blank_or_comment(line) && *next_line(line))
 			continue;
 		if (!in_test)
@@ -66,15 +73,42 @@ char *recipe_copy_for_build(const char *written)
 	return strbuf_take(&kept);
 }
 
+/* One with a command to build counts even if it has a mistake, or a key of another version. */
+static bool is_recipe(const char *text)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(inifile) struct inifile file = {0};
+	inifile_parse(&file, "", text, strlen(text), &ignored);
+	bool has_wheel = false;
+	array_each (section, &file) {
+		has_wheel = has_wheel || is_section(section, "wheel");
+		array_each (entry, section)
+			if (is_section(section, "build") && strcasecmp(entry->key, "build") == 0)
+				return true;
+	}
+	/* setup.cfg may have a [wheel] too. */
+	auto_clear(recipe) struct recipe recipe = RECIPE_INIT;
+	return has_wheel && recipe_parse(&recipe, "", text, strlen(text), &ignored) == 0;
+}
+
 char *recipe_copy_without_credentials(const char *text)
 {
-	auto_free char *scrubbed = strstr(text, "://") ? recipe_copy_scrubbed(text) : NULL;
-	if (!scrubbed || same(scrubbed, text))
+	if (!strstr(text, "://") || !is_recipe(text))
 		return NULL;
-	struct error ignored = ERROR_INIT;
-	auto_clear(recipe) struct recipe recipe = RECIPE_INIT;
-	bool is_recipe = recipe_parse(&recipe, "", text, strlen(text), &ignored) == 0 &&
-			 (recipe_find(&recipe, KEY_BUILD, NULL, NULL) ||
-			  recipe_find(&recipe, KEY_WHEEL, NULL, NULL));
-	return is_recipe ? take_ptr(&scrubbed) : NULL;
+	auto_free char *scrubbed = recipe_copy_scrubbed(text);
+	return same(scrubbed, text) ? NULL : take_ptr(&scrubbed);
+}
+
+bool recipe_copy_has_secret(const char *text)
+{
+	if (!strstr(text, "://") || !is_recipe(text))
+		return false;
+	auto_free char *rest = without_tokens(text);
+	auto_free char *without = credentials_removed_from_script(rest);
+	return !same(without, text);
+}
+
+bool recipe_copy_is_likely_name(const char *name)
+{
+	return strstr(name, ".ini");
 }

@@ -6,6 +6,7 @@
 
 #include "recipe/url.h"
 #include "store/git.h"
+#include "store/scrub.h"
 #include "store/snapshot.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -83,6 +84,30 @@ static int remove_repository(const struct tree_entry *entry, void *dir, struct e
 	return !same(entry->name, ".git") ? 0 : tree_remove(path, err) < 0 ? -1 : TREE_SKIP;
 }
 
+/* Keeps the credentials of its recipes out of the store, and so out of every mirror. */
+static int scrub(const struct clone *clone, const char *staged, struct git_state *state,
+		 struct error *err)
+{
+	auto_free char *dir = path_join(staged, CLONE_FILES);
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	if (scrub_find(dir, &paths, err) < 0)
+		return -1;
+	if (clone->depth == CLONE_NO_REPOSITORY)
+		return scrub_rewrite(dir, &paths, NULL, err);
+	strvec_each (path, &paths) {
+		auto_clear(process) struct process git = PROCESS_INIT;
+		auto_free char *name = xasprintf("HEAD:%s", path);
+		/* It ends with 1 for a submodule's file, which is in no pack. */
+		if (git_ask(&git, err, dir, "rev-parse", "-q", "--verify", name, NULL) == 0)
+			strvec_push_owned(&state->withheld,
+					  text_trimmed(git.out.data, git.out.len));
+		else if (git.status != 1)
+			return -1;
+	}
+	auto_free char *copies = path_join(staged, CLONE_SCRUBBED);
+	return scrub_rewrite(dir, &paths, copies, err);
+}
+
 int clone_snapshot(const struct store *store, const struct clone *clone, struct pins *pins,
 		   struct strvec *tags, struct error *err)
 {
@@ -98,6 +123,8 @@ int clone_snapshot(const struct store *store, const struct clone *clone, struct 
 		strvec_extend(&state.refs, clone->pinned_tags);
 	}
 	strvec_extend(tags, &state.refs);
+	if (!clone->keeps_credentials && scrub(clone, staged, &state, err) < 0)
+		return -1;
 	if ((clone->depth != CLONE_NO_REPOSITORY && git_export(&state, dir, staged, err) < 0) ||
 	    tree_walk(dir, remove_repository, dir, err) < 0)
 		return -1;

@@ -7,6 +7,8 @@
 /* The snapshot's files are in this folder. Beside it is what git_export() writes, if that is asked.
  */
 #define CLONE_FILES "files"
+/* Beside those too: a copy of each recipe that has lost its credentials. The pack lacks these. */
+#define CLONE_SCRUBBED "scrubbed"
 
 enum clone_depth { CLONE_NO_REPOSITORY, CLONE_TIP, CLONE_HISTORY };
 
@@ -18,6 +20,7 @@ struct clone {
 	/* With history: the tags as they were when it was pinned, so that later ones do not count.
 	 */
 	const struct strvec *pinned_tags;
+	bool keeps_credentials; /* In its recipes, as a pin of 0.1.0 does. */
 };
 
 /* `tags` gets those that the snapshot has. */

@@ -76,7 +76,8 @@ static bool is_git_export(const char *dir)
 	path_list_at(AT_FDCWD, dir, &names, &ignored);
 	strvec_each (name, &names)
 		if (!same(name, "HEAD") && !same(name, "packed-refs") && !same(name, "shallow") &&
-		    !same(name, SNAPSHOT_PACK) && !same(name, CLONE_FILES))
+		    !same(name, SNAPSHOT_PACK) && !same(name, CLONE_FILES) &&
+		    !same(name, CLONE_SCRUBBED))
 			return false;
 	return strvec_has(&names, "HEAD") && strvec_has(&names, CLONE_FILES);
 }

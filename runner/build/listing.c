@@ -27,6 +27,18 @@ static bool is_own_folder(const struct listing *listing, const char *path)
 	       outdir_is_ours(full);
 }
 
+static bool is_own_wheel(const struct source *source, const char *path)
+{
+	if (!text_ends_with(path, ".whl"))
+		return false;
+	auto_free char *full = path_join(source->dir, path);
+	auto_free char *dir = path_dir(full);
+	/* A name alone is too little reason to leave out a file that git tracks. */
+	if (!source->format_1 && pathset_has(&source->tracked, path))
+		return wheelhouse_holds_unchanged(dir, path_name(path));
+	return wheelhouse_holds(dir, path_name(path));
+}
+
 static bool is_own_file(const struct listing *listing, const char *path)
 {
 	const char *name = path_name(path),
@@ -34,11 +46,8 @@ static bool is_own_file(const struct listing *listing, const char *path)
 	for (size_t i = 0; i < REPORT_COUNT; i++)
 		if (same(name, reports[i].file))
 			signature = REPORT_SIGNATURE;
-	auto_free char *full = signature || text_ends_with(name, ".whl")
-				       ? path_join(listing->source->dir, path)
-				       : NULL;
-	auto_free char *dir = full ? path_dir(full) : NULL;
-	return same(name, ".git") || (dir && wheelhouse_holds(dir, name)) ||
+	auto_free char *full = signature ? path_join(listing->source->dir, path) : NULL;
+	return same(name, ".git") || is_own_wheel(listing->source, path) ||
 	       text_after(name, ".cudabox-") ||
 	       (signature && file_starts_with_at(AT_FDCWD, full, signature));
 }

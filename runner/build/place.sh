@@ -98,6 +98,8 @@ recommit_recipes() (
 if [ -e "$here/project/HEAD" ]; then
 	make_checkout "$here/project"
 	[ ! -d .git/scrubbed ] || replace_recipes
+	# What is missing by now, cudabox has left out.
+	git ls-files -z --deleted | git update-index -z --skip-worktree --stdin
 	git update-index -q --refresh || true
 fi
 # A checkout, as a manifest of format 1 took it.

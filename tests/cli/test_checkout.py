@@ -1,9 +1,11 @@
 """`git = yes` on a checkout, and what the host's git may do there."""
+import json
 import os
 import subprocess
 
 import pytest
 
+from harness.archives import sha256
 from harness.project import NOBODY, commit, git, output_of, write_files
 
 DESCRIBE = "(git describe --tags --dirty; git status --short) >/out/said"
@@ -33,6 +35,23 @@ def test_a_tagged_commit_is_clean_whatever_cudabox_leaves_out_of_it(tagged):
     git(app.dir, "checkout", "file")
     app.edit("--short", "-s")
     assert said(app) == "v1.2.3-dirty\n M recipe.ini\n"
+
+
+def test_a_fetched_tag_is_clean_whatever_cudabox_leaves_out_of_it(project, tmp):
+    commit(tmp / "repository", {"b/CMakeCache.txt": "", "p/__pycache__/a.pyc": "", "file": ""})
+    git(tmp / "repository", "tag", "v1")
+    app = project(project={"source": tmp / "repository", "rev": "v1", "git": "yes"},
+                  build=f"test ! -e b/CMakeCache.txt; {DESCRIBE}")
+    assert said(app) == "v1\n"
+
+
+def test_a_tracked_wheel_in_a_wheelhouse_is_source_unless_cudabox_made_it(tagged):
+    app = tagged(build=f"{DESCRIBE}; ls house >>/out/said")
+    ledger = {name: {"cell": "a", "sha256": sha256(b"made")} for name in ("a.whl", "b.whl")}
+    commit(app.dir, {"house/a.whl": "made", "house/b.whl": "put in its place",
+                     "house/.cudabox-wheels.json": json.dumps(ledger)})
+    git(app.dir, "tag", "v2")
+    assert said(app) == "v2\nb.whl\n"
 
 
 def test_one_commit_is_one_source_on_any_branch_or_none(tagged):

@@ -159,14 +159,11 @@ static int put_patches(struct placing *placing, struct error *err)
 	return 0;
 }
 
-static int put_origins(struct placing *placing, bool beside_only, struct error *err)
+static int put_origins(struct placing *placing, struct error *err)
 {
 	const struct origins *origins = &placing->box->cell->origins;
 	for (size_t i = 0; i < origins->count; i++) {
 		const struct origin *origin = &origins->items[i];
-		auto_free char *place = origin_place(origin);
-		if (beside_only && path_below(place, "src"))
-			continue;
 		if (put_origin(placing, origin, placing->box->pins.of[SLOT_ORIGIN + i], err) < 0)
 			return origin->name ? fail_wrap(err, "[fetch %s]", origin->name) : -1;
 	}
@@ -198,7 +195,7 @@ int place_sources(struct journal *journal, const struct box *box, const char *wo
 	if (path_make_dirs(build, err) < 0 ||
 	    (attempt->takes_source ? tree_move(source->frozen, src, err)
 				   : source_copy(source, src, attempt->rebuilding, err)) < 0 ||
-	    tree_open(&placing.build, build, err) < 0 || put_origins(&placing, false, err) < 0 ||
+	    tree_open(&placing.build, build, err) < 0 || put_origins(&placing, err) < 0 ||
 	    put_patches(&placing, err) < 0 ||
 	    (source->history && !box->clean &&
 	     tree_put_all(&placing.build, OWN "/history", source->history, err) < 0))
@@ -213,8 +210,8 @@ int place_sources(struct journal *journal, const struct box *box, const char *wo
 	return more > 0 ? journal_step(journal, &call, err) : more;
 }
 
-int place_beside(const struct box *box, const struct store *store, const char *work,
-		 struct error *err)
+int place_origins(const struct box *box, const struct store *store, const char *work,
+		  struct error *err)
 {
 	auto_free char *build = path_join(work, "build");
 	auto_clear(placing) struct placing placing = {
@@ -222,7 +219,7 @@ int place_beside(const struct box *box, const struct store *store, const char *w
 	if (!box->cell->origins.count)
 		return 0;
 	if (path_make_dirs(build, err) < 0 || tree_open(&placing.build, build, err) < 0 ||
-	    put_origins(&placing, true, err) < 0)
+	    put_origins(&placing, err) < 0)
 		return -1;
 	return finish(&placing, build, err);
 }

@@ -10,6 +10,7 @@
 #include "box/paths.h"
 #include "build/edits.h"
 #include "build/failed.h"
+#include "build/mountpoints.h"
 #include "build/place.h"
 #include "build/ready.h"
 #include "build/sharing.h"
@@ -134,7 +135,7 @@ static int fill(const struct box *box, const struct store *store, const struct b
 					.takes_source = true,
 					.quiet = true};
 	auto_clear(journal) struct journal journal = JOURNAL_INIT;
-	int more = visit->source ? place_beside(box, store, visit->work, err) : 1;
+	int more = visit->source ? place_origins(box, store, visit->work, err) : 1;
 	if (more < 0 || place_prefetched(box, store, visit->work, err) < 0 ||
 	    (more && journal_open(&journal, &attempt, err) < 0))
 		return -1;
@@ -153,6 +154,9 @@ static int enter(const struct box *box, const struct box_visit *visit, const str
 	auto_clear(sandbox_plan) struct sandbox_plan plan = SANDBOX_PLAN_INIT;
 	if (box_plan(box, visit, &plan, err) < 0)
 		return -1;
+	auto_clear(mountpoints) struct mountpoints mountpoints = {0};
+	if (visit->source)
+		mountpoints_add(&mountpoints, box, visit, &plan);
 	if (visit->source)
 		protect(&plan, visit->source, BOX_SOURCE, store);
 	if (visit->source && box->cell->git)

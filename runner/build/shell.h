@@ -1,4 +1,4 @@
-/* The box for work by hand. Setting it up changes nothing in the live source folder. */
+/* The box for work by hand. Setting it up changes no file of the live source folder. */
 #pragma once
 
 #include "box/box.h"

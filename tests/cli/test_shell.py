@@ -1,7 +1,11 @@
 """`cudabox shell`."""
 import os
+import subprocess
 import termios
 
+import pytest
+
+from harness.archives import tar
 from harness.project import commit, write_files
 from harness.terminal import Terminal
 
@@ -25,6 +29,45 @@ def test_the_source_is_live_and_git_is_read_only(project):
     commit(app.dir)
     app.shell("echo made >new; touch /out/x; if touch .git/hooks/post-commit; then exit 1; fi")
     assert sorted(os.listdir(app.dir)) == [".git", "new", "recipe.ini", "recipe.lock"]
+
+
+@pytest.fixture
+def fetching(project, tmp):
+    """One fetched source lies in the project, and another within that."""
+    write_files(tmp, {"a.tar": tar({"a/one": "1"}), "b.tar": tar({"b/two": "2"})})
+    return project(extra="[fetch a]\nsource = ../a.tar\npath = third/a\n"
+                         "[fetch b]\nsource = ../b.tar\npath = third/a/b\n")
+
+
+def test_a_fetch_within_the_project_is_there_and_leaves_no_trace(fetching):
+    assert fetching.shell("cat third/a/one third/a/b/two; echo -n edited >third/a/one") == "12"
+    assert sorted(os.listdir(fetching.dir)) == ["recipe.ini", "recipe.lock"]
+    assert fetching.shell("cat third/a/one; touch third/mine") == "edited"
+    assert os.listdir(fetching.dir / "third") == ["mine"]
+    assert (fetching.dir / "third").stat().st_mode == fetching.dir.stat().st_mode
+    (fetching.dir / "third/a").mkdir()
+    assert fetching.shell("cat third/a/b/two") == "2"
+    assert os.listdir(fetching.dir / "third/a") == []
+
+
+def test_a_fetch_hides_no_file_of_the_users_and_follows_no_link(fetching, tmp):
+    write_files(fetching.dir, {"third/a/one": "mine"})
+    assert fetching.shell("cat third/a/one third/a/b/two") == "mine2"
+    (fetching.dir / "third").rename(tmp / "outside")
+    (fetching.dir / "third").symlink_to(tmp / "outside")
+    assert "[fetch b] is not at third/a/b" in fetching.cudabox("shell", "--", "true").stderr
+    assert os.listdir(tmp / "outside/a") == ["one"]
+
+
+def test_a_fetch_stays_for_one_shell_when_another_ends(fetching):
+    fetching.shell("true")
+    command = ["shell", "--", "sh", "-c", "echo ready; read go; cat third/a/one"]
+    first = fetching.start(*command, stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "ready\n"
+    second = fetching.start(*command, stdin=subprocess.PIPE)
+    assert second.stdout.readline() == "ready\n"
+    assert [shell.communicate("\n")[0] for shell in (first, second)] == ["1", "1"]
+    assert not (fetching.dir / "third").exists()
 
 
 def test_bind_shows_one_more_folder(project, tmp):

@@ -68,21 +68,21 @@ withhold_recipes() {
 }
 
 # In the current folder's repository, git is to show the stand-ins, and see no change.
-replace_recipes() (
-	export GIT_DIR=$PWD/.git
+replace_recipes() {
+	local -x GIT_DIR=$PWD/.git
 	withhold_recipes
 	while IFS=' ' read -r -d '' _ id stand_in path; do
 		git update-ref "refs/replace/$id" "$stand_in"
 		git update-index --skip-worktree -- "$path"
 	done <"$GIT_DIR/stand-ins"
 	rm "$GIT_DIR/stand-ins"
-)
+}
 
 # recommit_recipes GIT_DIR: a clone gets no replacements, so HEAD must be a commit of the stand-ins.
-recommit_recipes() (
-	export GIT_DIR=$1
+recommit_recipes() {
+	local -x GIT_DIR=$1
 	withhold_recipes
-	[ -s "$GIT_DIR/stand-ins" ] || exit 0
+	[ -s "$GIT_DIR/stand-ins" ] || return 0
 	git read-tree HEAD
 	while IFS=' ' read -r -d '' mode _ stand_in path; do
 		printf '%s %s\t%s\0' "$mode" "$stand_in" "$path"
@@ -93,7 +93,7 @@ recommit_recipes() (
 	echo "[fetch ${1##*/}] has a recipe with a credential; without it, its commit is $commit"
 	git update-ref --no-deref HEAD "$commit"
 	rm "$GIT_DIR"/{index,shallow,stand-ins}
-)
+}
 
 if [ -e "$here/project/HEAD" ]; then
 	make_checkout "$here/project"

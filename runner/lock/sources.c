@@ -167,8 +167,8 @@ int sources_refuse_credentials(const struct store *store, const struct origin *o
 		return -1;
 	if (!paths.count)
 		return 0;
-	fail_usage(err, "the recipe %s in %s has a password or token, which the pin covers",
-		   paths.items[0], origin->shown);
+	fail_usage(err, "the source '%s' is pinned with a password or token in its recipe %s",
+		   origin->shown, paths.items[0]);
 	if (origin->is_git)
 		return fail_hint(err,
 				 "To pin the source without it, run 'cudabox lock --upgrade'.");

@@ -12,9 +12,19 @@
 #include "record/manifest.h"
 #include "util/tree.h"
 
-/* `project` is a path of the box. Links are followed, but not out of the build's folder. */
-static int remove_wheels(const char *work, const char *project, struct error *err)
+static bool is_tracked(const struct source *source, const char *path, const char *build)
 {
+	/* In a fetched source every file counts as tracked. */
+	if (!source->dir)
+		return true;
+	const char *inner = path_below(path_below(path, build), "src");
+	return inner && pathset_has(&source->tracked, inner);
+}
+
+/* `project` is a path of the box. Links are followed, but not out of the build's folder. */
+static int remove_wheels(const struct attempt *attempt, const char *project, struct error *err)
+{
+	const char *work = attempt->work;
 	auto_free char *build = xasprintf("%s/build", work);
 	auto_free char *written = xasprintf("%s%s/dist", work, project);
 	auto_free char *real_build = path_absolute(build);
@@ -26,7 +36,9 @@ static int remove_wheels(const char *work, const char *project, struct error *er
 		return -1;
 	strvec_each (name, &names) {
 		auto_free char *path = path_join(dist, name);
-		if (text_ends_with(name, ".whl") && tree_remove(path, err) < 0)
+		if (!text_ends_with(name, ".whl") || is_tracked(attempt->source, path, real_build))
+			continue;
+		if (tree_remove(path, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -35,9 +47,9 @@ static int remove_wheels(const char *work, const char *project, struct error *er
 int wheel_remove_old(const struct attempt *attempt, struct error *err)
 {
 	auto_free char *project = path_join(BOX_SOURCE, attempt->box->cell->wheel.dir);
-	if (remove_wheels(attempt->work, BOX_SOURCE, err) < 0)
+	if (remove_wheels(attempt, BOX_SOURCE, err) < 0)
 		return -1;
-	return remove_wheels(attempt->work, project, err);
+	return remove_wheels(attempt, project, err);
 }
 
 int wheel_build(struct journal *journal, struct step_call call, struct error *err)

@@ -5,7 +5,7 @@
 
 #define WHEEL_SCRIPTS BOX_LAYERS "/repair/share/cudabox"
 
-/* Takes the wheels of earlier builds out of dist/ in the source's copy, before any step runs. */
+/* Takes the wheels that git does not track out of dist/ in the source's copy, before any step. */
 int wheel_remove_old(const struct attempt *attempt, struct error *err);
 /* `call` is set up for a step of the build. It leaves the wheel in /out. */
 int wheel_build(struct journal *journal, struct step_call call, struct error *err);

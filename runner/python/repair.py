@@ -25,8 +25,16 @@ from licences import add_licences
 from tags import check_abi, check_platform
 
 
+def new_wheels(folder: str) -> list[Path]:
+    wheels = sorted(Path(folder).glob("*.whl"))
+    if folder != "dist":
+        return wheels
+    # Those that git tracks are still there, with the time that all of the source has.
+    return [wheel for wheel in wheels if wheel.lstat().st_mtime > int(os.environ["SOURCE_DATE_EPOCH"])]
+
+
 def find_wheel(folders: list[str]) -> Path:
-    wheels: list[Path] = next(filter(None, (sorted(Path(folder).glob("*.whl")) for folder in folders)), [])
+    wheels: list[Path] = next(filter(None, map(new_wheels, folders)), [])
     if len(wheels) != 1:
         sys.exit(f"error: the command must leave one wheel in dist or $WHEEL_DIR, and left {len(wheels)}")
     return wheels[0]

@@ -54,6 +54,16 @@ def test_a_tracked_wheel_in_a_wheelhouse_is_source_unless_cudabox_made_it(tagged
     assert said(app) == "v2\nb.whl\n"
 
 
+def test_a_tracked_wheel_in_dist_stays_and_is_not_taken_for_the_builds(tagged):
+    app = tagged(build=f"{DESCRIBE}; ls dist >>/out/said", host={"python": "3.11"},
+                 wheel={"command": "true"})
+    commit(app.dir, {"dist/a-0.8-py3-none-any.whl": ""})
+    git(app.dir, "tag", "v2")
+    write_files(app.dir, {"dist/a-0.9-py3-none-any.whl": ""})
+    assert "and left 0" in app.run(status=1)
+    assert app.shell("cat /out/said", "--failed") == "v2\na-0.8-py3-none-any.whl\n"
+
+
 def test_one_commit_is_one_source_on_any_branch_or_none(tagged):
     app = tagged(build="git rev-parse --abbrev-ref HEAD >/out/said; git for-each-ref >>/out/said")
     app.run()

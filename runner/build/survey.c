@@ -9,7 +9,6 @@
 #include "build/ready.h"
 #include "lock/sources.h"
 #include "recipe/torch.h"
-#include "recipe/url.h"
 #include "recipe/value.h"
 #include "record/manifest.h"
 #include "store/pip.h"
@@ -74,19 +73,12 @@ static json_t *read_project(const struct box *box, const struct store *store, co
 	return answer;
 }
 
-/* A password may hold a '#' or a comma, so it is taken out before a refusal can quote a part. */
-static int parse_requirements(struct strvec *requirements, const char *lines, struct error *err)
-{
-	auto_free char *scrubbed = url_scrubbed(lines);
-	return value_requirements(requirements, scrubbed, err);
-}
-
 static int take_requirements(struct strvec *requirements, const json_t *list, struct error *err)
 {
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
 	json_get_texts(list, &lines);
 	auto_free char *text = strvec_join(&lines, "\n");
-	return parse_requirements(requirements, text, err) < 0 ? fail_wrap(err, "pyproject.toml")
+	return value_requirements(requirements, text, err) < 0 ? fail_wrap(err, "pyproject.toml")
 							       : 0;
 }
 
@@ -197,7 +189,7 @@ static char *last_asking_path(const struct cell *cell, const struct store *store
 
 static int take_dependencies(struct cell *cell, const char *lines, struct error *err)
 {
-	if (parse_requirements(&cell->wheel.dependencies, lines, err) < 0)
+	if (value_requirements(&cell->wheel.dependencies, lines, err) < 0)
 		return fail_wrap(err, "the wheel's dependencies");
 	return 0;
 }

@@ -166,7 +166,9 @@ static size_t requirement_length(const char *line)
 int value_requirements(struct strvec *items, const char *value, struct error *err)
 {
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	ini_list(&lines, value, "\n");
+	/* A password may hold a '#' or a comma, so it goes before a refusal can quote a part. */
+	auto_free char *scrubbed = url_scrubbed(value);
+	ini_list(&lines, scrubbed, "\n");
 	strvec_each (whole, &lines) {
 		auto_free char *line = xstrndup(whole, strcspn(whole, "#"));
 		for (const char *rest = line; *(rest += strspn(rest, ", \t"));
@@ -174,15 +176,13 @@ int value_requirements(struct strvec *items, const char *value, struct error *er
 			auto_free char *item = text_trimmed(rest, requirement_length(rest));
 			const char *after = item + strspn(item, LETTERS DIGITS "._-");
 			after += strspn(after, " \t");
-			auto_free char *shown = url_scrubbed(item);
 			if (!isalnum((unsigned char)*item) || !strchr("[(;" OPERATORS, *after) ||
 			    strchr(item, '@'))
 				return fail_usage(
 					err,
 					"'%s' is not a requirement such as 'numpy>=2'; write one "
-					"on "
-					"each line, and name another index in 'pip_index'",
-					shown);
+					"on each line, and name another index in 'pip_index'",
+					item);
 			strvec_push_new(items, item);
 		}
 	}

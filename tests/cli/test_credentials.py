@@ -131,3 +131,10 @@ def test_a_urls_query_counts_and_its_token_does_not(project, serve, tmp):
     assert (app.out / "a").read_text() == "second"
     assert app.json("verify", app.cell)["verdict"] == "identical"
     assert_nowhere(app)
+
+
+@pytest.mark.parametrize("password", [f"{MARK}#x", f"{MARK},x"])
+def test_a_refused_requirement_shows_no_part_of_a_password(project, password):
+    app = project(host={"pip": f"a @ http://me:{password}@127.0.0.1/a.whl"}, seed=False)
+    said = app.cudabox("plan", status=2).stderr
+    assert "is not a requirement" in said and MARK not in said

@@ -220,7 +220,7 @@ int backdate_fetched(const char *dir, struct error *err)
 	if (tree_list(dir, &all, err) < 0)
 		return -1;
 	strvec_extend(&kept, &all);
-	leftovers_remove(&leftovers, &kept, NULL);
+	leftovers_remove(&leftovers, dir, &kept, NULL);
 	/* No path that was walked leads through a link. */
 	strvec_each (path, &all) {
 		auto_free char *full =

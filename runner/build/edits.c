@@ -25,7 +25,7 @@ static int visit_sources(const char *work, void (*visit)(const struct tree_entry
 	auto_clear(leftovers) struct leftovers leftovers = {0};
 	if (tree_create(&tree, build, err) < 0 || tree_list(build, &paths, err) < 0)
 		return -1;
-	leftovers_remove(&leftovers, &paths, NULL);
+	leftovers_remove(&leftovers, build, &paths, NULL);
 	strvec_each (path, &paths) {
 		struct tree_entry entry;
 		/* `git status` alone rewrites the index. */

@@ -1,7 +1,10 @@
 #include "build/leftovers.h"
 
+#include <ctype.h>
+
 #include "util/file.h"
 #include "util/text.h"
+#include "util/tree.h"
 
 /* A build tree is known by one file. Its records say what is up to date, and where things are. */
 static const struct system {
@@ -24,6 +27,8 @@ static const char *const loose_records[] = {"__pycache__", ".ninja_log", ".ninja
 					    "autom4te.cache", NULL};
 static const char *const python_files[] = {"setup.py", "setup.cfg", "pyproject.toml", NULL};
 
+enum { SETTINGS_MAX = 1 << 20 };
+
 struct build_tree {
 	char *dir;
 	const struct system *system;
@@ -34,6 +39,7 @@ struct search {
 	struct pathset paths;
 	struct build_tree *items;
 	size_t count;
+	struct pathset bases; /* The folders that setuptools builds in. */
 	struct strvec staged; /* Folders in which setuptools gathers what goes into a wheel. */
 };
 
@@ -43,6 +49,7 @@ static void search_clear(struct search *search)
 		cleanup_free(&tree->dir);
 	cleanup_free(&search->items);
 	pathset_clear(&search->paths);
+	pathset_clear(&search->bases);
 	strvec_clear(&search->staged);
 }
 
@@ -50,14 +57,6 @@ static bool has_file(const struct search *search, const char *dir, const char *n
 {
 	auto_free char *path = path_join(dir, name);
 	return pathset_has(&search->paths, path);
-}
-
-static bool has_any(const struct search *search, const char *dir, const char *const *names)
-{
-	for (; *names; names++)
-		if (has_file(search, dir, *names))
-			return true;
-	return false;
 }
 
 /* Whether the path, or a folder on its way, has one of the names. */
@@ -111,24 +110,52 @@ static void look_for_tree(struct search *search, const char *path)
 	}
 }
 
-static void look_for_staging(struct search *search, const char *path)
+/* `path` is one of python_files, any of which may name another folder than build/. */
+static void add_bases(struct search *search, struct tree *tree, const char *path)
 {
-	for (const char *build = path; (build = strstr(build, "build/")); build++) {
-		if (build != path && build[-1] != '/')
+	auto_free char *project = path_dir(path);
+	auto_free char *usual = path_join(project, "build");
+	pathset_add(&search->bases, usual);
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	if (!tree_read_file(tree, path, SETTINGS_MAX, &text))
+		return;
+	strbuf_replace(&text, "build-base", "build_base");
+	for (const char *at = text.data; (at = strstr(at, "build_base"));) {
+		at += strlen("build_base");
+		at += strspn(at, "'\" \t=:");
+		auto_free char *value = xstrndup(at, strcspn(at, "'\" \t\r\n"));
+		auto_free char *joined = path_join(project, value);
+		auto_free char *base = path_normalize(joined);
+		pathset_add(&search->bases, base);
+	}
+}
+
+static bool has_namesake_outside(const struct strvec *paths, const char *path, const char *dir)
+{
+	strvec_each (other, paths)
+		if (same(path_name(other), path_name(path)) && !path_below(other, dir))
+			return true;
+	return false;
+}
+
+static void look_for_staging(struct search *search, const struct strvec *paths, const char *path,
+			     bool is_tracked)
+{
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+		const char *name = slash + 1, *python = text_after(name, "scripts-");
+		bool is_setuptools_name =
+			text_after(name, "lib.linux-") || text_after(name, "temp.linux-") ||
+			text_after(name, "bdist.") || (python && isdigit((unsigned char)*python));
+		bool is_module = text_after(name, "lib/") && text_ends_with(name, ".py");
+		if (!is_setuptools_name && !is_module)
 			continue;
-		const char *name = build + strlen("build/");
-		/* A plain build/lib may be a Makefile's, unless it has Python's modules. */
-		bool is_staging = text_after(name, "lib.linux-") ||
-				  text_after(name, "temp.linux-") || text_after(name, "bdist.") ||
-				  text_after(name, "scripts-") ||
-				  (text_after(name, "lib/") && text_ends_with(name, ".py"));
-		if (!is_staging)
-			continue;
-		auto_free char *project =
-			build == path ? xstrdup(".") : xstrndup(path, build - path - 1);
+		auto_free char *base = xstrndup(path, slash - path);
 		auto_free char *dir = xstrndup(path, name - path + strcspn(name, "/"));
-		if (has_any(search, project, python_files))
-			strvec_push_new(&search->staged, dir);
+		if (!pathset_has(&search->bases, base) || strvec_has(&search->staged, dir))
+			continue;
+		/* A tracked lib/ is the project's own, unless it has copies of its modules. */
+		if (is_setuptools_name || !is_tracked || has_namesake_outside(paths, path, dir))
+			strvec_push(&search->staged, dir);
 	}
 }
 
@@ -174,20 +201,25 @@ static void list_trees(struct leftovers *leftovers, const struct search *search)
 	strvec_extend(&leftovers->dropped_trees, &search->staged);
 }
 
-void leftovers_remove(struct leftovers *leftovers, struct strvec *paths,
+void leftovers_remove(struct leftovers *leftovers, const char *dir, struct strvec *paths,
 		      const struct pathset *tracked)
 {
 	auto_clear(search) struct search search = {0};
 	/* Only these few are ever looked up. */
 	static const char *const project_files[] = {"CMakeLists.txt", "meson.build", "Cargo.toml",
 						    "PKG-INFO", NULL};
-	strvec_each (path, paths)
-		if (passes_through(path_name(path), project_files) ||
-		    passes_through(path_name(path), python_files))
+	struct error ignored = ERROR_INIT;
+	auto_clear(tree) struct tree tree = TREE_INIT;
+	tree_open(&tree, dir, &ignored);
+	strvec_each (path, paths) {
+		if (passes_through(path_name(path), project_files))
 			pathset_add(&search.paths, path);
+		else if (passes_through(path_name(path), python_files))
+			add_bases(&search, &tree, path);
+	}
 	strvec_each (path, paths) {
 		look_for_tree(&search, path);
-		look_for_staging(&search, path);
+		look_for_staging(&search, paths, path, !tracked || pathset_has(tracked, path));
 	}
 	list_trees(leftovers, &search);
 

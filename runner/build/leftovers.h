@@ -3,7 +3,7 @@
  * of the source has one time, so they would take any leftover for up to date. So their own records
  * are left out, and backdate.h makes the rest older than the source.
  *
- * It goes by names alone, never by times, so that the same files always give the same source.
+ * It never goes by times, so that the same files always give the same source.
  */
 #pragma once
 
@@ -18,10 +18,10 @@ struct leftovers {
 };
 
 /*
- * Takes them out of `paths`. `tracked` has the paths that are surely part of the project; NULL
- * stands for all, as in a source that was fetched.
+ * Takes them out of `paths`, which are below `dir`. `tracked` has the paths that are surely part of
+ * the project; NULL stands for all, as in a source that was fetched.
  */
-void leftovers_remove(struct leftovers *leftovers, struct strvec *paths,
+void leftovers_remove(struct leftovers *leftovers, const char *dir, struct strvec *paths,
 		      const struct pathset *tracked);
 /* Whether the path lies in a build tree, apart from the source. */
 bool leftovers_in_tree(const struct leftovers *leftovers, const char *path);

@@ -139,7 +139,7 @@ int listing_fill(struct source *source, const struct settings *settings, struct 
 	if (source->format_1)
 		return 0;
 
-	leftovers_remove(&source->leftovers, &source->paths, &source->tracked);
+	leftovers_remove(&source->leftovers, source->dir, &source->paths, &source->tracked);
 	strvec_each (path, &source->paths)
 		if (is_recipe_to_change(source, path))
 			strvec_push(&source->recipes, path);

@@ -254,3 +254,22 @@ def test_cython_makes_its_c_anew_wherever_that_lies(project):
     write_files(app.dir, {"a.py": "x = 'today'", "b.pyx": "x = 'today'"})
     app.run()
     assert ["'today'" in (app.out / name).read_text() for name in ("a.c", "b.c")] == [True, True]
+
+
+@pytest.mark.parametrize("file, setting", [
+    ("setup.cfg", "[build]\nbuild_base = ./_made/\n"),
+    ("pyproject.toml", '[tool.distutils.build]\nbuild-base = "_made"\n'),
+    ("setup.py", "setup(options={'build': {'build_base': '_made'}})\n")])
+def test_what_setuptools_gathered_is_left_out_wherever_it_was_told_to(project, file, setting):
+    app = project(build="find . -name '*.py' -path '*/p/*' >/out/list", files={
+        file: setting, "p/a.py": "", "_made/lib/p/gone.py": ""})
+    app.run()
+    assert (app.out / "list").read_text() == "./p/a.py\n"
+
+
+def test_the_projects_own_scripts_in_a_folder_called_build_stay(project):
+    app = project(build="cp build/lib/helper.py build/scripts-ci/check /out", files={
+        "setup.py": "", "build/lib/helper.py": "own", "build/scripts-ci/check": "own"})
+    commit(app.dir)
+    app.run()
+    assert (app.out / "helper.py").read_text() == (app.out / "check").read_text() == "own"

@@ -55,6 +55,19 @@ static int put_export(struct placing *placing, const char *from, const char *to,
 		       : 0;
 }
 
+/* An archive of a checkout has the file in git's objects too. No link leads to `path`. */
+static int remove_repositories_above(const char *placed, const char *path, struct error *err)
+{
+	auto_free char *dir = xstrdup(path);
+	do {
+		replace_text(&dir, path_dir(dir));
+		auto_free char *repository = xasprintf("%s/%s/.git", placed, dir);
+		if (tree_remove(repository, err) < 0)
+			return -1;
+	} while (!same(dir, "."));
+	return 0;
+}
+
 /* An archive is pinned with its recipes' credentials, and so is a commit that 0.1.0 pinned. */
 static int scrub(const struct placing *placing, const char *placed, const char *export,
 		 struct error *err)
@@ -63,8 +76,12 @@ static int scrub(const struct placing *placing, const char *placed, const char *
 	auto_free char *copies =
 		export ? xasprintf("%s/" OWN "/%s/" CLONE_SCRUBBED, placing->build_dir, export)
 		       : NULL;
-	return scrub_find(placed, &paths, err) < 0 ? -1
-						   : scrub_rewrite(placed, &paths, copies, err);
+	if (scrub_find(placed, &paths, err) < 0)
+		return -1;
+	strvec_each (path, &paths)
+		if (remove_repositories_above(placed, path, err) < 0)
+			return -1;
+	return scrub_rewrite(placed, &paths, copies, err);
 }
 
 static int put_origin(struct placing *placing, const struct origin *origin,

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness.archives import tar
+from harness.archives import tar, tar_of
 from harness.paths import STORE
 from harness.project import commit, git, write_files
 
@@ -111,3 +111,11 @@ def test_one_that_only_the_commit_or_a_backup_still_has_stays_out(project):
     write_files(app.dir, {"edited.ini": recipe("")})
     app.run()
     assert_nowhere(app.cell)
+
+
+def test_an_archive_of_a_checkout_does_not_give_one_through_git(project, tmp):
+    commit(tmp / "up", {"recipe.ini": recipe()})
+    write_files(tmp, {"up.tar": tar_of(tmp, "up")})
+    app = project(project={"source": tmp / "up.tar"}, build="ls -A >/out/list")
+    app.run()
+    assert (app.out / "list").read_text() == "recipe.ini\n"

@@ -110,13 +110,13 @@ int way_compare(const char *dir, const struct name *first, const struct name *se
 	return (one.downs > other.downs) - (one.downs < other.downs);
 }
 
-static bool have_same_bytes(const struct installed *outputs, const struct name *first,
-			    const struct name *second)
+bool installed_have_same_bytes(const struct installed *outputs, const char *first,
+			       const char *second)
 {
 	struct sha256 one, other;
 	struct error ignored = ERROR_INIT;
-	return file_hash_at(outputs->tree.fd, first->path, &one, &ignored) == 0 &&
-	       file_hash_at(outputs->tree.fd, second->path, &other, &ignored) == 0 &&
+	return file_hash_at(outputs->tree.fd, first, &one, &ignored) == 0 &&
+	       file_hash_at(outputs->tree.fd, second, &other, &ignored) == 0 &&
 	       same(one.hex, other.hex);
 }
 
@@ -147,7 +147,7 @@ const struct name *installed_rival(const struct installed *outputs, const char *
 	array_each (name, &outputs->names)
 		if (name->binary != chosen->binary && can_serve_as(name, path_name(chosen->path)) &&
 		    (!rival || way_compare(dir, name, rival) < 0) &&
-		    !have_same_bytes(outputs, name, chosen))
+		    !installed_have_same_bytes(outputs, name->path, chosen->path))
 			rival = name;
 	return rival;
 }

@@ -45,6 +45,9 @@ const struct name *installed_nearest(const struct installed *outputs, const char
 /* The nearest other library of the same name as `chosen`, or NULL. */
 const struct name *installed_rival(const struct installed *outputs, const char *dir,
 				   const struct name *chosen);
+/* Each path is from /out, or absolute. */
+bool installed_have_same_bytes(const struct installed *outputs, const char *first,
+			       const char *second);
 bool installed_is_needed(const struct installed *outputs, const char *library);
 const struct ini_section *binary_nvidia_group(const struct binary *binary);
 /* The driver must be the machine's own; a copy among the outputs is the audit's to refuse. */

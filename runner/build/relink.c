@@ -106,6 +106,27 @@ static Elf64_Dyn *find_rpath(const struct image *image)
 	return runpath ? runpath : find_entry(image, DT_RPATH);
 }
 
+static void extend(uint64_t *end, uint64_t offset, uint64_t size)
+{
+	if (offset + size > *end)
+		*end = offset + size;
+}
+
+static bool has_trailer(const struct image *image)
+{
+	uint64_t end = 0;
+	extend(&end, image->header->e_shoff, image->section_count * sizeof(Elf64_Shdr));
+	for (size_t i = 0; i < image->header->e_phnum; i++)
+		extend(&end, image->segments[i].p_offset, image->segments[i].p_filesz);
+	for (size_t i = 0; i < image->section_count; i++)
+		if (image->sections[i].sh_type != SHT_NOBITS)
+			extend(&end, image->sections[i].sh_offset, image->sections[i].sh_size);
+	/* Zeros are only padding. */
+	while (end < image->length && !image->data[end])
+		end++;
+	return end < image->length;
+}
+
 bool linkage_read(struct linkage *linkage, struct bytes file)
 {
 	struct image image;
@@ -124,6 +145,7 @@ bool linkage_read(struct linkage *linkage, struct bytes file)
 	if (rpath)
 		strvec_split(&linkage->rpath, string_at(&image, rpath->d_un.d_val), ":");
 	linkage->is_runpath = rpath && rpath->d_tag == DT_RUNPATH;
+	linkage->has_trailer = has_trailer(&image);
 	linkage->is_program = find_segment(&image, PT_INTERP) && !linkage->soname;
 	return true;
 }

@@ -10,7 +10,8 @@
 /* What the loader reads of a file. */
 struct linkage {
 	bool is_program;
-	char *soname; /* NULL if it has none. */
+	bool has_trailer; /* Data that no header describes follows all the rest. */
+	char *soname;	  /* NULL if it has none. */
 	struct strvec needs, rpath;
 	/* Unlike an RPATH, a RUNPATH yields to LD_LIBRARY_PATH, and serves no other file. */
 	bool is_runpath;

@@ -1,6 +1,7 @@
 #include "build/siblings.h"
 
 #include "build/links.h"
+#include "inspect/lookup.h"
 #include "util/text.h"
 
 /* What follows $ORIGIN in an entry of an RPATH, or NULL if it does not start with that. */
@@ -182,13 +183,28 @@ static bool suits_runpath(const struct installed *outputs, const struct binary *
 	return true;
 }
 
+/* Whether it has the name of a library of the box, other bytes, and no usual place. */
+static bool may_be_mock(const struct installed *outputs, const struct name *library,
+			const char *its_dir)
+{
+	if (same(path_name(its_dir), "lib") || same(path_name(its_dir), "lib64"))
+		return false;
+	auto_clear(lookup) struct lookup lookup = {.box = outputs->attempt->box};
+	auto_free char *boxes = lookup_shared(&lookup, path_name(library->path));
+	return boxes && !installed_have_same_bytes(outputs, library->path, boxes);
+}
+
 /* With several of one name, a launcher may pick one through LD_LIBRARY_PATH, and must still. */
 static bool may_choose(const struct installed *outputs, const struct binary *binary,
 		       const char *dir, const struct name *nearest, const struct mending *mending)
 {
-	const struct name *rival = installed_rival(outputs, dir, nearest);
 	auto_free char *its_dir = path_dir(nearest->path);
-	if (!rival || same(its_dir, dir))
+	if (same(its_dir, dir))
+		return true;
+	if (may_be_mock(outputs, nearest, its_dir))
+		return false;
+	const struct name *rival = installed_rival(outputs, dir, nearest);
+	if (!rival)
 		return true;
 	if (!mending->as_runpath || way_compare(dir, rival, nearest) == 0)
 		return false;
@@ -241,17 +257,25 @@ static int mend_need(const struct installed *outputs, const struct binary *binar
 	return found ? 0 : lead_to(outputs, dir, chosen, mending, err);
 }
 
+static const char *reason_to_keep_bytes(const struct installed *outputs,
+					const struct binary *binary)
+{
+	if (pathset_has(&outputs->summed, path_name(binary->path)))
+		return "its checksum is among the outputs";
+	return binary->linkage.has_trailer ? "it has data at its end" : NULL;
+}
+
 static int apply(struct installed *outputs, const struct binary *binary,
 		 const struct mending *mending, struct error *err)
 {
 	bool sets_rpath = mending->added.count || mending->relies_on_out;
 	if (!sets_rpath && !mending->shortened.count)
 		return 0;
-	if (pathset_has(&outputs->summed, path_name(binary->path))) {
+	const char *reason = reason_to_keep_bytes(outputs, binary);
+	if (reason) {
 		journal_note(outputs->journal,
-			     "%s gets no RPATH to the libraries beside it, since its checksum is "
-			     "among the outputs",
-			     binary->path);
+			     "%s gets no RPATH to the libraries beside it, since %s", binary->path,
+			     reason);
 		return 0;
 	}
 	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;

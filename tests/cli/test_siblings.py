@@ -183,3 +183,20 @@ def test_checksums_among_the_outputs_stay_true(project, program, options):
     app = with_variants(project, "lib", f"-L/out/lib -lwhich; cd /out; {program} {options} */* >sums")
     assert "its checksum is among the outputs" in app.run()
     output_of(program, "-c", "sums", cwd=app.out)
+
+
+def test_data_at_the_end_of_a_program_stays_there(project):
+    app = with_variants(project, "lib", "-L/out/lib -lwhich; printf payload >>/out/bin/main")
+    assert "has data at its end" in app.run()
+    assert (app.out / "bin/main").read_bytes().endswith(b"payload")
+
+
+@pytest.mark.parametrize("install, rpath", [
+    ("gcc -shared mock.c -Wl,-soname,libgomp.so.1 -o /out/mock/libgomp.so.1", []),
+    ("gcc -shared mock.c -Wl,-soname,libgomp.so.1 -o /out/lib/libgomp.so.1", ["$ORIGIN/lib"]),
+    ("cp -L /usr/lib64/libgomp.so.1 /out/mock", ["$ORIGIN/mock"])], ids=["mock", "own", "copy"])
+def test_a_mock_does_not_displace_a_library_of_the_box(project, install, rpath):
+    app = project(files={"mock.c": "", "main.c": "int main(void) { return 0; }"},
+                  build=f"mkdir /out/{{lib,mock}}; gcc main.c -Wl,--no-as-needed -lgomp -o /out/main\n{install}")
+    app.run()
+    assert rpath_of(app.out / "main") == rpath

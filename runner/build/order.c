@@ -34,16 +34,6 @@ static void read_private(struct cell *cell, const json_t *private)
 	cell_hide_credentials(cell);
 }
 
-/* Of what git tracks, only these still matter once the source is frozen. */
-static json_t *list_tracked_wheels(const struct source *source)
-{
-	json_t *wheels = json_array();
-	strvec_each (path, &source->paths)
-		if (text_ends_with(path, ".whl") && pathset_has(&source->tracked, path))
-			json_add_new_text(wheels, path);
-	return wheels;
-}
-
 int order_write(const struct attempt *attempt, const char *dir, size_t number, struct error *err)
 {
 	const struct source *source = attempt->source;
@@ -58,7 +48,8 @@ int order_write(const struct attempt *attempt, const char *dir, size_t number, s
 	json_set_text(order, "recorded", recorded);
 	json_set_text(order, "shared_store", attempt->box->settings->shared);
 	json_set_text(order, "built_tree", attempt->built_tree);
-	json_object_set_new(order, "tracked_wheels", list_tracked_wheels(source));
+	if (source->untracked)
+		json_object_set(order, "untracked", source->untracked);
 	if (attempt->box->cell->network)
 		json_object_set_new(order, "private", write_private(attempt->box->cell));
 	auto_free char *name = xasprintf("order-%zu.json", number);
@@ -81,6 +72,7 @@ static int work(const struct settings *own, const json_t *order, const char *pat
 	auto_clear(source) struct source source = {
 		.dir = xstrdup(text_or_null(order, "source")),
 		.files = json_incref(json_object_get(order, "files")),
+		.untracked = json_incref(json_object_get(order, "untracked")),
 		.history = xstrdup(text_or_null(order, "history")),
 	};
 	if (recorded_read(&recorded, json_object_get(order, "manifest"), path, &settings, err) <
@@ -88,10 +80,6 @@ static int work(const struct settings *own, const json_t *order, const char *pat
 	    source_adopt(&source, json_get_text(order, "frozen"), err) < 0 ||
 	    store_begin(&store, err) < 0)
 		return -1;
-	auto_clear(strvec) struct strvec wheels = STRVEC_INIT;
-	json_get_texts(json_object_get(order, "tracked_wheels"), &wheels);
-	strvec_each (wheel, &wheels)
-		pathset_add(&source.tracked, wheel);
 	if (json_object_get(order, "private"))
 		read_private(recorded.matrix.items, json_object_get(order, "private"));
 	int jobs = (int)json_integer_value(json_object_get(order, "jobs"));

@@ -11,6 +11,24 @@
 #include "util/interrupt.h"
 #include "util/tree.h"
 
+/* The recipe is no leftover, so committing it changes nothing. */
+static json_t *list_untracked(const struct source *source)
+{
+	auto_json json_t *names = json_array();
+	bool any_tracked = false;
+	strvec_each (path, &source->paths) {
+		if (pathset_has(&source->tracked, path)) {
+			any_tracked = true;
+		} else if (!same(path, source->recipe)) {
+			auto_free char *name = json_name(path);
+			json_array_append_new(names, json_string(name));
+		}
+	}
+	if (!any_tracked)
+		return json_true();
+	return json_array_size(names) ? json_incref(names) : NULL;
+}
+
 int source_list(struct source *source, const char *dir, bool with_git,
 		const struct settings *settings, struct error *err)
 {
@@ -19,6 +37,8 @@ int source_list(struct source *source, const char *dir, bool with_git,
 	source->dir = path_absolute(dir);
 	if (listing_fill(source, settings, err) < 0)
 		return -1;
+	if (!source->format_1)
+		source->untracked = list_untracked(source);
 	if (!with_git)
 		return 0;
 	int result = source->format_1
@@ -49,6 +69,30 @@ void source_follow_manifest(struct source *source, const json_t *manifest)
 	const char *recipe = json_get_text(json_object_get(manifest, "source"), "recipe");
 	source->recipe = *recipe ? json_name_to_bytes(recipe) : NULL;
 	source->format_1 = manifest_is_format_1(manifest);
+}
+
+void source_follow_untracked(struct source *source, const json_t *untracked)
+{
+	json_decref(source->untracked);
+	source->untracked = json_incref((json_t *)untracked);
+}
+
+void source_list_tracked(const struct source *source, struct pathset *tracked)
+{
+	if (json_is_true(source->untracked))
+		return;
+	auto_json json_t *names = json_copy(source->files);
+	for (size_t i = 0; i < json_array_size(source->untracked); i++) {
+		const char *name = json_string_value(json_array_get(source->untracked, i));
+		if (name)
+			json_object_del(names, name);
+	}
+	const char *name;
+	json_t *about;
+	json_object_foreach (names, name, about) {
+		auto_free char *path = json_name_to_bytes(name);
+		pathset_add(tracked, path);
+	}
 }
 
 char *source_recipe_copy(const struct source *source, const char *path, const char *text)
@@ -207,8 +251,10 @@ int source_freeze(struct source *source, const char *to, struct error *err)
 	source->frozen = xstrdup(to);
 	if (read_all(source, to, err) < 0)
 		return -1;
+	auto_clear(pathset) struct pathset tracked = {0};
+	source_list_tracked(source, &tracked);
 	if (!source->format_1 &&
-	    backdate_products(to, &source->paths, &source->leftovers, &source->tracked, err) < 0)
+	    backdate_products(to, &source->paths, &source->leftovers, &tracked, err) < 0)
 		return -1;
 	if (!source->repositories.count)
 		return 0;
@@ -249,6 +295,7 @@ void source_clear(struct source *source)
 	strvec_clear(&source->recipes);
 	pathset_clear(&source->tracked);
 	leftovers_clear(&source->leftovers);
+	json_decref(take_ptr(&source->untracked));
 	json_decref(take_ptr(&source->files));
 	json_decref(take_ptr(&source->digest));
 }

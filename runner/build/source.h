@@ -15,7 +15,12 @@ struct source {
 			*/
 
 	struct strvec paths;	/* Sorted. */
-	struct pathset tracked; /* By git. */
+	struct pathset tracked; /* By git, today. */
+	/*
+	 * What the build takes git not to track, as the manifest has it: a list of names, true for
+	 * all, or NULL for none. It decides which files are leftovers, and so is an input.
+	 */
+	json_t *untracked;
 	struct strvec submodules;
 	struct leftovers leftovers;
 	struct strvec recipes; /* The paths whose copies differ from them, as recipe/copy.h says. */
@@ -38,6 +43,10 @@ int source_list(struct source *source, const char *dir, bool with_git,
 void source_find_recipe(struct source *source, const struct cell *cell);
 /* Sets `recipe` and `format_1`, so that it is taken as it was for that manifest. */
 void source_follow_manifest(struct source *source, const json_t *manifest);
+/* Once it is listed: sets `untracked` to a recorded one, whatever git has come to track since. */
+void source_follow_untracked(struct source *source, const json_t *untracked);
+/* Adds those of `files` that are not `untracked`. */
+void source_list_tracked(const struct source *source, struct pathset *tracked);
 /* What the box sees of one of its `recipes` that has this text. */
 char *source_recipe_copy(const struct source *source, const char *path, const char *text);
 /* Sets `digest`, unless that is set; and `files` too, unless a stamp has made that needless. */

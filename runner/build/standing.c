@@ -49,6 +49,8 @@ int standing_of(const char *folder, const struct box *box, struct source *source
 	/* The source is read last, since that takes longest. */
 	auto_json json_t *now = manifest_start(box);
 	json_object_set(now, "source", json_object_get(old, "source"));
+	if (source->untracked)
+		json_object_set(now, "untracked", source->untracked);
 	if (!has_key(run, "build", key_of_build(now)) || used_damage(box, run, old))
 		return STANDING_STALE;
 	if (source_hash(source, err) < 0)

@@ -48,6 +48,8 @@ static json_t *record(struct journal *journal, const char *out, struct error *er
 	if (!outputs || checks_audit(attempt, out, manifest, err) < 0)
 		return NULL;
 	json_object_set_new(manifest, "source", manifest_source(attempt->source->files));
+	if (attempt->source->untracked)
+		json_object_set(manifest, "untracked", attempt->source->untracked);
 	json_object_set(manifest, "outputs", outputs);
 	if (attempt->box->cell->wheel.dir)
 		wheel_record_name(attempt, manifest);

@@ -67,6 +67,7 @@ static int check_source(struct verifying *verifying, struct error *err)
 			err) < 0 ||
 	    source_hash(source, err) < 0)
 		return -1;
+	source_follow_untracked(source, json_object_get(verifying->manifest, "untracked"));
 	json_set_text(verifying->answer, "source", source->dir);
 	auto_json json_t *now = manifest_source(source->files);
 	const json_t *then = json_object_get(verifying->manifest, "source");

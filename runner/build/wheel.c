@@ -18,7 +18,9 @@ static bool is_tracked(const struct source *source, const char *path, const char
 	if (!source->dir)
 		return true;
 	const char *inner = path_below(path_below(path, build), "src");
-	return inner && pathset_has(&source->tracked, inner);
+	auto_clear(pathset) struct pathset tracked = {0};
+	source_list_tracked(source, &tracked);
+	return inner && pathset_has(&tracked, inner);
 }
 
 /* `project` is a path of the box. Links are followed, but not out of the build's folder. */

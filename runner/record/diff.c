@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "record/manifest.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -163,6 +164,19 @@ static void diff_part(json_t *differences, const char *part, const json_t *befor
 		     json_object_get(after, part));
 }
 
+static json_t *untracked_of(const json_t *manifest)
+{
+	const json_t *untracked = json_object_get(manifest, "untracked");
+	json_t *members = json_object();
+	if (json_is_true(untracked))
+		json_set_text(members, "all files", "untracked");
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	json_get_texts(untracked, &names);
+	strvec_each (name, &names)
+		json_set_text(members, name, "untracked");
+	return members;
+}
+
 void diff_manifests(json_t *differences, const json_t *before, const json_t *after,
 		    const json_t *files_before, const json_t *files_after)
 {
@@ -178,5 +192,10 @@ void diff_manifests(json_t *differences, const json_t *before, const json_t *aft
 		diff_members(differences, "source", files_before, files_after);
 	else
 		diff_part(differences, "source", before, after);
+	auto_json json_t *old_untracked = untracked_of(before);
+	auto_json json_t *new_untracked = untracked_of(after);
+	/* Format 1 does not say. */
+	if (!manifest_is_format_1(before) && !manifest_is_format_1(after))
+		diff_members(differences, "untracked", old_untracked, new_untracked);
 	diff_part(differences, "outputs", before, after);
 }

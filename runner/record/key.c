@@ -7,7 +7,7 @@
  */
 static const char *const inputs[] = {"recipe", "patches",   "pins",	"format",
 				     "cell",   "isolation", "hermetic", "wheel",
-				     "layers", "variables", "source"};
+				     "layers", "variables", "source",	"untracked"};
 enum { RECIPE_INPUTS = 3 };
 
 /* The name under which a manifest's "pins" has the test's wheels, or NULL. */

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from harness.archives import tar_of
-from harness.project import commit, output_of, write_files
+from harness.project import commit, git, output_of, write_files
 
 MAIN = '#include <stdio.h>\n#include "word.h"\nconst char *part(void);\n' \
        'int main(void) { printf("%s %s", WORD, part()); }\n'
@@ -273,3 +273,32 @@ def test_the_projects_own_scripts_in_a_folder_called_build_stay(project):
     commit(app.dir)
     app.run()
     assert (app.out / "helper.py").read_text() == (app.out / "check").read_text() == "own"
+
+
+def test_what_git_tracks_is_an_input_and_verify_follows_the_record(project, tmp):
+    app = project(files={"Makefile": "word.h: word.txt\n\tcp $< $@\n", "word.txt": "made"},
+                  build="make; cp word.h /out; stat -c '%n %Y' *.ini *.txt new new/* >/out/times")
+    commit(app.dir)
+    write_files(app.dir, {"word.h": "edited", "new/file": ""})
+    app.run()
+    assert (app.out / "word.h").read_text() == "made"
+    assert app.manifest["untracked"] == ["new/file", "word.h"]
+
+    commit(app.dir)
+    shutil.copytree(app.dir, tmp / "plain", ignore=shutil.ignore_patterns(".git", "cudabox-out"))
+    for source in (app.dir, tmp / "plain"):
+        assert app.json("verify", app.cell, "--source", source)["verdict"] == "identical"
+    first = shutil.copytree(app.cell, tmp / "first")
+    assert "up to date" not in app.run()
+    assert (app.out / "word.h").read_text() == "edited"
+    differences = app.json("diff", first, app.cell, status=1)
+    assert [each["name"] for each in differences if each["section"] == "untracked"] == ["new/file", "word.h"]
+
+
+def test_adding_the_recipe_and_its_lock_builds_nothing(project):
+    app = project(files={"a": ""})
+    commit(app.dir)
+    git(app.dir, "rm", "-q", "--cached", "recipe.ini", "recipe.lock")
+    app.run()
+    git(app.dir, "add", "recipe.ini", "recipe.lock")
+    assert "up to date" in app.run()

@@ -157,6 +157,8 @@ CASES = {
     "the backend asks for more": [],  # test_wheel.py
     "a false abi3 tag": [],  # test_wheel.py
     "a false platform tag": [],  # test_wheel.py
+    "a library to bundle that is not found": [],  # test_wheel.py
+    "a requirement of the wheel that is not pinned": [],  # test_wheel.py
     "a library of a package that is not named": [],  # test_bundling.py
     "a library that the wheel lacks": [],  # tests/matrix/test_bundling.py
     "a module that the wheel does not require": [],  # test_wheel.py

@@ -163,15 +163,24 @@ static bool has_lasting_entry(const struct installed *outputs, const struct bina
 	return false;
 }
 
+/*
+ * Such a copy is there to replace the host's, which LD_LIBRARY_PATH often leads to. NVIDIA's also
+ * cannot be changed, and go by the RPATH of what loads them.
+ */
+static bool is_shipped_runtime(const struct installed *outputs, const char *library)
+{
+	bool is_runtime = bundle_nvidia_group(library) ||
+			  profile_matches(profile("audit", "system"), "versioned", library);
+	return is_runtime && installed_nearest(outputs, ".", library);
+}
+
 /* A RUNPATH leaves LD_LIBRARY_PATH to the user, as a file that had no path at all did. */
 static bool suits_runpath(const struct installed *outputs, const struct binary *binary)
 {
 	if (has_lasting_entry(outputs, binary))
 		return binary->linkage.is_runpath;
-	/* NVIDIA's libraries cannot be changed, and go by the RPATH of what loads them. */
 	strvec_each (need, &binary->linkage.needs)
-		if (bundle_nvidia_group(path_name(need)) &&
-		    installed_nearest(outputs, ".", path_name(need)))
+		if (is_shipped_runtime(outputs, path_name(need)))
 			return false;
 	if (binary->linkage.is_program)
 		return true;

@@ -108,7 +108,7 @@ def test_paths_builds_with_the_pinned_toolchain_where_there_are_no_namespaces(pr
 
 def test_paths_hides_the_hosts_headers_where_there_is_landlock(project, tmp):
     write_files(tmp, {"secret": "x"})
-    app = project(build=f"cat ../../../../../../../../..{tmp}/secret /usr/include/stdio.h || true")
+    app = project(build=f"cat {'../' * 40}{tmp}/secret /usr/include/stdio.h || true")
     app.run(*PATHS)
     hidden = app.record["isolation"]["files"] == "landlock"
     assert app.log.count("Permission denied") == (2 if hidden else 0)

@@ -121,7 +121,9 @@ static bool has_trailer(const struct image *image)
 	for (size_t i = 0; i < image->section_count; i++)
 		if (image->sections[i].sh_type != SHT_NOBITS)
 			extend(&end, image->sections[i].sh_offset, image->sections[i].sh_size);
-	/* Zeros are only padding. */
+	/* Up to a page of zeros is only padding. */
+	if (end < image->length && image->length - end > PAGE)
+		return true;
 	while (end < image->length && !image->data[end])
 		end++;
 	return end < image->length;

@@ -156,6 +156,17 @@ int buildlog_end_step(struct buildlog *log, int status, struct error *err)
 	return put(log, "\n", last != '\n', err) < 0 ? -1 : put(log, closing, strlen(closing), err);
 }
 
+void buildlog_cut_step(struct buildlog *log)
+{
+	/* The last word may be half of a credential, which nothing would recognise. */
+	size_t whole = log->pending.len;
+	while (whole && log->pending.data[whole - 1] != ' ')
+		whole--;
+	strbuf_truncate(&log->pending, whole);
+	struct error ignored = ERROR_INIT;
+	buildlog_end_step(log, 0, &ignored);
+}
+
 int buildlog_refuse(struct buildlog *log, const char *reason, struct error *err)
 {
 	auto_free char *line = xasprintf(LOG_REFUSAL "%.*s\n", (int)strcspn(reason, "\n"), reason);

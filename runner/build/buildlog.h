@@ -35,6 +35,8 @@ int buildlog_start_step(struct buildlog *log, const char *step, const char *scri
 /* A sandbox_listener. */
 int buildlog_listen(const char *bytes, size_t length, void *log, struct error *err);
 int buildlog_end_step(struct buildlog *log, int status, struct error *err);
+/* Ends a step that was stopped halfway, and keeps what it had printed. */
+void buildlog_cut_step(struct buildlog *log);
 /* Ends the log with a failure that is not a step's, so that no earlier output is taken for it. */
 int buildlog_refuse(struct buildlog *log, const char *reason, struct error *err);
 /* Reads back the output of the step that has just ended. */

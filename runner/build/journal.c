@@ -165,9 +165,13 @@ int journal_step(struct journal *journal, const struct step_call *call, struct e
 		gpu_show_library(&plan, call->driver_stub, "libcuda.so.1");
 
 	struct sandbox_result result;
-	if (buildlog_start_step(&journal->log, name, call->script, err) < 0 ||
-	    sandbox_capture(&plan, buildlog_listen, &journal->log, &result, err) < 0 ||
-	    buildlog_end_step(&journal->log, result.status, err) < 0)
+	if (buildlog_start_step(&journal->log, name, call->script, err) < 0)
+		return -1;
+	if (sandbox_capture(&plan, buildlog_listen, &journal->log, &result, err) < 0) {
+		buildlog_cut_step(&journal->log);
+		return -1;
+	}
+	if (buildlog_end_step(&journal->log, result.status, err) < 0)
 		return -1;
 	record_step(journal, call, &result);
 	if (result.status)

@@ -57,6 +57,7 @@ static void running_clear(struct running *running)
 	if (running->init > 0 &&
 	    kill(running->init, running->namespaces & CLONE_NEWPID ? SIGKILL : SIGTERM) == 0)
 		waitpid(running->init, NULL, 0);
+	running->init = 0;
 }
 
 static int explain(const struct sandbox_result *result, struct error *err)
@@ -151,6 +152,17 @@ static bool gives_up_pids(const struct sandbox_result *result)
 	return again;
 }
 
+/* Hands on what a sandbox that has been ended had printed, and we had not read yet. */
+static void drain(int reader, sandbox_listener *listen, void *context)
+{
+	struct error ignored = ERROR_INIT;
+	char chunk[65536];
+	fcntl(reader, F_SETFL, O_NONBLOCK);
+	for (ssize_t got; (got = read(reader, chunk, sizeof(chunk))) > 0;)
+		if (listen(chunk, got, context, &ignored) < 0)
+			return;
+}
+
 static int capture(const struct sandbox_plan *plan, sandbox_listener *listen, void *context,
 		   struct sandbox_result *result, struct error *err)
 {
@@ -167,14 +179,18 @@ static int capture(const struct sandbox_plan *plan, sandbox_listener *listen, vo
 	if (start(&running, plan, (int[]){nothing, writer, writer}, result, err) < 0)
 		return -1;
 	cleanup_close(&writer);
-	for (;;) {
+	while (interrupt_check(err) == 0) {
 		char chunk[65536];
 		ssize_t got = 0;
 		if (readable(reader) && (got = read(reader, chunk, sizeof(chunk))) <= 0)
 			return finish(&running, result, err);
-		if (interrupt_check(err) < 0 || (listen && listen(chunk, got, context, err) < 0))
+		if (listen && listen(chunk, got, context, err) < 0)
 			return -1;
 	}
+	running_clear(&running);
+	if (listen)
+		drain(reader, listen, context);
+	return -1;
 }
 
 static int interact(const struct sandbox_plan *plan, struct sandbox_result *result,

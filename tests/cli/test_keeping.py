@@ -149,15 +149,21 @@ def test_failed_trees_share_one_copy_of_the_source(app, tmp):
 @pytest.mark.parametrize("step", ["build", "test"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_build_leaves_its_log_its_tree_and_the_last_outputs(app, tmp, step, number):
-    wait = "if [ -e wait ]; then echo half way; touch made; sleep 999; fi"
+    wait = ("if [ -e wait ]; then touch begun; until [ -e go ]; do sleep 0.05; done; "
+            "echo half way; printf 'and on to https://me:half-a-pass'; touch made; sleep 999; fi")
     made = app(build=f"touch /out/a; {wait if step == 'build' else ''}", test=wait)
     made.run()
     write_files(made.dir, {"wait": ""})
     with made.start("run", start_new_session=True) as process:
-        wait_until(lambda: list(tmp.glob("work/.cud*/cell-??????/build/src/made")), "the step")
+        [begun] = wait_until(lambda: list(tmp.glob("work/.cud*/cell-??????/build/src/begun")), "the step")
+        # The box goes on, so the signal comes before cudabox has read what the step printed.
+        os.killpg(process.pid, signal.SIGSTOP)
+        begun.with_name("go").touch()
+        wait_until(begun.with_name("made").exists, "the step to print")
         os.killpg(process.pid, number)
+        os.killpg(process.pid, signal.SIGCONT)
         assert "interrupted.log" in process.communicate()[1] and process.returncode == -number
-    assert "\nhalf way\n" in (made.cell / "interrupted.log").read_text()
+    assert (made.cell / "interrupted.log").read_text().endswith("\nhalf way\nand on to \n")
     made.shell("test -e made -a -e /out/a", "--failed")
     (made.dir / "wait").unlink()
     assert "up to date" in made.run()

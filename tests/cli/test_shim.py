@@ -69,6 +69,39 @@ def test_nvcc_still_does(project, case):
     assert said.endswith("left:\n")
 
 
+# Holds each nvlink up once it has opened that file for writing, and fails if another is there too.
+ONE_WRITER = r"""#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+FILE *fopen(const char *path, const char *mode)
+{
+    FILE *file = ((FILE *(*)(const char *, const char *))dlsym(RTLD_NEXT, "fopen"))(path, mode);
+    if (*mode == 'w' && strstr(path, ".reg.c")) {
+        if (mkdir("writing", 0777) < 0)
+            abort();
+        puts("nvlink writes");
+        usleep(300000);
+        rmdir("writing");
+    }
+    return file;
+}
+"""
+
+
+@pytest.mark.parametrize("isolation", ["namespaces", "paths"])
+def test_the_device_links_of_several_archs_do_not_write_their_one_list_at_once(project, isolation):
+    app = project(cuda=ARCHS, files={"main.cu": PROGRAM, "hold.c": ONE_WRITER})
+    # An nvlink that was given cudadevrt, and had no use for it, leaves a list that is there alone.
+    said = app.shell("""gcc -shared -fPIC -o hold.so hold.c -ldl; nvcc -dc main.cu
+        export LD_PRELOAD=$PWD/hold.so NVCC_PREPEND_FLAGS=--cudadevrt=none
+        nvcc -t2 main.o && NVCC_APPEND_FLAGS=--threads=2 nvcc -dlink main.o""", "--isolation", isolation)
+    assert said == "nvlink writes\n" * 4
+
+
 def test_march_native_means_the_baseline_and_the_run_says_so(project):
     app = project(cuda="12.6", files={"a.cu": "#ifdef __SSE4_2__\n#error native\n#endif\n"},
                   build="g++ -march=native -xc++ -c a.cu; nvcc -Xcompiler -march=native -c a.cu")

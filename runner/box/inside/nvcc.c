@@ -90,6 +90,31 @@ static bool remove_option(struct words *flat, const char *options, const char *v
 	return removed;
 }
 
+static bool links_device_code(const struct words *flat)
+{
+	return has_option(flat, "-dlink --device-link") ||
+	       !has_option(
+		       flat,
+		       "-c --compile -dc --device-c -dw --device-w -lib --lib -fatbin --fatbin");
+}
+
+static bool sets_threads(char *const *words)
+{
+	return value_of(words, THREADS) ||
+	       listed(*words, "-t0* -t1* -t2* -t3* -t4* -t5* -t6* -t7* -t8* -t9*");
+}
+
+static bool remove_threads(struct words *flat)
+{
+	struct words kept = {0};
+	for (char **word = flat->items; word && *word; word += width(word))
+		if (!sets_threads(word))
+			add_option(&kept, word);
+	bool removed = kept.count != flat->count;
+	*flat = kept;
+	return removed;
+}
+
 /* Returns whether options had to be removed from `flat`. */
 static bool add_archs(struct words *added, struct words *flat)
 {
@@ -113,11 +138,7 @@ static bool add_archs(struct words *added, struct words *flat)
 		return rewritten;
 	}
 	/* When compiling, -dlto is short for code=lto_NN, and nvcc refuses it beside -gencode. */
-	bool links =
-		!has_option(
-			flat,
-			"-c --compile -dc --device-c -dw --device-w -lib --lib -fatbin --fatbin") ||
-		has_option(flat, "-dlink --device-link");
+	bool links = links_device_code(flat);
 	bool compiles = false;
 	for (char **word = flat->items; word && *word; word += width(word))
 		compiles |= **word != '-' && !has_ending(*word, ".o .obj .a .so .lib");
@@ -147,8 +168,7 @@ static unsigned long derive_seed(const struct words *flat)
 {
 	struct hash hash = hash_start();
 	for (char **word = flat->items; word && *word; word += width(word)) {
-		if (value_of(word, THREADS) ||
-		    listed(*word, "-t0* -t1* -t2* -t3* -t4* -t5* -t6* -t7* -t8* -t9*"))
+		if (sets_threads(word))
 			continue;
 		for (size_t i = 0; i < width(word); i++)
 			hash_text(&hash, word[i]);
@@ -184,6 +204,9 @@ int nvcc_main(char **argv)
 	flatten(&command.flat, given.items, 0);
 
 	bool rewritten = add_archs(&added, &command.flat);
+	/* Without namespaces there is no libsteady.so to keep the nvlinks of one command apart. */
+	if (*setting("bare") && links_device_code(&command.flat) && remove_threads(&command.flat))
+		rewritten = true;
 	if (listed(setting("compiler"), "clang") && !getenv("NVCC_CCBIN") &&
 	    !has_option(&command.flat, "-ccbin --compiler-bindir"))
 		words_add(&added, "-ccbin=clang++");

@@ -1,7 +1,9 @@
 /*
  * libsteady.so, which the nvcc shim preloads. In the toolkit's own programs, and in no others
- * (nvcc --run starts the user's), it fixes the process id, the temporary folder and files' times.
+ * (nvcc --run starts the user's), it fixes the process id, the temporary folder and files' times,
+ * and makes nvlinks take turns.
  */
+#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The kernel's struct stat. glibc's header would define the functions below as inlines. */
+/* The kernel's struct stat. glibc's headers would define the functions below as inlines. */
+#include <asm/fcntl.h>
 #include <asm/stat.h>
 
 #define EPOCH 946684800
@@ -63,21 +66,47 @@ static int steadied(long result, struct stat *st)
 	return (int)result;
 }
 
+/*
+ * With --threads, the nvlinks of all archs end by reading and rewriting one NAME.reg.c, and one
+ * that reads while another writes fails. Each looks for that file first, and from then on holds a
+ * lock.
+ */
+static void take_turn(const char *path)
+{
+	if (strcmp(program_invocation_short_name, "nvlink") != 0 || !strstr(path, ".reg.c") ||
+	    !in_toolkit())
+		return;
+	struct flock byte = {.l_type = F_WRLCK, .l_start = fixed_pid, .l_len = 1};
+	long fd = syscall(SYS_open, "/dev/shm/.cudabox-nvlink", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	syscall(SYS_fcntl, fd, F_SETLKW, &byte);
+}
+
+static int stat_path(const char *path, struct stat *st)
+{
+	take_turn(path);
+	return steadied(syscall(SYS_stat, path, st), st);
+}
+
+static int stat_descriptor(int fd, struct stat *st)
+{
+	return steadied(syscall(SYS_fstat, fd, st), st);
+}
+
 /* Programs built before glibc 2.33 call the __x forms. */
 #define DEFINE(name, old_name, call, type)                     \
 	int name(type what, struct stat *st);                  \
 	int name(type what, struct stat *st)                   \
 	{                                                      \
-		return steadied(syscall(call, what, st), st);  \
+		return call(what, st);                         \
 	}                                                      \
 	int old_name(int version, type what, struct stat *st); \
 	int old_name(int version, type what, struct stat *st)  \
 	{                                                      \
 		(void)version;                                 \
-		return steadied(syscall(call, what, st), st);  \
+		return call(what, st);                         \
 	}
 
-DEFINE(stat, __xstat, SYS_stat, const char *)
-DEFINE(stat64, __xstat64, SYS_stat, const char *)
-DEFINE(fstat, __fxstat, SYS_fstat, int)
-DEFINE(fstat64, __fxstat64, SYS_fstat, int)
+DEFINE(stat, __xstat, stat_path, const char *)
+DEFINE(stat64, __xstat64, stat_path, const char *)
+DEFINE(fstat, __fxstat, stat_descriptor, int)
+DEFINE(fstat64, __fxstat64, stat_descriptor, int)

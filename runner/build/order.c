@@ -1,6 +1,8 @@
 #include "build/order.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "build/phases.h"
 #include "build/recorded.h"
@@ -8,7 +10,9 @@
 #include "recipe/credential.h"
 #include "record/manifest.h"
 #include "util/file.h"
+#include "util/interrupt.h"
 #include "util/machine.h"
+#include "util/process.h"
 #include "util/tree.h"
 
 const char *const phase_names[PHASES] = {"build", "test"};
@@ -112,6 +116,24 @@ static char *answer_name(size_t number, enum phase phase)
 	return xasprintf("%s-%zu.json", phase_names[phase], number);
 }
 
+/*
+ * Slurm signals a job's processes one by one, so a step may die of it before we hear of it. The
+ * job's state changes before any signal is sent. If Slurm cannot be asked, the signal must do.
+ */
+static bool slurm_is_stopping_us(void)
+{
+	struct error ignored = ERROR_INIT;
+	const char *array = getenv("SLURM_ARRAY_JOB_ID"), *index = getenv("SLURM_ARRAY_TASK_ID");
+	auto_free char *program = path_find_program("scontrol");
+	auto_clear(process) struct process scontrol = PROCESS_INIT;
+	if (program && array && index) {
+		strvec_pushl(&scontrol.argv, program, "show", "job", NULL);
+		strvec_pushf(&scontrol.argv, "%s_%s", array, index);
+		process_run(&scontrol, &ignored);
+	}
+	return interrupt_check(&ignored) < 0 || strstr(scontrol.out.data, " JobState=COMPLETING ");
+}
+
 int order_carry_out(struct store *store, const char *dir, size_t number, enum phase phase,
 		    struct error *err)
 {
@@ -127,7 +149,8 @@ int order_carry_out(struct store *store, const char *dir, size_t number, enum ph
 		json_pack("{s:i, s:o}", "status", outcome < 0 ? failure.status : 0, "message",
 			  json_text(failure.message));
 	/* If it was told to stop, Slurm knows why, and may yet start it again. */
-	if (failure.errnum != EINTR && record_write(dir, name, answer, err) < 0)
+	bool stopped = outcome < 0 && (failure.errnum == EINTR || slurm_is_stopping_us());
+	if (!stopped && record_write(dir, name, answer, err) < 0)
 		return -1;
 	*err = failure;
 	return outcome;

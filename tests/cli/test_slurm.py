@@ -1,4 +1,5 @@
 """`run --on slurm`, against real slurmctld and slurmd."""
+import os
 import signal
 
 import pytest
@@ -64,6 +65,22 @@ def test_a_cancelled_task_is_a_failure(on_cluster, cluster, tmp, options, state)
         wait_until(lambda: cluster.call("squeue", "-h", "-o", "%j %T") == f"cudabox-test {state}\n",
                    "the test")
         cluster.call("scancel", "--name=cudabox-test")
+        assert "was cancelled or lost" in process.communicate()[1] and process.returncode == 3
+
+
+def test_a_step_that_a_cancellation_ends_first_has_not_failed_by_itself(on_cluster, cluster, tmp):
+    """Slurm signals a job's processes one by one, and cudabox last. Here it never comes to that."""
+    app = on_cluster(build="touch begun; until [ -e go ]; do sleep 0.05; done; kill $$")
+    with app.start("run", *ON, env={"CUDABOX_WORK": tmp / "work"}) as process:
+        [begun] = wait_until(lambda: list(tmp.glob("work/.cud*/*/build/src/begun")), "the step")
+        daemons = cluster.processes("slurmd")
+        for pid in daemons:
+            os.kill(pid, signal.SIGSTOP)
+        cluster.call("scancel", "--name=cudabox-build")
+        begun.with_name("go").touch()
+        wait_until(lambda: not cluster.processes("cudabox"), "the task to end")
+        for pid in daemons:
+            os.kill(pid, signal.SIGCONT)
         assert "was cancelled or lost" in process.communicate()[1] and process.returncode == 3
 
 

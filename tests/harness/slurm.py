@@ -1,4 +1,5 @@
 """A real Slurm of one node, in a net namespace of its own, since it has no authentication."""
+import contextlib
 import os
 import shutil
 import subprocess
@@ -51,6 +52,15 @@ class Cluster:
 
     def call(self, *command):
         return output_of(*self.enter, *command, env=self.env)
+
+    def processes(self, name):
+        """The pids of the cluster's own processes of that name."""
+        found, own = [], os.readlink(f"/proc/{self.process.pid}/ns/pid_for_children")
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError), open(f"/proc/{pid}/comm", errors="replace") as comm:
+                if comm.read() == f"{name}\n" and os.readlink(f"/proc/{pid}/ns/pid") == own:
+                    found.append(int(pid))
+        return found
 
     def stop(self):
         self.process.communicate()

@@ -2,28 +2,15 @@
 import json
 import struct
 import subprocess
-import sys
 import tarfile
 import zipfile
 
 import pytest
 
+from harness.memory import within
 from harness.samples import binaries
 
 LIMIT, SIZE = 200_000_000, 230_000_000
-# In a process of its own, since a child starts out with the peak of the one that forked it.
-MEASURE = """import resource, subprocess, sys
-status = subprocess.call(sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, file=sys.stderr)
-sys.exit(status)"""
-
-
-def within_the_limit(app, *arguments, **options):
-    command, app.command = app.command, [sys.executable, "-c", MEASURE, *app.command]
-    done = app.cudabox(*arguments, **options)
-    app.command = command
-    assert int(done.stderr.split()[-1]) < LIMIT
-    return done
 
 
 def padded(path, data):
@@ -92,8 +79,7 @@ def fat_binary(folder, method):
 ])
 def test_a_large_file_is_audited_in_little_memory(project, tmp, make, images):
     (tmp / "spool").mkdir()
-    done = within_the_limit(project(seed=False), "audit", "--json", make(tmp),
-                            env={"TMPDIR": tmp / "spool"})
+    done = within(LIMIT, project(seed=False), "audit", "--json", make(tmp), env={"TMPDIR": tmp / "spool"})
     [facts] = json.loads(done.stdout)["files"].values()
     assert facts["device"]["sets"] == [images] and not list((tmp / "spool").iterdir())
 
@@ -109,6 +95,6 @@ def test_a_run_and_verify_go_through_large_outputs_in_little_memory(project):
         gcc -o a a.c; truncate -s {SIZE} a; head -c 16 /dev/urandom >>a
         tar -cf - a | gzip -1 >/out/a.tar.gz; mv a /out""")
     app.shell("true")
-    within_the_limit(app, "run")
-    done = within_the_limit(app, "verify", app.cell, status=1)
+    within(LIMIT, app, "run")
+    done = within(LIMIT, app, "verify", app.cell, status=1)
     assert f"member a, from byte {SIZE // 10}" in done.stdout + done.stderr

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness.archives import sha256
+from harness.memory import within
 from harness.project import NOBODY, commit, git, output_of, write_files
 
 DESCRIBE = "(git describe --tags --dirty; git status --short) >/out/said"
@@ -147,9 +148,7 @@ def test_a_large_file_is_not_held_in_memory(tagged):
     git(app.dir, "config", "core.compression", "0")
     commit(app.dir)
     git(app.dir, "tag", "v2")
-    with app.start("run", stderr=None) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0 and usage.ru_maxrss < 200000
+    within(200_000_000, app, "run")
     assert (app.out / "said").read_text() == "v2\n240000000\n"
 
 

@@ -208,7 +208,7 @@ UNCACHED = {
     # The process goes on only after the compile has ended, and must then still be able to work.
     "a process that outlives the compile": (
         AS.format("(read n <go; /bin/echo $n >done) >/dev/null 2>&1 &") + "mkfifo go done; "
-        "for n in 1 2; do gcc -Bbin -c a.c; echo $n >go & cat done; done", "1 2"),
+        "for n in 1 2; do gcc -Bbin -c a.c; echo $n >go & cat done; wait; done", "1 2"),
 }
 
 

@@ -16,7 +16,7 @@ def test_commands_options_values_and_files_complete(project, shell):
     app = project(seed=False)
     app.command, setup = SETUP[shell]
     with Terminal(app, env={"PATH": f"{BUILD}:/usr/bin:/bin", "HOME": app.dir}) as terminal:
-        terminal.type(f"{setup}; echo $((6 * 7))\n")
-        terminal.expect("42")
+        terminal.type(f"{setup}; echo ready:$((6 * 7))\n")
+        terminal.expect("ready:42")
         terminal.type("cudabox ru\t--isol\tpa\t--fail-f\trecipe.i\t\x01printf '<%s>' \n")
         terminal.expect("<cudabox><run><--isolation><paths><--fail-fast><recipe.ini>")

@@ -73,8 +73,10 @@ CASES = {
     "too many processes": [],  # tests/faults/test_bombs.py
     "memory": [
         (c("int main() {}", "(ulimit -v 60000; echo '#include <regex>' | g++ -xc++ -c -)"), "-j 1"),
-        (cu(KERNEL, "& until kill -9 $(grep -l ^cicc /proc/*/comm | cut -d/ -f3) 2>/dev/null; do :; "
-                    "done; wait $!"), r"the largest took \d+ MB\.\nRun with -j 1")],
+        # Its output is a pipe that nobody reads, so cicc cannot end before it is killed.
+        (cu(KERNEL, build="mkfifo a.ptx; nvcc -ptx a.cu & until kill -9 $(grep -l ^cicc /proc/*/comm | "
+                          "cut -d/ -f3) 2>/dev/null; do :; done; wait $!"),
+         r"the largest took \d+ MB\.\nRun with -j 1")],
     "binary too large": [({**CUDA, "build": "nvcc -c k.cu; gcc -no-pie -fno-pic a.c", "files": {
         "k.cu": KERNEL, "a.c": "char a[2000000000], b[2000000000], c[2000000000];\n"
                                "int main() { return a[1] + b[1] + c[1]; }"}},

@@ -56,19 +56,27 @@ def test_a_passing_fault_is_overcome(app, server, faults):
     assert built(app) and not server.faults[NVCC]
 
 
-@pytest.mark.parametrize("fault", ["cut", "stall"])
-def test_a_broken_download_is_resumed(app, server, fault):
+@pytest.mark.parametrize("fault, timeout", [("cut", None), ("stall", 10)])
+def test_a_broken_download_is_resumed(app, server, fault, timeout):
+    """With a shorter timeout, a server that only waits for a core would count as stalled too."""
     server.misbehave(NVCC, fault)
-    app.run(env={"CUDABOX_TIMEOUT": 1})
+    app.run(env={"CUDABOX_TIMEOUT": timeout})
     size = app.pins("cuda")["cuda_nvcc"]["size"]
     assert [headers["Range"] for headers in server.asked(NVCC)] == [None, f"bytes={size // 2}-"]
+
+
+def size_of(part):
+    try:
+        return part.stat().st_size
+    except FileNotFoundError:
+        return 0  # It was another archive's, and has been finished.
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_the_next_run_resumes_an_interrupted_download(app, server, ending):
     server.misbehave(NVCC, "stall")
     with app.start("run") as process:
-        wait_until(lambda: any(path.stat().st_size > 100000
+        wait_until(lambda: any(size_of(path) > 100000
                                for path in app.store.glob("staging/*/*.partial")), "half a file")
         process.send_signal(ending)
         process.communicate()

@@ -154,7 +154,9 @@ def test_an_interrupted_build_leaves_its_log_its_tree_and_the_last_outputs(app, 
     made = app(build=f"touch /out/a; {wait if step == 'build' else ''}", test=wait)
     made.run()
     write_files(made.dir, {"wait": ""})
-    with made.start("run", start_new_session=True) as process:
+    # The tests themselves may run under nohup.
+    with made.start("run", start_new_session=True,
+                    preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as process:
         [begun] = wait_until(lambda: list(tmp.glob("work/.cud*/cell-??????/build/src/begun")), "the step")
         # The box goes on, so the signal comes before cudabox has read what the step printed.
         os.killpg(process.pid, signal.SIGSTOP)

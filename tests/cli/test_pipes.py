@@ -12,7 +12,7 @@ FAILING = [
     "for n in 1; do false | cat; done",
     "false | cat || exit 9",
     "sh -c 'kill -PIPE $$'",
-    "(sleep 0.3; exit 1) & for job in $(jobs -p | sort); do wait $job; done",
+    "mkfifo go; (read -r <go; exit 1) & for job in $(jobs -p | sort); do echo >go; wait $job; done",
 ]
 
 # Each line must print what plain `bash -e` prints, and leave the script running.
@@ -49,7 +49,7 @@ cat <(echo substituted | cat) | cat; echo clobber >| file; cat file
 echo waited | cat & wait
 up() { echo "$1" | tr a b; }; export -f up; bash -c 'up exported a'
 declare -f up >up.sh; bash -c '. up.sh; up a'
-sleep 0.3 & jobs -p | wc -l; echo "$(jobs -r | wc -l)"; wait
+mkfifo go; read -r <go & jobs -p | wc -l; echo "$(jobs -r | wc -l)"; echo >go; wait; rm go
 : last word; echo "$_" | cat
 echo $LINENO
 """.strip()

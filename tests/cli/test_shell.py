@@ -87,7 +87,8 @@ def test_the_terminal_has_job_control_ctrl_c_and_resizing(project):
     with Terminal(project(), "shell") as terminal:
         terminal.expect(PROMPT)
         for key, sign in ("\x1a", "Stopped"), ("\x03", r"\^C"):
-            terminal.type("(echo run$((1 + 1)); exec sleep 1000)\n")
+            # One program prints and waits, since bash may lose a signal just before an exec.
+            terminal.type("cat - /dev/tty <<<run$((1 + 1))\n")
             terminal.expect("run2")
             terminal.type(key)
             terminal.expect(sign)

@@ -43,7 +43,9 @@ def kill_during(app, stage, dice):
             dice.choice([os.kill, os.killpg])(process.pid, signal.SIGKILL)
         # The box's first process keeps cudabox's environment, and outlasts all the others.
         wait_until(lambda: not processes_with(f"MARK={mark}", "environ"), "its processes to end")
-        return process.wait() == -signal.SIGKILL
+        # A dying worker loses its environment before it lets go of its locks, and of these pipes.
+        process.communicate()
+        return process.returncode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("stage", STAGES)

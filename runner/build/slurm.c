@@ -17,7 +17,9 @@
 
 #define FIRST_PAUSE 1.0
 #define LONGEST_PAUSE 30.0
-enum { QUEUE_TRIES = 10, CANCEL_TRIES = 60 };
+enum { QUEUE_TRIES = 10 };
+/* Of half a second. A job that misses SIGTERM is killed only after KillWait, 30 s by default. */
+enum { CANCEL_TRIES = 180 };
 
 struct batch {
 	struct schedule *schedule;

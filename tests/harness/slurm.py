@@ -36,11 +36,11 @@ START = "ip link set lo up; ip addr add 127.0.0.2/8 dev lo; slurmctld -D & slurm
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, more=""):
         path = os.environ["PATH"] + ":/usr/sbin"
         if os.getuid() != 0 or not shutil.which("slurmctld", path=path):
             pytest.skip("needs root, slurmctld and slurmd")
-        write_files(folder, {"slurm.conf": CONFIG.format(folder), "state/.keep": "", "spool/.keep": ""})
+        write_files(folder, {"slurm.conf": CONFIG.format(folder) + more, "state/.keep": "", "spool/.keep": ""})
         self.env = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": path}
         with open(folder / "log", "w") as log:
             self.process = subprocess.Popen(

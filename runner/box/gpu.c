@@ -1,12 +1,9 @@
 #include "box/gpu.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "recipe/profile.h"
 #include "util/file.h"
 #include "util/loader.h"
 #include "util/text.h"
@@ -40,6 +37,13 @@ static bool load(struct driver *driver, const char *path)
 	       driver->attribute;
 }
 
+const char *gpu_version_in_name(const char *path)
+{
+	const char *ending = strstr(path_name(path), ".so.");
+	ending = ending ? ending + strlen(".so.") : "";
+	return strtol(ending, NULL, 10) > 100 ? ending : "";
+}
+
 static json_t *describe(const struct driver *driver, const char *path)
 {
 	int version = 0, count = 0;
@@ -55,12 +59,9 @@ static json_t *describe(const struct driver *driver, const char *path)
 		json_array_append_new(cards, json_pack("{s:o, s:i}", "name", json_text(name),
 						       "arch", major * 10 + minor));
 	}
-	/* The file is named after the driver's version, but for WSL's. */
 	auto_free char *real = path_absolute(path);
-	const char *ending = text_after(path_name(real), "libcuda.so.");
 	auto_free char *cuda = xasprintf("%d.%d", version / 1000, version % 1000 / 10);
-	return json_pack("{s:s, s:s, s:o, s:o}", "driver",
-			 ending && strtol(ending, NULL, 10) > 100 ? ending : "", "cuda", cuda,
+	return json_pack("{s:s, s:s, s:o, s:o}", "driver", gpu_version_in_name(real), "cuda", cuda,
 			 "library", json_text(real), "cards", cards);
 }
 
@@ -114,90 +115,4 @@ const json_t *gpu_probe(void)
 bool gpu_is_there(void)
 {
 	return json_array_size(json_object_get(gpu_probe(), "cards"));
-}
-
-static void list_matches(struct strvec *paths, const char *pattern)
-{
-	glob_t found;
-	if (glob(pattern, 0, NULL, &found) != 0)
-		return;
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		strvec_push(paths, found.gl_pathv[i]);
-	globfree(&found);
-}
-
-static void show_listed(struct sandbox_plan *plan, const char *key, enum mount_kind kind)
-{
-	auto_clear(strvec) struct strvec patterns = STRVEC_INIT;
-	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
-	profile_list(&patterns, profile("gpus", "driver"), key);
-	strvec_each (pattern, &patterns)
-		list_matches(&paths, pattern);
-	strvec_each (path, &paths)
-		sandbox_add(plan, kind, path, path);
-}
-
-static void prepend(struct strvec *env, const char *name, const char *dir)
-{
-	const char *old = strvec_get(env, name);
-	auto_free char *list = xasprintf("%s%s%s", dir, old ? ":" : "", old ? old : "");
-	if (!old || !text_after(old, dir))
-		strvec_set(env, name, list);
-}
-
-void gpu_show_library(struct sandbox_plan *plan, const char *path, const char *name)
-{
-	auto_free char *target = path_join(BOX_DRIVER, name);
-	sandbox_add(plan, MOUNT_READ_ONLY, path, target);
-	prepend(&plan->env, "LD_LIBRARY_PATH", BOX_DRIVER);
-}
-
-/* Whatever lies beside libcuda and has its version is the driver's; a fixed list would go stale. */
-static void show_libraries(struct sandbox_plan *plan, const char *libcuda)
-{
-	struct error ignored = ERROR_INIT;
-	auto_free char *dir = path_dir(libcuda);
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	path_list_at(AT_FDCWD, dir, &names, &ignored);
-	const char *version = strstr(path_name(libcuda), ".so.");
-	const struct ini_section *driver = profile("gpus", "driver");
-	gpu_show_library(plan, libcuda, "libcuda.so");
-	gpu_show_library(plan, libcuda, "libcuda.so.1");
-	strvec_each (name, &names) {
-		auto_free char *path = path_join(dir, name);
-		auto_free char *real = path_absolute(path);
-		bool ours = (version && text_ends_with(real, version)) ||
-			    profile_matches(driver, "unversioned", name);
-		if (ours && !same(name, "libcuda.so") && !same(name, "libcuda.so.1") &&
-		    path_exists(real) && profile_matches(driver, "libraries", name) &&
-		    !profile_matches(driver, "graphics", name))
-			gpu_show_library(plan, real, name);
-	}
-}
-
-void gpu_show(struct sandbox_plan *plan)
-{
-	static const char *const passed[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"};
-	for (size_t i = 0; i < COUNT(passed); i++)
-		if (getenv(passed[i]))
-			strvec_set(&plan->env, passed[i], getenv(passed[i]));
-	const char *libcuda = json_get_text(gpu_probe(), "library");
-	auto_free char *dir = path_dir(libcuda);
-	if (plan->without_namespaces) {
-		sandbox_add(plan, MOUNT_READ_ONLY, dir, dir);
-		/* Last, since that folder may hold all the host's libraries. */
-		auto_free char *list =
-			xasprintf("%s:%s", strvec_get(&plan->env, "LD_LIBRARY_PATH"), dir);
-		strvec_set(&plan->env, "LD_LIBRARY_PATH", list);
-		return;
-	}
-
-	show_listed(plan, "nodes", MOUNT_WRITABLE);
-	show_listed(plan, "folders", MOUNT_SYSTEM);
-	show_libraries(plan, libcuda);
-	auto_free char *smi = path_find_program("nvidia-smi");
-	if (smi) {
-		sandbox_add(plan, MOUNT_READ_ONLY, smi, BOX_DRIVER "/bin/nvidia-smi");
-		prepend(&plan->env, "PATH", BOX_DRIVER "/bin");
-	}
 }

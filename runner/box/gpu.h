@@ -1,10 +1,7 @@
-/* The host's GPUs and driver: what they are, and showing them to a box. */
+/* The host's GPUs and driver, as the driver itself describes them. */
 #pragma once
 
-#include "sandbox/sandbox.h"
 #include "util/json.h"
-
-#define BOX_DRIVER "/opt/cudabox/driver"
 
 /*
  * Asks the driver, once, in a process of its own; CUDA_VISIBLE_DEVICES counts. The result is
@@ -14,7 +11,6 @@
 const json_t *gpu_probe(void);
 bool gpu_is_there(void);
 
-/* Adds the device nodes, the driver's libraries and the variables that choose a card. */
-void gpu_show(struct sandbox_plan *plan);
-/* Shows one file as a library of the driver's. */
-void gpu_show_library(struct sandbox_plan *plan, const char *path, const char *name);
+/* The driver's version, from the real name of one of its libraries; "" for a stub, and for WSL's.
+ */
+const char *gpu_version_in_name(const char *path);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "box/driver.h"
 #include "box/gpu.h"
 #include "box/paths.h"
 #include "box/pipes.h"
@@ -148,6 +149,7 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 		return fail(err, "there is no GPU to use: %s",
 			    json_get_text(gpu_probe(), "absent"));
 	if (visit->gpu)
-		gpu_show(plan);
-	return 0;
+		return driver_show(plan, visit->work, err);
+	return visit->driver_stub ? driver_show_stub(plan, visit->work, visit->driver_stub, err)
+				  : 0;
 }

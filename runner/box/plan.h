@@ -11,6 +11,8 @@ struct box_visit {
 	const char *out;
 	const char *cache; /* The compile cache, or NULL. */
 	const char *root;  /* NULL, except while the support layer is being made. */
+	const char
+		*driver_stub; /* To stand in for libcuda.so.1 where there is no `gpu`, or NULL. */
 	int jobs;
 	bool out_read_only, network, gpu;
 };

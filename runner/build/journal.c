@@ -161,8 +161,6 @@ int journal_step(struct journal *journal, const struct step_call *call, struct e
 	box_plan_script(call->box, &call->visit, script, name, &plan);
 	if (call->variable)
 		strvec_set(&plan.env, call->variable, call->value);
-	if (call->driver_stub)
-		gpu_show_library(&plan, call->driver_stub, "libcuda.so.1");
 
 	struct sandbox_result result;
 	if (buildlog_start_step(&journal->log, name, call->script, err) < 0)

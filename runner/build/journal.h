@@ -32,7 +32,6 @@ struct step_call {
 	const struct box *box;
 	struct box_visit visit;
 	const char *variable, *value; /* One more, or NULL. */
-	const char *driver_stub;      /* To stand in for libcuda.so.1, or NULL. */
 };
 
 /* If the script fails, the error has status EXIT_FAILED, and says why and what to do. */

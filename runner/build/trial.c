@@ -114,7 +114,7 @@ int trial_import(struct journal *journal, const json_t *manifest, struct error *
 	struct step_call call = start_call(attempt, STEP_IMPORT, out);
 	call.box = &clean;
 	call.script = script;
-	call.driver_stub =
+	call.visit.driver_stub =
 		path_exists(stub) && audit_needs(json_object_get(manifest, "audit"), "libcuda.so*")
 			? stub
 			: NULL;

@@ -1,5 +1,6 @@
 #include "util/loader.h"
 
+#include <ctype.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,13 +10,38 @@
 #include "util/file.h"
 #include "util/text.h"
 
-static void add_if_ours(struct strvec *paths, const char *path)
+#define USUAL_FOLDERS "/usr/lib64:/lib64:/usr/lib/x86_64-linux-gnu:/usr/lib"
+
+bool loader_takes(const char *path)
 {
 	Elf64_Ehdr header;
 	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
-	    header.e_machine == EM_X86_64)
-		strvec_push_new(paths, path);
+	return fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
+	       header.e_machine == EM_X86_64;
+}
+
+/* In every format of the cache, the paths are plain strings. */
+static void list_cached(struct strvec *paths)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(strbuf) struct strbuf cache = STRBUF_INIT;
+	file_read("/etc/ld.so.cache", 1 << 26, &cache, &ignored);
+	for (const char *text = cache.data; text < cache.data + cache.len; text += strlen(text) + 1)
+		if (*text == '/' && strstr(text, ".so"))
+			strvec_push(paths, text);
+}
+
+void loader_list_folders(struct strvec *folders)
+{
+	auto_clear(strvec) struct strvec cached = STRVEC_INIT;
+	auto_clear(strvec) struct strvec all = STRVEC_INIT;
+	list_cached(&cached);
+	strvec_split(&all, getenv("LD_LIBRARY_PATH"), ":");
+	strvec_each (path, &cached)
+		strvec_push_owned(&all, path_dir(path));
+	strvec_split(&all, USUAL_FOLDERS, ":");
+	strvec_each (folder, &all)
+		strvec_push_new(folders, folder);
 }
 
 static void add_from(struct strvec *paths, const char *folders, const char *name)
@@ -24,21 +50,20 @@ static void add_from(struct strvec *paths, const char *folders, const char *name
 	strvec_split(&dirs, folders, ":");
 	strvec_each (dir, &dirs) {
 		auto_free char *path = path_join(dir, name);
-		add_if_ours(paths, path);
+		if (loader_takes(path))
+			strvec_push_new(paths, path);
 	}
 }
 
 void loader_list(const char *name, struct strvec *paths)
 {
+	auto_clear(strvec) struct strvec cached = STRVEC_INIT;
+	list_cached(&cached);
 	add_from(paths, getenv("LD_LIBRARY_PATH"), name);
-	/* In every format of the cache, the paths are plain strings. */
-	struct error ignored = ERROR_INIT;
-	auto_clear(strbuf) struct strbuf cache = STRBUF_INIT;
-	file_read("/etc/ld.so.cache", 1 << 26, &cache, &ignored);
-	for (const char *text = cache.data; text < cache.data + cache.len; text += strlen(text) + 1)
-		if (*text == '/' && same(path_name(text), name))
-			add_if_ours(paths, text);
-	add_from(paths, "/usr/lib64:/lib64:/usr/lib/x86_64-linux-gnu:/usr/lib", name);
+	strvec_each (path, &cached)
+		if (same(path_name(path), name) && loader_takes(path))
+			strvec_push_new(paths, path);
+	add_from(paths, USUAL_FOLDERS, name);
 }
 
 char *loader_find(const char *name)
@@ -46,4 +71,63 @@ char *loader_find(const char *name)
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	loader_list(name, &paths);
 	return paths.count ? xstrdup(paths.items[0]) : NULL;
+}
+
+/* A header, the entries, and then the strings, which entries name by their offsets in the file. */
+struct cache_header {
+	char magic[20];
+	uint32_t entries, string_bytes, unused[5];
+};
+
+struct cache_entry {
+	uint32_t kind, name, path, unused[3];
+};
+
+enum { KIND_GLIBC_X86_64 = 0x303 };
+
+/* The loader searches by halves, in this order: numbers by value, and after any other character. */
+static int compare_names(const char *a, const char *b)
+{
+	while (*a && *b) {
+		bool a_is_digit = isdigit((unsigned char)*a),
+		     b_is_digit = isdigit((unsigned char)*b);
+		if (a_is_digit != b_is_digit)
+			return a_is_digit ? 1 : -1;
+		if (!a_is_digit && *a != *b)
+			break;
+		if (a_is_digit && strtol(a, NULL, 10) != strtol(b, NULL, 10))
+			return strtol(a, NULL, 10) > strtol(b, NULL, 10) ? 1 : -1;
+		a += a_is_digit ? strspn(a, DIGITS) : 1;
+		b += b_is_digit ? strspn(b, DIGITS) : 1;
+	}
+	return *a - *b;
+}
+
+static int last_first(const void *a, const void *b)
+{
+	return compare_names(*(const char *const *)b, *(const char *const *)a);
+}
+
+void loader_make_cache(struct strbuf *cache, const char *dir, const struct strvec *names)
+{
+	auto_clear(strvec) struct strvec sorted = STRVEC_INIT;
+	strvec_extend(&sorted, names);
+	if (sorted.count)
+		qsort(sorted.items, sorted.count, sizeof(*sorted.items), last_first);
+
+	auto_clear(strbuf) struct strbuf entries = STRBUF_INIT;
+	auto_clear(strbuf) struct strbuf strings = STRBUF_INIT;
+	size_t start = sizeof(struct cache_header) + sorted.count * sizeof(struct cache_entry);
+	strvec_each (name, &sorted) {
+		struct cache_entry entry = {.kind = KIND_GLIBC_X86_64, .path = start + strings.len};
+		strbuf_addf(&strings, "%s/", dir);
+		entry.name = start + strings.len;
+		strbuf_add(&strings, name, strlen(name) + 1);
+		strbuf_add(&entries, (const char *)&entry, sizeof(entry));
+	}
+	struct cache_header header = {.entries = sorted.count, .string_bytes = strings.len};
+	memcpy(header.magic, "glibc-ld.so.cache1.1", sizeof(header.magic));
+	strbuf_add(cache, (const char *)&header, sizeof(header));
+	strbuf_add(cache, entries.data, entries.len);
+	strbuf_add(cache, strings.data, strings.len);
 }

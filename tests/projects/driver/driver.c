@@ -1,9 +1,15 @@
-/* Answers as the driver of one card would. ARCH, CUDA and START come from the compiler's command. */
+/* Answers as the driver of one card would. ARCH, CUDA, START and OPENS come from the compiler's
+ * command. */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
 int cuInit(unsigned flags)
 {
+	static const char *const parts[] = {OPENS NULL};
+	for (const char *const *part = parts; *part; part++)
+		if (!dlopen(*part, RTLD_NOW))
+			return 999;
 	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
 	return visible && !*visible ? 100 : START + (int)flags;
 }

@@ -1,0 +1,18 @@
+/*
+ * Showing the host's driver to a box. Its libraries are bound one by one, so that nothing else of
+ * their folders comes in, and are named in the loader's cache, as they are on a host.
+ */
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+#define BOX_DRIVER "/opt/cudabox/driver"
+
+/*
+ * Adds the libraries, device nodes and sockets of the driver that gpu_probe() found, and the
+ * variables that choose a card. It writes into `work`, the visit's own folder.
+ */
+int driver_show(struct sandbox_plan *plan, const char *work, struct error *err);
+/* Adds only the toolkit's stub, so that what is linked to the driver can be loaded. */
+int driver_show_stub(struct sandbox_plan *plan, const char *work, const char *stub,
+		     struct error *err);

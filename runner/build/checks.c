@@ -34,7 +34,6 @@ static const char *const cures[FAULT_KINDS] = {
 		"The project chose its own archs. Give it the recipe's, which are in $CUDAARCHS "
 		"(for "
 		"CMake:\n-DCMAKE_CUDA_ARCHITECTURES=\"$CUDAARCHS\"), or list its own as 'arch' in "
-		"[cuda].\nIf it picks its kernels by GPU when it runs, set 'dispatch = yes' in "
 		"[cuda].",
 	[FAULT_ARCH_OF_LOADED] = "Choose a release of that library that has the arch, or take the "
 				 "arch out of 'arch' in [cuda].",
@@ -103,7 +102,7 @@ static void note_findings(struct journal *journal, const json_t *manifest,
 		journal_note(journal, "the outputs cannot run on this host: %s", objection);
 }
 
-static int refuse(const struct judgement *judgement, struct error *err)
+static int refuse(const struct judgement *judgement, const struct cell *cell, struct error *err)
 {
 	const struct strvec *faults = &judgement->faults;
 	fail_check(err, "audit: %s", faults->items[0]);
@@ -114,6 +113,9 @@ static int refuse(const struct judgement *judgement, struct error *err)
 	for (enum fault kind = 0; kind < FAULT_KINDS; kind++)
 		if (judgement->has_fault[kind] && cures[kind])
 			fail_hint(err, "%s", cures[kind]);
+	if (judgement->has_fault[FAULT_ARCH] && !cell->dispatch)
+		fail_hint(err, "If it picks its kernels by GPU when it runs, set 'dispatch = yes' "
+			       "in [cuda].");
 	return -1;
 }
 
@@ -160,8 +162,10 @@ static int check_use_of_cuda(const struct attempt *attempt, const json_t *manife
 	else
 		fail_hint(err, "Turn the project's CUDA option on in its command, as in 'cmake "
 			       "-DUSE_CUDA=ON'.");
-	return fail_hint(err, "If it looks for a GPU while it builds, set 'gpu = yes' in [build].\n"
-			      "If no GPU code is meant, set 'arch = none' in [cuda].");
+	if (!cell->build_gpu)
+		fail_hint(err,
+			  "If it looks for a GPU while it builds, set 'gpu = yes' in [build].");
+	return fail_hint(err, "If no GPU code is meant, set 'arch = none' in [cuda].");
 }
 
 int checks_run(struct journal *journal, const json_t *manifest, struct error *err)
@@ -185,5 +189,5 @@ int checks_run(struct journal *journal, const json_t *manifest, struct error *er
 		return -1;
 	if (cell->wheel.dir)
 		wheel_check_tag(cell, manifest, &judgement.faults);
-	return judgement.faults.count ? refuse(&judgement, err) : 0;
+	return judgement.faults.count ? refuse(&judgement, cell, err) : 0;
 }

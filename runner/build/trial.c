@@ -5,7 +5,7 @@
 #include "build/place.h"
 #include "build/wheel.h"
 #include "inspect/audit.h"
-#include "inspect/policy.h"
+#include "inspect/gpu_fit.h"
 #include "record/manifest.h"
 #include "util/console.h"
 #include "util/embedded.h"
@@ -143,7 +143,7 @@ static int check_gpu(struct journal *journal, const json_t *manifest, struct err
 	auto_clear(judgement) struct judgement judgement = {0};
 	json_object_set_new(
 		journal->run, "gpu_fit",
-		policy_judge_gpu(&judgement, json_object_get(manifest, "audit"), gpu_probe()));
+		gpu_fit_judge(&judgement, json_object_get(manifest, "audit"), gpu_probe(), cell));
 	strvec_each (remark, &judgement.remarks)
 		journal_note(journal, "%s", remark);
 	return judgement.faults.count ? fail_check(err, "test: %s", judgement.faults.items[0]) : 1;

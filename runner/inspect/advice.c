@@ -4,6 +4,7 @@
 
 #include "inspect/audit.h"
 #include "inspect/fatbin.h"
+#include "inspect/gpu_fit.h"
 #include "recipe/torch.h"
 #include "recipe/url.h"
 #include "util/machine.h"
@@ -71,12 +72,19 @@ static char *fewer_jobs(const char *found, const struct circumstances *circumsta
 	return xasprintf("%d", fit ? (int)fit : 1);
 }
 
-static char *card_arch(const char *found, const struct circumstances *circumstances)
+static char *arch_cure(const char *found, const struct circumstances *circumstances)
 {
 	(void)found;
 	const json_t *card = json_array_get(json_object_get(circumstances->gpu, "cards"), 0);
-	return card ? xasprintf("%d", (int)json_integer_value(json_object_get(card, "arch")))
-		    : NULL;
+	int arch = (int)json_integer_value(json_object_get(card, "arch"));
+	return card ? gpu_fit_arch_cure(circumstances->cell, arch) : NULL;
+}
+
+static char *driver_glibc(const char *found, const struct circumstances *circumstances)
+{
+	(void)found;
+	return circumstances->gpu ? gpu_fit_glibc_lacked(circumstances->cell, circumstances->gpu)
+				  : NULL;
 }
 
 /* A name for a [fetch] section: "fmt" for .../fmt.git, and for .../fmt/archive/v1.zip. */
@@ -105,7 +113,8 @@ static char *value_of(const char *name, const char *found,
 	} computed[] = {{"releases with the arch", releases_with_arch},
 			{"code sizes", code_sizes},
 			{"fewer jobs", fewer_jobs},
-			{"card's arch", card_arch},
+			{"cure for the card's arch", arch_cure},
+			{"newer glibc of the driver", driver_glibc},
 			{"name", fetch_name}};
 	for (size_t i = 0; i < COUNT(computed); i++)
 		if (same(name, computed[i].name))

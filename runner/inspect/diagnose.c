@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "inspect/advice.h"
+#include "inspect/said.h"
 #include "util/strbuf.h"
 
 enum { MATCHES_MAX = 50 };
@@ -56,6 +57,16 @@ static bool is_named(const char *globs, const char *name)
 	return false;
 }
 
+/* Whether the toolkit's version, cut to that many numbers, is past what the driver is for. */
+static bool is_past_driver(const struct circumstances *circumstances, int parts)
+{
+	const struct cell *cell = circumstances->cell;
+	const char *driver = json_get_text(circumstances->gpu, "cuda");
+	return cell->cuda && circumstances->gpu &&
+	       version_compare(version_cut(cell->toolkit.minor.text, parts).text,
+			       version_cut(driver, parts).text) > 0;
+}
+
 static bool holds(const char *condition, const struct circumstances *circumstances)
 {
 	const struct cell *cell = circumstances->cell;
@@ -75,6 +86,8 @@ static bool holds(const char *condition, const struct circumstances *circumstanc
 		     {"git", cell->git},
 		     {"network", circumstances->has_network},
 		     {"gpu", circumstances->gpu},
+		     {"older driver", is_past_driver(circumstances, 2)},
+		     {"driver of an older major", is_past_driver(circumstances, 1)},
 		     {"clean", circumstances->step == STEP_IMPORT ||
 				       (circumstances->step == STEP_TEST && cell->clean)},
 		     {"test", circumstances->step == STEP_TEST},
@@ -132,9 +145,14 @@ static char *advise(const struct ini_section *rule, const char *text, const stru
 		if (is_named(profile_value(rule, "missing"), name))
 			strvec_push(&found, name);
 	strvec_each (item, &found) {
-		char *advice = advice_fill(profile_value(rule, "say"), item, circumstances);
-		if (advice)
-			return advice;
+		auto_free char *advice =
+			advice_fill(profile_value(rule, "say"), item, circumstances);
+		if (!advice)
+			continue;
+		if (!said_already(advice, circumstances->cell, circumstances->step))
+			return take_ptr(&advice);
+		if (profile_value(rule, "otherwise"))
+			return advice_fill(profile_value(rule, "otherwise"), item, circumstances);
 	}
 	return NULL;
 }

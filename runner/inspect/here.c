@@ -70,7 +70,7 @@ static char *runtime_objection(const json_t *audit, const json_t *loads, const s
 	if (!outputs.count)
 		return NULL;
 	return objection_to(family, json_object_get(audit, outputs.items[0]), outputs.items[0],
-			    family->is_optional
+			    family->is_optional || box->cxx_runtime == CXX_BASELINE
 				    ? "an older compiler avoids that"
 				    : "'cxx_runtime = baseline' or an older compiler avoids that");
 }

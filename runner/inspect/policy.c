@@ -161,20 +161,6 @@ static void check_links(struct judgement *judgement, const char *path, const jso
 	}
 }
 
-static char *images_of(const json_t *facts)
-{
-	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
-	auto_clear(strvec) struct strvec images = STRVEC_INIT;
-	reach_list_sets(facts, &sets);
-	strvec_each (set, &sets) {
-		auto_clear(strvec) struct strvec words = STRVEC_INIT;
-		strvec_split(&words, set, " ");
-		strvec_each (word, &words)
-			strvec_push_new(&images, word);
-	}
-	return strvec_join(&images, ", ");
-}
-
 static bool any_set_fits(const struct strvec *sets, int gpu)
 {
 	strvec_each (set, sets)
@@ -199,7 +185,7 @@ static void refuse_arch(const struct judging *judging, const struct subject *sub
 {
 	enum fault kind = subject->is_loaded ? FAULT_ARCH_OF_LOADED : FAULT_ARCH;
 	if (reach_fit(subject->facts, gpu) == FIT_NONE) {
-		auto_free char *images = images_of(subject->facts);
+		auto_free char *images = reach_images_text(subject->facts);
 		find(judging->judgement, true, kind, "%s cannot run on sm_%d: it has only %s",
 		     subject->name, gpu, images);
 		return;
@@ -241,7 +227,7 @@ static bool check_archs(const struct judging *judging, const struct subject *sub
 	const struct demands *demands = judging->demands;
 	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
 	reach_list_sets(subject->facts, &sets);
-	auto_free char *images = images_of(subject->facts);
+	auto_free char *images = reach_images_text(subject->facts);
 	bool lacks_ptx = sets.count && !any_set_fits(&sets, GPU_OF_THE_FUTURE) &&
 			 !demands->dispatch && !subject->is_loaded;
 	bool needs_ptx = false;
@@ -329,68 +315,6 @@ void policy_judge(struct judgement *judgement, const json_t *audit, const json_t
 	judge_files(&judging);
 	judge_loads(&judging, loads);
 	strvec_clear(&judging.own_sets);
-}
-
-static char *gpu_objection(const char *path, const json_t *facts, const json_t *card,
-			   const json_t *gpu)
-{
-	int arch = (int)json_integer_value(json_object_get(card, "arch"));
-	const char *has = json_get_text(gpu, "cuda"),
-		   *built = json_get_text(json_object_get(facts, "device"), "cuda");
-	const char *name = json_get_text(card, "name"), *driver = json_get_text(gpu, "driver");
-	struct short_text for_ptx = reach_cuda_for_ptx(facts);
-	auto_free char *images = images_of(facts);
-	enum fit fit = reach_fit(facts, arch);
-	if (fit == FIT_NONE)
-		return xasprintf("%s cannot run on this %s (sm_%d): it has only %s\nAdd %d to "
-				 "'arch' in [cuda].",
-				 path, name, arch, images, arch);
-	if (version_compare(version_cut(built, 1).text, version_cut(has, 1).text) > 0)
-		return xasprintf("%s is built with CUDA %s, and this driver (%s) is for CUDA %s\n"
-				 "Set 'version = %s' in [cuda], or update the driver to %s.",
-				 path, built, driver, has, has, reach_driver(facts, false).text);
-	if (fit == FIT_PTX && version_compare(for_ptx.text, has) > 0)
-		return xasprintf("%s has only PTX for this %s (sm_%d), from CUDA %s, and this "
-				 "driver (%s) compiles PTX up to CUDA %s\n"
-				 "Add %d to 'arch' in [cuda], so that no PTX is needed; or set "
-				 "'version = %s'.",
-				 path, name, arch, for_ptx.text, driver, has, arch, has);
-	return NULL;
-}
-
-static const char *const fit_names[] = {
-	[FIT_NONE] = "cannot run",
-	[FIT_PARTLY] = "in part",
-	[FIT_PTX] = "ptx",
-	[FIT_NATIVE] = "native",
-};
-
-json_t *policy_judge_gpu(struct judgement *judgement, const json_t *audit, const json_t *gpu)
-{
-	json_t *fits = json_object(), *card, *facts;
-	size_t index;
-	json_array_foreach (json_object_get(gpu, "cards"), index, card) {
-		auto_clear(strvec) struct strvec objections = STRVEC_INIT;
-		bool some_run = false;
-		const char *path;
-		json_object_foreach ((json_t *)audit, path, facts) {
-			if (!reach_has_code(facts))
-				continue;
-			auto_free char *objection = gpu_objection(path, facts, card, gpu);
-			int arch = (int)json_integer_value(json_object_get(card, "arch"));
-			if (index == 0)
-				json_set_text(
-					fits, path,
-					fit_names[objection ? FIT_NONE : reach_fit(facts, arch)]);
-			if (objection)
-				strvec_push(&objections, objection);
-			some_run |= !objection;
-		}
-		if (objections.count)
-			strvec_push_new(some_run ? &judgement->remarks : &judgement->faults,
-					objections.items[0]);
-	}
-	return fits;
 }
 
 void judgement_clear(struct judgement *judgement)

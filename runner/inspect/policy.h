@@ -39,10 +39,4 @@ struct judgement {
 /* `loads` is as loads.h has it, or NULL. */
 void policy_judge(struct judgement *judgement, const json_t *audit, const json_t *loads,
 		  const struct demands *demands);
-/*
- * Against the cards and driver that box/gpu.h has found: a fault if none of the device code can run
- * on one of the cards. Returns path -> "native", "ptx", "in part" or "cannot run", for the first
- * card.
- */
-json_t *policy_judge_gpu(struct judgement *judgement, const json_t *audit, const json_t *gpu);
 void judgement_clear(struct judgement *judgement);

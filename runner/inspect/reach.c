@@ -193,3 +193,17 @@ char *reach_gpus_text(const json_t *gpus)
 	strbuf_adds(&text, text.len ? "" : "no GPU that cudabox knows");
 	return strbuf_take(&text);
 }
+
+char *reach_images_text(const json_t *facts)
+{
+	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
+	auto_clear(strvec) struct strvec images = STRVEC_INIT;
+	reach_list_sets(facts, &sets);
+	strvec_each (set, &sets) {
+		auto_clear(strvec) struct strvec words = STRVEC_INIT;
+		strvec_split(&words, set, " ");
+		strvec_each (word, &words)
+			strvec_push_new(&images, word);
+	}
+	return strvec_join(&images, ", ");
+}

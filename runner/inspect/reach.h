@@ -24,6 +24,8 @@ bool reach_set_is_newer(const char *set, int gpu);
 void reach_list_sets(const json_t *facts, struct strvec *sets);
 bool reach_has_code(const json_t *facts);
 enum fit reach_fit(const json_t *facts, int gpu);
+/* "sm_80, compute_80": all that its fat binaries offer. */
+char *reach_images_text(const json_t *facts);
 /* The oldest CUDA version whose driver can compile its PTX, or "". */
 struct short_text reach_cuda_for_ptx(const json_t *facts);
 /* The oldest driver for its machine code, or for its PTX too. "" if it needs none. */

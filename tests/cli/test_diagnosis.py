@@ -88,10 +88,22 @@ CASES = {
     "no arch for torch": [(prints("Traceback (most recent call last):\n    arch_list[-1] += '+PTX'\n"
                                   "IndexError: list index out of range\n",
                                   cuda={"version": "12.6", "arch": "none"}), r"arch = 80\+ptx")],
-    "no kernel for this card": [(cuda_error("cudaErrorNoKernelImageForDevice"), "arch = 80")],
+    "no kernel for this card": [
+        (cuda_error("cudaErrorNoKernelImageForDevice"), "Add 80 to 'arch'"),
+        (cuda_error("cudaErrorNoKernelImageForDevice", cuda={"version": "12.6", "arch": "80+ptx"}),
+         "The recipe has arch 80, so"),
+        (cuda_error("cudaErrorNoKernelImageForDevice", driver={"arch": 120}), "CUDA 12.8 to .* has sm_120")],
     "PTX too new": [(cuda_error("cudaErrorUnsupportedPtxVersion"),
                      "from CUDA 12.6, .* up to CUDA 12.4")],
-    "driver too old": [(cuda_error("cudaErrorInsufficientDriver"), "set 'version = 12.4'")],
+    "prebuilt PTX too new": [(cuda_error("cudaErrorUnsupportedPtxVersion", driver={"cuda": "12.6"}),
+                              "not from the recipe's toolkit")],
+    "driver needs a newer glibc": [(cuda_error("cudaFree(0)", driver={"flags": ["-lc"]}),
+                                    r"driver needs glibc 2.34, and the box has 2.28")],
+    "driver too old": [(cuda_error("cudaErrorInsufficientDriver", driver={"cuda": "11.8"}),
+                        "set 'version = 11.8'")],
+    "another runtime or driver": [
+        (cuda_error("cudaErrorInsufficientDriver", driver={"cuda": cuda}), "enough for the recipe")
+        for cuda in ("12.4", "12.6", "13.0")],
     "stub": [({**CUDA, "build": "nvcc a.c; ln -s $CUDA_HOME/lib64/stubs/libcuda.so libcuda.so.1; "
                                 "LD_LIBRARY_PATH=. ./a.out",
                "files": cuda_error("cudaFree(0)")["files"]}, "only for linking")],
@@ -100,7 +112,8 @@ CASES = {
     "no toolkit": [({"build": "nvcc"}, r"\[cuda\]\n  version = "), (cmake("", "CUDA"), "version =")],
     "another toolkit is wanted": [(cmake("find_package(CUDAToolkit 13 REQUIRED)", "C", **CUDA),
                                    "does not accept CUDA 12.6")],
-    "another host compiler": [(cu("", "-Xcompiler -U__GNUC__,-D__GNUC__=99"), "compiler = gcc 13")],
+    "another host compiler": [(cu("", "-Xcompiler -U__GNUC__,-D__GNUC__=99", host={"compiler": "gcc 12"}),
+                               "compiler = gcc 13")],
     "torch's CUDA": [(prints("RuntimeError: \nThe detected CUDA version (12.6) mismatches the version "
                              "that was used to compile\nPyTorch (11.8). Please make sure to use the "
                              "same CUDA versions.\n", **CUDA), "version = 11.8")],
@@ -199,13 +212,39 @@ def failure_of(app, **options):
     return cell["error"]
 
 
+@pytest.fixture
+def cure_for(project, tmp):
+    def run(driver=None, **sections):
+        uses_gpu = isinstance(sections.get("test"), dict) and "gpu" in sections["test"]
+        env = mock_driver(tmp / "driver", **driver or {}) if uses_gpu else no_gpu()
+        return failure_of(project(**sections), env=env).partition("\n")[2]
+    return run
+
+
 @pytest.mark.parametrize("sections, advice", [
     pytest.param(*case, id=f"{rule}-{index}")
     for rule, cases in CASES.items() for index, case in enumerate(cases)])
-def test_a_failure_ends_with_its_cure(project, tmp, sections, advice):
-    uses_gpu = isinstance(sections.get("test"), dict) and "gpu" in sections["test"]
-    error = failure_of(project(**sections), env=mock_driver(tmp / "driver") if uses_gpu else no_gpu())
-    assert re.search(advice, error.partition("\n")[2]), error
+def test_a_failure_ends_with_its_cure(cure_for, sections, advice):
+    assert re.search(advice, cure_for(**sections))
+
+
+@pytest.mark.parametrize("words, sections, setting, advice", [
+    ("driver is a stub library", {"build": "true", "test": {"run": "cat text; false", "gpu": "yes"}},
+     "gpu =", "in place of the driver"),
+    ("unsupported GNU version", CUDA, "compiler =", "the project gives it another"),
+    ("version `GLIBCXX_3.4.99' not found", {"host": {"cxx_runtime": "full"}}, "cxx_runtime", "newer 'compiler'"),
+    ("ld: cannot find -lnvToolsExt", {"cuda": {"version": "13.0", "libraries": "nvtx"}}, "libraries =", "removed"),
+    ("a.c:1: fatal error: cuda.h: No such file or directory",
+     {**CUDA, "env": {"CPATH": "/x:$CUDA_HOME/include"}}, "CPATH", "^$"),
+    ("ld: cannot find -lcudart", {**CUDA, "env": {"LIBRARY_PATH": "$CUDA_HOME/lib64:$LIBRARY_PATH"}},
+     "LIBRARY_PATH", "^$"),
+    ("No module named 'six'", {**PYTHON, "build": "true", "test": {"run": "cat text; false", "pip": "six"}},
+     "pip =", "may have another"),
+    ("Error downloading", {"build": {"prefetch": "true", "build": "cat text; false"}}, "prefetch =", "did not leave"),
+], ids=lambda value: value if isinstance(value, str) and " " not in value else "")
+def test_no_cure_advises_what_the_recipe_says(cure_for, words, sections, setting, advice):
+    cure = cure_for(**prints(words + "\n", **sections))
+    assert setting not in cure and re.search(advice, cure)
 
 
 @pytest.mark.parametrize("sections", [

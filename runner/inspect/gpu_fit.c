@@ -1,0 +1,113 @@
+#include "inspect/gpu_fit.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "inspect/audit.h"
+#include "inspect/reach.h"
+#include "util/text.h"
+
+char *gpu_fit_arch_cure(const struct cell *cell, int arch)
+{
+	strvec_each (listed, &cell->archs)
+		if (strtol(listed, NULL, 10) == arch)
+			return xasprintf(
+				"The recipe has arch %d, so that code is prebuilt, or the project "
+				"chose its own archs.\nGive it the recipe's, which are in "
+				"$CUDAARCHS.",
+				arch);
+	auto_free char *name = xasprintf("%d", arch);
+	if (!cell->cuda || toolkit_has_arch(&cell->toolkit, name))
+		return xasprintf("Add %d to 'arch' in [cuda].", arch);
+	auto_free char *range = toolkit_arch_range(name);
+	if (range)
+		return xasprintf(
+			"CUDA %s has sm_%d. Name such a 'version' in [cuda], and add %d to "
+			"'arch'.",
+			range, arch, arch);
+	return xasprintf("No CUDA release that cudabox knows has sm_%d.", arch);
+}
+
+char *gpu_fit_glibc_lacked(const struct cell *cell, const json_t *gpu)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(mapping) struct bytes bytes = {0};
+	auto_json json_t *audit = json_object();
+	if (file_map_at(AT_FDCWD, json_get_text(gpu, "library"), &bytes, &ignored) < 0 ||
+	    audit_bytes(audit, "driver", bytes, &ignored) < 0)
+		return NULL;
+	const char *needed = reach_version(json_object_get(audit, "driver"), "GLIBC");
+	return version_compare(needed, cell->glibc) > 0 ? xstrdup(needed) : NULL;
+}
+
+/* For code from a newer CUDA than the driver's, which is `has`. */
+static char *version_cure(const struct cell *cell, const char *has)
+{
+	if (cell->cuda && version_compare(cell->toolkit.minor.text, has) > 0)
+		return xasprintf("set 'version = %s' in [cuda]", has);
+	return xstrdup("build that code here, in place of taking it prebuilt");
+}
+
+static char *gpu_objection(const char *path, const json_t *facts, const json_t *card,
+			   const json_t *gpu, const struct cell *cell)
+{
+	int arch = (int)json_integer_value(json_object_get(card, "arch"));
+	const char *has = json_get_text(gpu, "cuda"),
+		   *built = json_get_text(json_object_get(facts, "device"), "cuda");
+	const char *name = json_get_text(card, "name"), *driver = json_get_text(gpu, "driver");
+	struct short_text for_ptx = reach_cuda_for_ptx(facts);
+	auto_free char *images = reach_images_text(facts);
+	auto_free char *for_arch = gpu_fit_arch_cure(cell, arch);
+	auto_free char *for_version = version_cure(cell, has);
+	enum fit fit = reach_fit(facts, arch);
+	if (fit == FIT_NONE)
+		return xasprintf("%s cannot run on this %s (sm_%d): it has only %s\n%s", path, name,
+				 arch, images, for_arch);
+	if (version_compare(version_cut(built, 1).text, version_cut(has, 1).text) > 0)
+		return xasprintf("%s is built with CUDA %s, and this driver (%s) is for CUDA %s\n"
+				 "Update the driver to %s, or %s.",
+				 path, built, driver, has, reach_driver(facts, false).text,
+				 for_version);
+	if (fit == FIT_PTX && version_compare(for_ptx.text, has) > 0)
+		return xasprintf("%s has only PTX for this %s (sm_%d), from CUDA %s, and this "
+				 "driver (%s) compiles PTX up to CUDA %s\n%s\nOr %s.",
+				 path, name, arch, for_ptx.text, driver, has, for_arch,
+				 for_version);
+	return NULL;
+}
+
+static const char *const fit_names[] = {
+	[FIT_NONE] = "cannot run",
+	[FIT_PARTLY] = "in part",
+	[FIT_PTX] = "ptx",
+	[FIT_NATIVE] = "native",
+};
+
+json_t *gpu_fit_judge(struct judgement *judgement, const json_t *audit, const json_t *gpu,
+		      const struct cell *cell)
+{
+	json_t *fits = json_object(), *card, *facts;
+	size_t index;
+	json_array_foreach (json_object_get(gpu, "cards"), index, card) {
+		auto_clear(strvec) struct strvec objections = STRVEC_INIT;
+		bool some_run = false;
+		const char *path;
+		json_object_foreach ((json_t *)audit, path, facts) {
+			if (!reach_has_code(facts))
+				continue;
+			auto_free char *objection = gpu_objection(path, facts, card, gpu, cell);
+			int arch = (int)json_integer_value(json_object_get(card, "arch"));
+			if (index == 0)
+				json_set_text(
+					fits, path,
+					fit_names[objection ? FIT_NONE : reach_fit(facts, arch)]);
+			if (objection)
+				strvec_push(&objections, objection);
+			some_run |= !objection;
+		}
+		if (objections.count)
+			strvec_push_new(some_run ? &judgement->remarks : &judgement->faults,
+					objections.items[0]);
+	}
+	return fits;
+}

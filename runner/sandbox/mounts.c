@@ -160,6 +160,9 @@ int mounts_enter(const struct sandbox_plan *plan, bool own_pids, enum sandbox_st
 	*step = SANDBOX_MOUNTS;
 	if (make_dev(err) < 0 || path_make_dirs("sys", err) < 0)
 		return -1;
+	/* The sandbox's own, where /tmp may be on NFS, and /dev/shm may be the host's. */
+	if (mount_new("tmpfs", "run/lock", MS_NODEV | MS_NOEXEC, "mode=1777", err) < 0)
+		return -1;
 	array_each (entry, plan)
 		if (add_entry(entry, err) < 0)
 			return -1;

@@ -33,9 +33,9 @@ def test_no_file_of_the_host_is_there(box, tmp):
         if command -v nvcc; then echo FOUND nvcc; fi
         ls / /home /tmp; grep -o '/[^ ]*$' /proc/self/maps | sort -u""").split()
     assert "FOUND" not in listing
-    assert listing[:18] == ["/:", "bin", "build", "dev", "etc", "home", "lib", "lib64", "opt",
-                            "out", "proc", "sbin", "sys", "tmp", "usr", "var", "/home:", "builder"]
-    assert all(path.startswith("/opt/cudabox/") for path in listing[19:]), listing
+    assert listing[:19] == ["/:", "bin", "build", "dev", "etc", "home", "lib", "lib64", "opt",
+                            "out", "proc", "run", "sbin", "sys", "tmp", "usr", "var", "/home:", "builder"]
+    assert all(path.startswith("/opt/cudabox/") for path in listing[20:]), listing
 
 
 def test_the_hosts_cuda_stays_out_even_when_the_environment_points_at_it(project, tmp):

@@ -184,7 +184,7 @@ static unsigned long derive_seed(const struct words *flat)
 static const char *claim_folder(unsigned long seed)
 {
 	struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)seed, .l_len = 1};
-	int fd = open("/dev/shm/.cudabox-nvcc", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	int fd = open("/run/lock/cudabox-nvcc", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0 || fcntl(fd, F_SETLKW, &byte) < 0)
 		die("lock nvcc's temporary folder");
 	const char *folder = format("/tmp/nvcc-%08lx", seed);

@@ -77,7 +77,7 @@ static void take_turn(const char *path)
 	    !in_toolkit())
 		return;
 	struct flock byte = {.l_type = F_WRLCK, .l_start = fixed_pid, .l_len = 1};
-	long fd = syscall(SYS_open, "/dev/shm/.cudabox-nvlink", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	long fd = syscall(SYS_open, "/run/lock/cudabox-nvlink", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	syscall(SYS_fcntl, fd, F_SETLKW, &byte);
 }
 

@@ -1,7 +1,8 @@
 /*
- * Cells on Slurm: all is fetched here, then one job array builds and a second one, task by task
- * after the first, tests. The store, the work folder and the output folder must be shared with the
- * nodes. A task's outcome is the file that it writes; a task that leaves none has failed.
+ * Cells on Slurm: all is fetched here, then jobs build, and as each build ends another job tests
+ * it. No job depends on another, since the two may be on different clusters. The store, the work
+ * folder and the output folder must be shared with the nodes. A task's outcome is the file that it
+ * writes; a task that leaves none has failed.
  */
 #pragma once
 

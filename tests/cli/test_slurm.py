@@ -11,9 +11,13 @@ from harness.slurm import Cluster
 ON = ("--on", "slurm")
 
 
+def on_site(*sites):
+    return pytest.mark.parametrize("cluster", sites, indirect=True, ids=str)
+
+
 @pytest.fixture
-def cluster(tmp):
-    cluster = Cluster(tmp / "slurm")
+def cluster(tmp, request):
+    cluster = Cluster(tmp / "slurm", **getattr(request, "param", {}))
     yield cluster
     cluster.stop()
 
@@ -29,7 +33,7 @@ def on_cluster(project, cluster):
     return create
 
 
-def test_an_array_builds_and_dependent_jobs_test(on_cluster, cluster, tmp):
+def test_an_array_builds_and_other_jobs_test(on_cluster, cluster, tmp):
     write_files(tmp, {"config/cudabox/config.ini":
                       "[slurm]\nbuild = --comment='for building'\ntest = --partition=gpu\n"})
     app = on_cluster(matrix={"n": "1, 2, 3"}, files={"a.c": "int main() { return N == 2; }"},
@@ -40,7 +44,9 @@ def test_an_array_builds_and_dependent_jobs_test(on_cluster, cluster, tmp):
     assert [record["test"] for record in records] == ["passed", "failed", "not run"]
     assert "<failure" in (app.dir / "cudabox-out/junit.xml").read_text()
     jobs = cluster.call("squeue", "-h", "-t", "all", "-o", "%j %P %k")
-    assert set(jobs.splitlines()) == {"cudabox-build cpu for building", "cudabox-test gpu (null)"}
+    assert set(jobs.splitlines()) == {"cudabox-build cpu for building", "cudabox-test gpu (null)",
+                                      "cudabox-check gpu (null)"}
+    assert cluster.call("squeue", "-h", "-t", "all", "-n", "cudabox-build", "-o", "%F").split() == ["2"] * 3
 
     from_slurm = (app.folder("*n1") / "manifest.json").read_bytes()
     assert "up to date" in app.run(*ON, "--only", "*n1")
@@ -118,3 +124,76 @@ def test_jobs_take_from_a_sites_store_and_the_users_own(project, cluster, site, 
     app.command = [*cluster.enter, "unshare", "--mount", "sh", "-c", script, "sh", *app.command]
     app.run(*ON)
     assert app.record["test"] == "passed" and list(tmp.glob("own/cudabox/layers/cuda-*"))
+
+
+@on_site({"others": ["far"]})
+def test_jobs_are_followed_and_cancelled_on_their_own_clusters(on_cluster, cluster, tmp):
+    def jobs(name, *options):
+        return set(cluster.call("squeue", "-M", name, "-o", "%j", *options).split()) - {"CLUSTER:", name, "NAME"}
+
+    write_files(tmp, {"config/cudabox/config.ini": "[slurm]\ntest = -M far\n"})
+    app = on_cluster(matrix={"n": "1, 2"}, build="echo ${n} >/out/a", test="grep ${n} /out/a")
+    said = app.run(*ON)
+    assert "2 passed" in said and " on far, to test" in said
+    assert jobs("home", "-t", "all") == {"cudabox-build"}
+    assert jobs("far", "-t", "all") == {"cudabox-check", "cudabox-test"}
+
+    # With --quiet, sbatch names neither the job nor its cluster.
+    write_files(tmp, {"config/cudabox/config.ini": "[slurm]\nbuild = --hold --quiet\n"})
+    with app.start("run", *ON, "--force", env={"SBATCH_CLUSTERS": "far"}) as process:
+        wait_until(lambda: "cudabox-build" in jobs("far"), "the job")
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
+    assert jobs("far") == set()
+
+
+@on_site({"settings": "MaxArraySize=0"}, {"settings": "MaxArraySize=2"})
+def test_a_site_may_forbid_or_limit_arrays(on_cluster, cluster):
+    app = on_cluster(matrix={"n": "1, 2, 3"}, build="echo ${n} >/out/a", test="grep ${n} /out/a")
+    assert "3 passed" in app.run(*ON)
+
+
+def test_jobs_over_a_users_limit_wait_their_turn(on_cluster, cluster):
+    app = on_cluster(matrix={"n": "1, 2"})
+    path = cluster.wrap(sbatch="""
+        if [[ $* = *--array* || $(squeue -h) ]]; then echo QOSMaxSubmitJobPerUserLimit >&2; exit 1; fi
+        $real "$@" """)
+    assert "2 passed" in app.run(*ON, env={"PATH": path})
+
+
+@pytest.mark.parametrize("sbatch", [
+    'echo "1 project is over its quota"; $real "$@"; echo "30 days are left"',
+    'echo Welcome; shift; $real "$@"',
+    'echo 77; $real "$@"; echo 78',
+    '$real "$@" >/dev/null; echo "sbatch: error: Batch job submission failed: Socket timed out on '
+    'send/recv operation" >&2; exit 1',
+], ids=["banners", "not parsable", "other numbers", "answer lost"])
+def test_a_job_is_submitted_once_and_cancelled_whatever_sbatch_prints(on_cluster, cluster, sbatch):
+    app = on_cluster(build="sleep 999")
+    banner = 'echo Welcome; $real "$@"'
+    env = {"PATH": cluster.wrap(sbatch=sbatch, squeue=banner, scancel=banner),
+           "SCANCEL_PARTITION": "gpu", "SQUEUE_PARTITION": "gpu", "SBATCH_WAIT": "1"}
+    with app.start("run", *ON, env=env) as process:
+        assert "job 1, to build" in next(line for line in process.stderr if "slurm" in line)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
+    assert cluster.call("squeue", "-h") == ""
+    assert cluster.call("squeue", "-h", "-t", "all", "-o", "%T") == "CANCELLED\n"
+
+
+def test_a_controller_that_does_not_answer_loses_no_job(on_cluster, cluster, tmp):
+    write_files(tmp, {"config/cudabox/config.ini": "[slurm]\nbuild = --hold\n"})
+    app = on_cluster()
+    # The pipe loses squeue's status. The job ends while the queue still cannot be read.
+    path = cluster.wrap(squeue='((calls != 3)) || scontrol release 1; unreachable "$@" | cat')
+    assert "will try again: slurm_load_jobs error: Unable to contact" in app.run(*ON, env={"PATH": path})
+
+
+def test_jobs_are_cancelled_though_the_controller_is_away_at_first(on_cluster, cluster):
+    app = on_cluster(build="sleep 999")
+    path = cluster.wrap(scancel='if ((calls == 1)); then unreachable "$@"; else $real "$@"; fi')
+    with app.start("run", *ON, env={"PATH": path}) as process:
+        wait_until(lambda: cluster.call("squeue", "-h"), "the job")
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    assert cluster.call("squeue", "-h") == ""

@@ -9,8 +9,6 @@
 #include "util/file.h"
 #include "util/text.h"
 
-enum { PAGE_LIMIT = 1 << 26 };
-
 /* Without a query or a fragment, and with %XX decoded. */
 static char *path_of_link(const char *link)
 {
@@ -59,38 +57,17 @@ char *local_origin(const struct origin *origin)
 	return NULL;
 }
 
-/* NULL if it leads to another machine. */
-static char *link_target(const char *link, const char *dir)
-{
-	if (url_is_remote(link))
-		return local_path(link);
-	auto_free char *path = path_of_link(link);
-	return path_join(dir, path);
-}
-
 char *local_indexed_wheel(const struct cell *cell, const struct pin *pin)
 {
 	auto_free char *index = cell->pip_index ? local_path(cell->pip_index) : NULL;
 	if (!index)
 		return NULL;
-	struct error ignored = ERROR_INIT;
-	auto_free char *dir = path_join(index, pin->name);
-	auto_free char *path = path_join(dir, "index.html");
-	auto_clear(strbuf) struct strbuf page = STRBUF_INIT;
-	if (file_read(path, PAGE_LIMIT, &page, &ignored) < 0)
-		return NULL;
-	for (const char *at = page.data; (at = strcasestr(at, "href"));) {
-		at += strlen("href");
-		at += strspn(at, " \t\r\n=");
-		const char quote[] = {*at, '\0'};
-		bool is_quoted = *at == '"' || *at == '\'';
-		if (is_quoted)
-			at++;
-		auto_free char *link = xstrndup(at, strcspn(at, is_quoted ? quote : " \t\r\n>"));
-		auto_free char *file = link_target(link, dir);
-		if (file && same(path_name(file), pin->path) && path_exists(file))
-			return take_ptr(&file);
-	}
+	auto_free char *page = xasprintf("%s/%s/index.html", index, pin->name);
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	unindexed_read_page(page, &paths);
+	strvec_each (path, &paths)
+		if (same(path_name(path), pin->path) && path_exists(path))
+			return xstrdup(path);
 	return NULL;
 }
 

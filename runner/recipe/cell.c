@@ -132,6 +132,27 @@ static int fill_origins(struct cell *cell, const struct recipe *recipe, struct e
 	return 0;
 }
 
+static int check_python(const struct cell *cell, struct error *err)
+{
+	const char *for_pip = profile_value(profile("python", "oldest"), "python_for_pip");
+	const char *for_wheel = profile_value(profile("python", "oldest"), "python_for_wheel");
+	if (cell->wheel.dir && version_compare(cell->python, for_wheel) < 0)
+		return fail_usage(
+			err,
+			"[wheel] needs Python %s or newer, since cudabox's scripts for it "
+			"do not run on %s.\nFor that Python, name setuptools and wheel in "
+			"'packages', and make the wheel in [build].",
+			for_wheel, cell->python);
+	if ((cell->pip.count || cell->test_pip.count) && version_compare(cell->python, for_pip) < 0)
+		return fail_usage(
+			err,
+			"'pip' needs Python %s or newer, since no pip for %s can report "
+			"what it would install.\nFor that Python, name conda-forge's builds "
+			"in 'packages' instead.",
+			for_pip, cell->python);
+	return 0;
+}
+
 /* What the keys say only together. */
 static int check_together(struct cell *cell, enum key *key, struct error *err)
 {
@@ -151,7 +172,8 @@ static int check_together(struct cell *cell, enum key *key, struct error *err)
 	if (!cell->scripts[STEP_BUILD] && !cell->wheel.dir)
 		return fail_usage(err, "there is no command to build with; add one, such as:\n"
 				       "  [build]\n  build = make");
-	return 0;
+	*key = KEY_PYTHON;
+	return cell->python ? check_python(cell, err) : 0;
 }
 
 void cell_hide_credentials(struct cell *cell)

@@ -1,19 +1,36 @@
 """Runs pip on the host, where no code of a package may run.
 
-    run_pip.py FOLDERS ARGUMENT...
+    run_pip.py ORDERS ARGUMENT...
 
-FOLDERS, with colons between, hold packages that pip is to count as installed.
+ORDERS is a JSON file with these keys:
+
+    installed  Folders of packages that pip is to count as installed.
+    index      The URL of the recipe's `pip_index`, if it has one.
+    wheels     The URLs of the wheels on this machine that it holds with no page for their project.
+    pinned     The names of the files to fetch, if their hashes are known.
+
+It must run on Python 3.7, and with pip from 23.3.
 """
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.machinery
+import json
 import os
+import re
+import ssl
 import subprocess
 import sys
+import urllib.parse
 from typing import Any, NoReturn
 
-REFUSED = 65  # The exit status that store/pip.c knows.
+# The exit statuses, and the start of a line, that store/pip.c knows.
+REFUSED, UNREADABLE = 65, 69
+ONLY_THERE = "Only from pip_index: "
+
+PAGE_TYPES = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html; q=0.1, text/html; q=0.01"
+FORBIDDEN, ABSENT = 403, (404, 410)
 
 
 class NothingToImport(importlib.machinery.FileFinder):
@@ -33,10 +50,10 @@ def show_installed(folders: list[str]) -> None:
     sys.path.extend(folders)
 
 
-def refuse(reason: str) -> NoReturn:
+def refuse(reason: str, status: int = REFUSED) -> NoReturn:
     print(reason, file=sys.stderr, flush=True)
     # pip would catch any exception, and add a traceback.
-    os._exit(REFUSED)
+    os._exit(status)
 
 
 def describe(requirement: Any) -> str:
@@ -75,15 +92,148 @@ def refuse_programs() -> None:
     setattr(subprocess.Popen, "__init__", checked)
 
 
+def trust_named_certificates() -> None:
+    """By itself, pip heeds SSL_CERT_FILE only from 24.2, and only on Python 3.10 or newer."""
+    load = ssl.SSLContext.load_verify_locations
+
+    def load_both(self: ssl.SSLContext, *arguments: Any, **options: Any) -> None:
+        load(self, *arguments, **options)
+        self.set_default_verify_paths()
+
+    setattr(ssl.SSLContext, "load_verify_locations", load_both)
+
+
+class Unreadable(Exception):
+    """The index did not say whether it has a project."""
+
+
+def normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def files_of(project: str, links: list[Any]) -> list[Any]:
+    def project_of(link: Any) -> str:
+        return normal(link.filename.partition("-")[0] if link.is_wheel else link.filename.rpartition("-")[0])
+
+    return [link for link in links if project_of(link) == project]
+
+
+def links_on(page: Any) -> list[Any]:
+    if not page.ok:
+        return []
+    collector = importlib.import_module("pip._internal.index.collector")
+    content = collector.IndexContent(page.content, page.headers.get("Content-Type", ""), encoding=None,
+                                     url=page.url, cache_link_parsing=False)
+    return list(collector.parse_links(content))
+
+
+class RecipesIndex:
+    """Read here, since pip takes a page that it cannot get for a project that the index lacks."""
+
+    def __init__(self, url: str, wheels: list[str], session: Any) -> None:
+        self.link = importlib.import_module("pip._internal.models.link").Link
+        self.url = urllib.parse.urlsplit(url)
+        self.is_local = self.url.scheme == "file"
+        self.is_page = self.url.path.endswith((".html", ".htm"))
+        self.wheels = [self.link(wheel) for wheel in wheels]
+        self.session = session
+        # So that pip sends the index's login for its files too.
+        session.update_index_urls([*(session.auth.index_urls or []), url])
+        self.top: Any = None
+        self.top_links: list[Any] = []
+
+    def get(self, path: str) -> Any:
+        url = self.url._replace(path=path).geturl()
+        if not self.session.is_secure_origin(self.link(url)):
+            raise Unreadable("pip takes plain HTTP only from a host that its setting 'trusted-host' names")
+        try:
+            page = self.session.get(url, headers={"Accept": PAGE_TYPES, "Cache-Control": "max-age=0"})
+        except Exception as error:  # Their classes differ from pip to pip.
+            reason = str(getattr(error, "context", None) or error)
+            # A query may hold a token.
+            raise Unreadable(re.sub(r"\?\S*", "", reason)) from error
+        if not page.ok and page.status_code not in (FORBIDDEN, *ABSENT):
+            raise Unreadable(f"it answers with HTTP {page.status_code}")
+        return page
+
+    def read_top(self) -> None:
+        """The index's own page, which may link to wheels instead of projects."""
+        if self.top is not None:
+            return
+        self.top = self.get(f"{self.url.path}/index.html" if self.is_local and not self.is_page else self.url.path)
+        if b".whl" in self.top.content:
+            # The local files that a local page links to are among `wheels`.
+            self.top_links = [link for link in links_on(self.top) if not (self.is_local and link.is_file)]
+
+    def on_project_page(self, project: str) -> list[Any]:
+        page = self.get(f"{self.url.path.rstrip('/')}/{project}/{'index.html' if self.is_local else ''}")
+        if page.status_code == FORBIDDEN:
+            # An index in a storage bucket, as PyTorch's is, says so of whatever it lacks. If it shows
+            # nothing at all, the login is wrong.
+            self.read_top()
+            if not self.top.ok:
+                raise Unreadable(f"it answers with HTTP {FORBIDDEN}")
+        return files_of(project, links_on(page))
+
+    def files(self, project: str) -> list[Any]:
+        found = [] if self.is_page else self.on_project_page(project)
+        if found:
+            return found
+        self.read_top()
+        if self.is_page and not self.top.ok:
+            raise Unreadable("there is no such page, or it is forbidden")
+        return files_of(project, self.wheels + self.top_links)
+
+
+def use_index(url: str, wheels: list[str], pinned: list[str]) -> None:
+    """To pip all indexes are equal, so whoever publishes a higher version in another one would win."""
+    finder_class = importlib.import_module("pip._internal.index.package_finder").PackageFinder
+    find_as_usual = finder_class.find_all_candidates
+
+    @functools.lru_cache(maxsize=None)
+    def index_of(finder: Any) -> RecipesIndex:
+        return RecipesIndex(url, wheels, finder._link_collector.session)
+
+    def usable(finder: Any, project: str, files: list[Any]) -> Any:
+        return finder.evaluate_links(finder.make_link_evaluator(project), files)
+
+    def find_to_choose(finder: Any, project: str) -> Any:
+        try:
+            files = index_of(finder).files(normal(project))
+        except Unreadable as error:
+            refuse(" ".join(str(error).split()), UNREADABLE)
+        if not files:
+            return find_as_usual(finder, project)
+        print(ONLY_THERE + normal(project), flush=True)
+        return usable(finder, project, files)
+
+    def find_pinned(finder: Any, project: str) -> Any:
+        """The hash says which file is right, so any index may have it. Among equals pip takes the last."""
+        try:
+            files = index_of(finder).files(normal(project))
+        except Unreadable as error:
+            print(f"ERROR: Could not read 'pip_index': {error}", file=sys.stderr)
+            files = []
+        found = find_as_usual(finder, project) + usable(finder, project, files)
+        return [candidate for candidate in found if candidate.link.filename in pinned]
+
+    finder_class.find_all_candidates = functools.lru_cache(maxsize=None)(find_pinned if pinned else find_to_choose)
+
+
 def main() -> None:
-    folders, *arguments = sys.argv[1:]
+    path, *arguments = sys.argv[1:]
+    with open(path, encoding="utf-8") as file:
+        orders = json.load(file)
     sys.path[:] = [folder for folder in sys.path if folder]
-    show_installed([folder for folder in folders.split(":") if folder])
+    show_installed(orders["installed"])
     # Else pip's setting `python` would hand the work to another interpreter.
     os.environ["_PIP_RUNNING_IN_SUBPROCESS"] = "1"
     refuse_programs()
+    trust_named_certificates()
     pip = importlib.import_module("pip._internal.cli.main")
     refuse_all_but_wheels()
+    if orders.get("index"):
+        use_index(orders["index"], orders["wheels"], orders["pinned"])
     sys.exit(pip.main(arguments))
 
 

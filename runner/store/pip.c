@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "recipe/profile.h"
+#include "recipe/torch.h"
 #include "recipe/url.h"
 #include "store/checked.h"
 #include "store/download.h"
@@ -14,7 +16,21 @@
 #include "util/file.h"
 #include "util/replace.h"
 
-enum { REFUSED = 65 }; /* An exit status of run_pip.py. */
+/* The exit statuses of run_pip.py, and how it starts the line for a project of `pip_index`. */
+enum { REFUSED = 65, UNREADABLE = 69 };
+#define ONLY_THERE "Only from pip_index: "
+
+struct wanted {
+	const struct strvec *requirements;
+	struct strvec unindexed; /* The paths of those wheels of unindexed.h that pip may take. */
+	struct strvec pinned;	 /* File names, if the requirements have hashes. */
+};
+
+static void wanted_clear(struct wanted *wanted)
+{
+	strvec_clear(&wanted->unindexed);
+	strvec_clear(&wanted->pinned);
+}
 
 static void add_if_there(struct strvec *dirs, const char *tree, const char *below)
 {
@@ -68,8 +84,10 @@ int pip_prepare_python(struct process *process, const struct pip *pip, struct er
 	/* Python would take modules from the current folder, which may be the project's. */
 	process->dir = pip->store->scratch.path;
 	strvec_set(&process->env, "TMPDIR", pip->store->scratch.path);
-	if (download_certificates())
-		strvec_set(&process->env, "SSL_CERT_FILE", download_certificates());
+	if (download_certificates()) {
+		auto_free char *certificates = path_absolute(download_certificates());
+		strvec_set(&process->env, "SSL_CERT_FILE", certificates);
+	}
 	return 0;
 }
 
@@ -93,35 +111,46 @@ static int add_list(struct process *process, const char *option, const char *dir
 	return file_replace(path, text, strlen(text), err);
 }
 
-static void offer_wheel(struct strvec *lines, const char *path)
+/* In a file, since the index's URL may have a password. */
+static int write_orders(const char *path, const struct pip *pip, const struct wanted *wanted,
+			struct error *err)
 {
-	auto_free char *url = url_of_path(path);
-	strvec_pushf(lines, "--find-links %s", url);
-}
-
-/* The requirements, after lines that offer pip all of the wheels that `pip_index` has no page for.
- */
-static void with_unindexed(struct strvec *lines, const struct pip *pip,
-			   const struct strvec *requirements)
-{
-	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
-	unindexed_list(pip->cell->pip_index, &paths);
-	strvec_each (path, &paths)
-		offer_wheel(lines, path);
-	strvec_extend(lines, requirements);
-}
-
-static int prepare(struct process *process, const struct pip *pip, const char *command,
-		   const char *dir, const struct strvec *requirements, struct error *err)
-{
-	if (!dir || pip_prepare_python(process, pip, err) < 0)
-		return -1;
 	auto_clear(strvec) struct strvec installed = STRVEC_INIT;
 	array_each (pin, pip->python)
 		if (!same(pin->name, "pip"))
 			add_modules(&installed, pip, pin);
-	strvec_pushl(&process->argv, "-c", embedded_text("runner/python/run_pip.py"), NULL);
-	strvec_push_owned(&process->argv, strvec_join(&installed, ":"));
+	auto_clear(strvec) struct strvec wheels = STRVEC_INIT;
+	strvec_each (wheel, &wanted->unindexed)
+		strvec_push_owned(&wheels, url_of_path(wheel));
+	auto_json json_t *orders =
+		json_pack("{s:o, s:o, s:o}", "installed", json_texts(&installed), "wheels",
+			  json_texts(&wheels), "pinned", json_texts(&wanted->pinned));
+	json_set_text(orders, "index", pip->cell->pip_index);
+	return json_write(orders, path, err);
+}
+
+/* `packages` may hold pip back. */
+static int check_version(const struct pip *pip, struct error *err)
+{
+	const struct pin *pin = pins_find(pip->python, "pip");
+	const char *oldest = profile_value(profile("python", "oldest"), "pip");
+	if (!pin || version_compare(pin->version, oldest) >= 0)
+		return 0;
+	return fail_usage(err,
+			  "wheels can be pinned only by pip %s or newer, and 'packages' leads to "
+			  "pip %s; allow a newer one there",
+			  oldest, pin->version);
+}
+
+static int prepare(struct process *process, const struct pip *pip, const char *command,
+		   const char *dir, const struct wanted *wanted, struct error *err)
+{
+	if (!dir || check_version(pip, err) < 0 || pip_prepare_python(process, pip, err) < 0)
+		return -1;
+	auto_free char *orders = path_join(dir, "orders.json");
+	if (write_orders(orders, pip, wanted, err) < 0)
+		return -1;
+	strvec_pushl(&process->argv, "-c", embedded_text("runner/python/run_pip.py"), orders, NULL);
 	strvec_pushl(&process->argv, command, "--only-binary=:all:", "--no-input",
 		     "--disable-pip-version-check", "--progress-bar=off", NULL);
 	add_platforms(&process->argv, pip->cell->glibc);
@@ -130,11 +159,7 @@ static int prepare(struct process *process, const struct pip *pip, const char *c
 	strvec_pushf(&process->argv, "--cache-dir=%s/pip", pip->store->scratch.path);
 	strvec_pushl(&process->env, "PIP_REQUIRE_VIRTUALENV=false", "PIP_USER=false",
 		     "PIP_BREAK_SYSTEM_PACKAGES=true", "NO_COLOR=1", NULL);
-	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	if (pip->cell->pip_index)
-		strvec_pushf(&lines, "--extra-index-url %s", pip->cell->pip_index);
-	strvec_extend(&lines, requirements);
-	return add_list(process, "requirement", dir, &lines, err);
+	return add_list(process, "requirement", dir, wanted->requirements, err);
 }
 
 static void show_progress(void *context)
@@ -146,19 +171,53 @@ static void show_progress(void *context)
 	console_status("  pip        " DIM "%s" PLAIN, scrubbed);
 }
 
-static int explain_refusal(const struct process *process, struct error *err)
+static char *last_complaint(const struct process *process)
 {
 	auto_free char *errors = text_trimmed(process->errors.data, process->errors.len);
 	const char *last_line = strrchr(errors, '\n');
-	auto_free char *scrubbed = url_scrubbed(last_line ? last_line + 1 : errors);
+	return url_scrubbed(last_line ? last_line + 1 : errors);
+}
+
+static int explain_refusal(const struct process *process, struct error *err)
+{
+	auto_free char *complaint = last_complaint(process);
 	return fail_usage(err,
 			  "pip: %s.\n"
 			  "Take a release that depends only on wheels from an index, or put one in "
 			  "'pip_index'.",
-			  scrubbed);
+			  complaint);
 }
 
-static int run(struct process *process, struct error *err)
+static int explain_unreadable(const struct process *process, const struct pip *pip,
+			      struct error *err)
+{
+	auto_free char *complaint = last_complaint(process);
+	auto_free char *index = url_shown(pip->cell->pip_index);
+	return fail(err, "cannot read 'pip_index', %s: %s", index, complaint);
+}
+
+/* Names those projects in pip's complaint for which it was shown no other index. */
+static void explain_only_there(const struct process *process, struct error *err)
+{
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	auto_clear(strvec) struct strvec projects = STRVEC_INIT;
+	strvec_split(&lines, process->out.data, "\n");
+	strvec_split(&words, err->message, " \n");
+	strvec_each (line, &lines) {
+		const char *project = text_after(line, ONLY_THERE);
+		if (project && requirements_name(&words, project))
+			strvec_push_new(&projects, project);
+	}
+	auto_free char *list = strvec_join(&projects, ", ");
+	if (projects.count)
+		error_append(err,
+			     "'pip_index' has %s, and what it has is taken from no other index. "
+			     "Ask for a version that it has, or add the wheel to it.",
+			     list);
+}
+
+static int run(struct process *process, const struct pip *pip, struct error *err)
 {
 	process->tick = show_progress;
 	process->context = &process->out;
@@ -168,6 +227,8 @@ static int run(struct process *process, struct error *err)
 		return 0;
 	if (process->status == REFUSED)
 		return explain_refusal(process, err);
+	if (process->status == UNREADABLE)
+		return explain_unreadable(process, pip, err);
 
 	const char *errors = process->errors.data, *first = strstr(errors, "ERROR: Could not");
 	const char *conflict = strstr(process->out.data, "The conflict is caused by:");
@@ -182,6 +243,8 @@ static int run(struct process *process, struct error *err)
 	fail(err, "pip: %s", scrubbed);
 	err->status = lacking ? EXIT_USAGE : EXIT_HOST;
 	err->errnum = lacking ? ENOENT : strstr(errors, strerror(ENOSPC)) ? ENOSPC : 0;
+	if (lacking)
+		explain_only_there(process, err);
 	return unreachable ? fail_hint(err, "pip's index could not be reached; check the network "
 					    "and 'pip config list'.")
 			   : -1;
@@ -192,27 +255,27 @@ json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 {
 	auto_free char *dir = scratch_make_dir(&pip->store->scratch, "pip", err);
 	auto_clear(process) struct process process = PROCESS_INIT;
-	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	with_unindexed(&lines, pip, requirements);
-	if (prepare(&process, pip, "install", dir, &lines, err) < 0 ||
+	auto_clear(wanted) struct wanted wanted = {.requirements = requirements};
+	unindexed_list(pip->cell->pip_index, &wanted.unindexed);
+	if (prepare(&process, pip, "install", dir, &wanted, err) < 0 ||
 	    add_list(&process, "constraint", dir, constraints, err) < 0)
 		return NULL;
 	/* What the recipe takes from conda-forge need not come from PyPI as well. */
 	auto_free char *path = path_join(dir, "report.json");
 	strvec_pushl(&process.argv, "--dry-run", "--report", path,
 		     pip->cell->packages.count ? NULL : "--ignore-installed", NULL);
-	auto_json json_t *report = run(&process, err) < 0 ? NULL : json_read(path, err);
+	auto_json json_t *report = run(&process, pip, err) < 0 ? NULL : json_read(path, err);
 	return report ? json_incref(json_ensure(report, "install", json_array)) : NULL;
 }
 
-static char *download(const struct pip *pip, const struct strvec *requirements, struct error *err)
+static char *download(const struct pip *pip, const struct wanted *wanted, struct error *err)
 {
 	auto_free char *dir = scratch_make_dir(&pip->store->scratch, "wheels", err);
 	auto_clear(process) struct process process = PROCESS_INIT;
-	if (prepare(&process, pip, "download", dir, requirements, err) < 0)
+	if (prepare(&process, pip, "download", dir, wanted, err) < 0)
 		return NULL;
 	strvec_pushl(&process.argv, "--no-deps", "--dest", dir, NULL);
-	if (run(&process, err) == 0)
+	if (run(&process, pip, err) == 0)
 		return take_ptr(&dir);
 	err->status = EXIT_HOST;
 	return NULL;
@@ -220,9 +283,9 @@ static char *download(const struct pip *pip, const struct strvec *requirements, 
 
 char *pip_download(const struct pip *pip, const struct strvec *requirements, struct error *err)
 {
-	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	with_unindexed(&lines, pip, requirements);
-	return download(pip, &lines, err);
+	auto_clear(wanted) struct wanted wanted = {.requirements = requirements};
+	unindexed_list(pip->cell->pip_index, &wanted.unindexed);
+	return download(pip, &wanted, err);
 }
 
 int pip_restore(const struct pip *pip, const struct pins *wheels, struct error *err)
@@ -230,20 +293,22 @@ int pip_restore(const struct pip *pip, const struct pins *wheels, struct error *
 	console_line("  download   %zu wheel%s, %s", wheels->count, text_plural(wheels->count),
 		     text_size(pins_size(wheels)).text);
 	auto_clear(strvec) struct strvec requirements = STRVEC_INIT;
-	array_each (pin, wheels)
-		strvec_pushf(&requirements, "%s==%s --hash=sha256:%s", pin->name, pin->version,
-			     pin->sha256.hex);
-	/* Only the pinned ones are offered: pip might prefer another of the same version. */
+	auto_clear(wanted) struct wanted wanted = {.requirements = &requirements};
 	auto_clear(strvec) struct strvec unindexed = STRVEC_INIT;
 	unindexed_list(pip->cell->pip_index, &unindexed);
-	array_each (pin, wheels)
+	array_each (pin, wheels) {
+		strvec_pushf(&requirements, "%s==%s --hash=sha256:%s", pin->name, pin->version,
+			     pin->sha256.hex);
+		strvec_push(&wanted.pinned, pin->path);
+		/* A namesake with other bytes is not offered: pip would prefer it. */
 		strvec_each (path, &unindexed)
 			if (same(path_name(path), pin->path) &&
 			    checked_matches(path, pin->sha256.hex))
-				offer_wheel(&requirements, path);
+				strvec_push(&wanted.unindexed, path);
+	}
 	auto_free char *dir = store_check_room(pip->store, 2 * pins_size(wheels), err) < 0
 				      ? NULL
-				      : download(pip, &requirements, err);
+				      : download(pip, &wanted, err);
 	if (!dir)
 		return -1;
 	array_each (pin, wheels) {

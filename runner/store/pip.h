@@ -2,7 +2,8 @@
  * pip, which resolves and downloads wheels under the user's own index settings. It runs on the
  * host, in the cell's pinned Python straight from the store's trees, so the host needs no Python
  * and requirements' markers mean what they will in the box. It takes only wheels, and can
- * import no package but pip itself.
+ * import no package but pip itself. A project that `pip_index` has is chosen from there alone; a
+ * pinned wheel comes from any index that has its bytes.
  */
 #pragma once
 

@@ -1,4 +1,6 @@
 """Small wheels, and a folder that serves as an index of them."""
+import shutil
+
 from .archives import zipped
 from .project import write_files
 
@@ -18,9 +20,19 @@ def add_wheel(index, name, version, files, requires=(), tag="py3-none-any"):
 
 
 def add_torch(index, cuda, abi=1):
-    """Version 99.0, so that pip prefers it to the real one."""
     return add_wheel(index, "torch", "99.0", {
         "torch/__init__.py": "",
         "torch/version.py": f"__version__ = '99.0'\ncuda: Optional[str] = {cuda!r}\nhip = 'x'\n",
         "torch/share/cmake/Torch/TorchConfig.cmake":
             f'set(TORCH_CXX_FLAGS "-D_GLIBCXX_USE_CXX11_ABI={abi}")\n'})
+
+
+def flat_page(index, name):
+    """Puts one page with links to all its wheels, which move out of sight, in place of the projects' pages."""
+    links = []
+    for wheel in list(index.glob("*/*.whl")):
+        write_files(index / "files/deep", {wheel.name: wheel.read_bytes()})
+        links.append(f'<a href="files/deep/{wheel.name}">{wheel.name}</a>')
+    for page in list(index.glob("*/index.html")):
+        shutil.rmtree(page.parent)
+    write_files(index, {name: "\n".join(links)})

@@ -11,6 +11,11 @@
 	"  sudo sysctl -w " setting \
 	"\nTo keep it, put that setting in /etc/sysctl.d/90-cudabox.conf."
 
+#define CONTAINER_CURE                                                            \
+	"This container forbids what a box needs. Start it with:\n"               \
+	"  --security-opt seccomp=unconfined --security-opt apparmor=unconfined " \
+	"--security-opt systempaths=unconfined"
+
 static bool says(const char *root, const char *path, const char *start)
 {
 	struct error ignored = ERROR_INIT;
@@ -42,12 +47,22 @@ static const char *cure_of(enum sandbox_step step, int errnum, const char *root)
 		       "this, and reboot:\n"
 		       "  sudo grubby --update-kernel=ALL --args='namespace.unpriv_enable=1 "
 		       "user_namespace.enable=1'";
+	bool restricted = says(root, "proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1");
+	/* The restriction is for unconfined programs, which is what those options make of cudabox.
+	 */
+	if (is_container(root) && restricted)
+		return CONTAINER_CURE
+			"\nAppArmor restricts user namespaces on its host, so also run it as root "
+			"with --cap-add SYS_ADMIN,\nor have an administrator run on the "
+			"host:\n" SYSCTL("kernel.apparmor_restrict_unprivileged_userns=0");
 	if (is_container(root))
-		return "This container forbids what a box needs. Start it with:\n"
-		       "  --security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-		       "--security-opt systempaths=unconfined";
-	if (step != SANDBOX_NAMESPACES &&
-	    says(root, "proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"))
+		return CONTAINER_CURE;
+	/*
+	 * AppArmor lets the namespace be made, and withholds its capabilities by means of the
+	 * profile unprivileged_userns. Where that is not loaded, it refuses the namespace with
+	 * EACCES.
+	 */
+	if (restricted && (step != SANDBOX_NAMESPACES || errnum == EACCES))
 		return "AppArmor restricts user namespaces here. An administrator can allow them "
 		       "for cudabox alone:\n"
 		       "  PROGRAM doctor --apparmor | sudo tee /etc/apparmor.d/cudabox\n"

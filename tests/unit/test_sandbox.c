@@ -20,6 +20,10 @@ TEST(each_kind_of_host_gets_its_own_cure)
 		 "grubby"},
 		{"proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", SANDBOX_IDS,
 		 EACCES, "'/my bin/cudabox' doctor --apparmor"},
+		{"proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", SANDBOX_NAMESPACES,
+		 EACCES, "doctor --apparmor"},
+		{"proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", SANDBOX_NAMESPACES,
+		 EPERM, "chroot"},
 		{".dockerenv", "", SANDBOX_ROOT, EACCES, "--security-opt apparmor=unconfined"},
 		{"proc/sys/kernel/osrelease", "4.4.0-19041-Microsoft\n", SANDBOX_NAMESPACES, EINVAL,
 		 "WSL 2"},
@@ -34,4 +38,13 @@ TEST(each_kind_of_host_gets_its_own_cure)
 		EXPECT_PART(cure, cases[i].cure);
 	}
 	CU_ASSERT_PTR_NULL(cure_for(SANDBOX_MOUNTS, ENOENT, ".", "cudabox"));
+}
+
+TEST(a_container_on_a_host_with_apparmors_restriction_needs_more_than_its_options)
+{
+	unit_write("both/.dockerenv", "");
+	unit_write("both/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n");
+	auto_free char *cure = cure_for(SANDBOX_IDS, EACCES, "both", "cudabox");
+	EXPECT_PART(cure, "--security-opt apparmor=unconfined");
+	EXPECT_PART(cure, "kernel.apparmor_restrict_unprivileged_userns=0");
 }

@@ -28,10 +28,10 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/packaging/action.sh" plan
 
     - if: inputs.command == 'run'
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         # The rest of the store is made from the archives in seconds.
-        path: ${{ runner.temp }}/cudabox-store/archives
+        path: ${{ steps.plan.outputs.archives }}
         key: ${{ steps.plan.outputs.key }}
 
     - if: inputs.command == 'run'

@@ -10,7 +10,7 @@ jobs:
     outputs:
       matrix: ${{ steps.cells.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           submodules: recursive
       - id: cells
@@ -27,14 +27,14 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           submodules: recursive
       - uses: ./cudabox
         with:
           only: ${{ matrix.cell }}
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.cell }}
           path: cudabox-out/${{ matrix.cell }}

@@ -1,24 +1,56 @@
 """The GitHub Action, as far as it can be tried without GitHub."""
 import json
+import os
+import re
+import shutil
 import subprocess
 
-from harness.paths import ROOT
+from harness.hosts import on_host
+from harness.paths import BINARY, ROOT
 from harness.project import git, output_of
+
+
+def runner_env(project, tmp):
+    return {**project().env, "CFLAGS": "-O0", "RUNNER_TEMP": tmp, "ONLY": "*",
+            "GITHUB_ACTION_PATH": tmp / "action", "RECIPE": tmp / "action/recipes/saxpy.ini",
+            **{f"GITHUB_{name}": tmp / name for name in ("PATH", "ENV", "OUTPUT", "STEP_SUMMARY")}}
 
 
 def test_its_steps_install_from_a_git_url_and_build_the_demo(project, tmp):
     git(tmp, "clone", "-q", ROOT.as_uri(), "action")
-    env = {**project().env, "CFLAGS": "-O0", "RUNNER_TEMP": tmp, "ONLY": "*",
-           "GITHUB_ACTION_PATH": tmp / "action", "RECIPE": tmp / "action/recipes/saxpy.ini",
-           **{f"GITHUB_{name}": tmp / name for name in ("PATH", "ENV", "OUTPUT", "STEP_SUMMARY")}}
+    env = runner_env(project, tmp)
     for step in ("plan", "run"):
         subprocess.run(["bash", ROOT / "packaging/action.sh", step], env=env, cwd="/", check=True)
     outputs = dict(line.split("=", 1) for line in (tmp / "OUTPUT").read_text().splitlines())
     [entry] = json.loads(outputs["matrix"])["include"]
     assert outputs["key"].startswith("cudabox-") and entry["may_fail"] is False
+    assert outputs["archives"] == f"{env['CUDABOX_STORE']}/archives"
     assert entry["cell"] in (tmp / "STEP_SUMMARY").read_text()
     assert "built by nvcc 12.6" in output_of(
         tmp / "action/recipes/cudabox-out" / entry["cell"] / "out/saxpy")
+
+
+def test_a_container_job_has_no_sudo_no_namespaces_and_its_hosts_apparmor_setting(project, tmp):
+    app = project("built", build="echo made >/out/a")
+    app.shell("true")
+    for folder, programs in {"cudabox/bin": [BINARY], "image": map(shutil.which, ["grep", "id"])}.items():
+        (tmp / folder).mkdir(parents=True)
+        for program in programs:
+            (tmp / folder / os.path.basename(program)).symlink_to(program)
+    env = {**runner_env(project, tmp), "RECIPE": app.recipe}
+    step = [*on_host("no user", "AppArmor", f"PATH={tmp}/image"), shutil.which("bash"),
+            ROOT / "packaging/action.sh", "run"]
+    refused = subprocess.run(step, env=env, cwd="/", capture_output=True, text=True)
+    assert refused.returncode == 3 and "--isolation paths" in refused.stderr
+    subprocess.run(step, env={**env, "CUDABOX_ISOLATION": "paths"}, cwd="/", check=True)
+    assert (app.out / "a").read_text() == "made\n"
+
+
+def test_no_action_is_of_a_version_for_node_20():
+    first_for_node_24 = {"cache": 5, "checkout": 5, "upload-artifact": 6}
+    text = (ROOT / "action.yml").read_text() + (ROOT / "packaging/workflow.yml").read_text()
+    used = re.findall(r"uses: actions/(\S+)@v(\d+)", text)
+    assert used and all(int(major) >= first_for_node_24[name] for name, major in used)
 
 
 def test_actionlint_passes_the_workflow_and_sees_the_action(project):

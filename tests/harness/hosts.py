@@ -14,13 +14,21 @@ SETUPS = {
     "no net": LIMIT.format("net"),
     "no pid": LIMIT.format("pid"),
     "masked /proc": "mount --bind /dev/null /proc/uptime",
+    # Only the setting: nothing enforces it.
+    "AppArmor": "mount -t tmpfs settings /proc/sys/kernel && "
+                "echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
 }
+
+
+def on_host(*setups):
+    """A prefix for a command."""
+    script = " && ".join(SETUPS.get(setup, setup) for setup in setups)
+    return ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", f'{script} && exec "$@"', "-"]
 
 
 def host_with(setup):
     """A command that stands for cudabox."""
-    return ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
-            f'{SETUPS.get(setup, setup)} && exec "$@"', "-", BINARY]
+    return [*on_host(setup), BINARY]
 
 
 def small_disk(folder, options):

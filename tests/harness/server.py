@@ -2,6 +2,7 @@
 import fnmatch
 import http.server
 import ssl
+import sys
 import threading
 import urllib.parse
 
@@ -65,16 +66,19 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 class Server(http.server.ThreadingHTTPServer):
     request_queue_size = 64
+    handler = Handler
 
     def __init__(self, folder, certificate=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(("127.0.0.1", 0), self.handler)
         self.folder = folder
         self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
-            self.socket = context.wrap_socket(self.socket, server_side=True)
+            self.socket = context.wrap_socket(self.socket, server_side=True,
+                                              do_handshake_on_connect=False)
         self.requests = []
+        self.client_ports = set()
         self.faults = {}
         self.stopping = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -82,12 +86,21 @@ class Server(http.server.ThreadingHTTPServer):
     def __str__(self):
         return self.url
 
+    def __exit__(self, *_):
+        self.stop()
+
+    def handle_error(self, request, client_address):
+        """A client may refuse the certificate, or be killed."""
+        if not isinstance(sys.exc_info()[1], (ssl.SSLError, ConnectionError)):
+            super().handle_error(request, client_address)
+
     def misbehave(self, glob, *faults):
         """One fault for each request that fits; after the last, all is well."""
         self.faults[glob] = list(faults)
 
     def note(self, handler, path):
         self.requests.append((handler.path, handler.headers))
+        self.client_ports.add(handler.client_address[1])
         for glob, faults in self.faults.items():
             if faults and fnmatch.fnmatch(path, glob):
                 return faults.pop(0)

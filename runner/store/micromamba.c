@@ -9,6 +9,7 @@
 
 #include "store/claim.h"
 #include "store/ownership.h"
+#include "store/shards.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/replace.h"
@@ -69,6 +70,8 @@ int micromamba_prepare(struct process *process, const struct store *store, const
 	auto_free char *prefix = path_join(dir, "env");
 	strvec_pushl(&process->argv, program, "create", "--json", "--yes", "--prefix", prefix,
 		     "--platform", "linux-64", "--override-channels", "--channel", channel, NULL);
+	/* Of a sharded channel it would else see only the builds for its favourite Python. */
+	strvec_push(&process->argv, "--no-py-pin");
 	strvec_pushf(&process->env, "CONDA_OVERRIDE_GLIBC=%s", system.glibc);
 	strvec_pushf(&process->env, "CONDA_OVERRIDE_CUDA=%s", system.cuda ? system.cuda : "");
 	strvec_pushl(&process->env, "CONDA_OVERRIDE_LINUX=4.18", "CONDA_OVERRIDE_ARCHSPEC=x86_64",
@@ -131,25 +134,45 @@ static void take_over_old_index(const struct settings *settings, const char *kep
 		rename(old, kept);
 }
 
+static char *kept_index(const struct store *store)
+{
+	return store_own_path(store->settings, STORE_CACHES, STORE_CONDA_INDEX STORE_OWN_SUFFIX);
+}
+
+/* The turn lasts until the descriptor is closed. */
+static int take_turn(const struct store *store)
+{
+	auto_free char *lock = path_join(store->settings->store, "solving");
+	int lock_fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+	claim_one(store, STORE_CACHES, STORE_CONDA_INDEX);
+	wait_for_turn(lock_fd);
+	return lock_fd;
+}
+
+static bool is_first_solve(const struct store *store)
+{
+	auto_free char *mark = path_join(store->scratch.path, "has-solved");
+	return mkdir(mark, 0755) == 0 || errno != EEXIST;
+}
+
 /*
- * micromamba rewrites its index in place, and its own locks let a reader in meanwhile. So each
- * solve takes the index out of the store by rename, and puts it back. One that finds none gets its
- * own.
+ * micromamba rewrites its index and shards in place, and its own locks let a reader in meanwhile.
+ * So each solve takes them out of the store by rename, and puts them back. One that finds none gets
+ * its own.
  */
 json_t *micromamba_solve(struct process *process, const struct store *store, struct error *err)
 {
 	auto_free char *ours = scratch_make_dir(&store->scratch, "index", err);
 	if (!ours)
 		return NULL;
-	auto_free char *kept =
-		store_own_path(store->settings, STORE_CACHES, STORE_CONDA_INDEX STORE_OWN_SUFFIX);
-	auto_free char *lock = path_join(store->settings->store, "solving");
-	auto_close int lock_fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
-	claim_one(store, STORE_CACHES, STORE_CONDA_INDEX);
-	wait_for_turn(lock_fd);
+	auto_free char *kept = kept_index(store);
+	auto_close int turn = take_turn(store);
 	take_over_old_index(store->settings, kept);
 	rename(kept, ours);
+	if (is_first_solve(store))
+		shards_renew(ours);
 	strvec_set(&process->env, "CONDA_PKGS_DIRS", ours);
+	strvec_set(&process->env, "XDG_CACHE_HOME", ours);
 	json_t *answer = micromamba_run(process, err);
 	/* After Ctrl-C or on a full disk, it may have left half a file. */
 	struct error ignored = ERROR_INIT;
@@ -188,6 +211,7 @@ struct batch {
 	const struct store *store;
 	const char *program;
 	char *cache; /* Where micromamba puts archives, at a depth that depends on its version. */
+	char *shards;
 	const char *folder;
 	struct progress *progress;
 	uint64_t bytes;
@@ -232,6 +256,7 @@ static int run_download(struct batch *batch, const struct strvec *arguments, str
 	if (micromamba_prepare(&process, batch->store, batch->program, SOURCE_CONDA, any, err) < 0)
 		return -1;
 	strvec_set(&process.env, "CONDA_PKGS_DIRS", batch->cache);
+	strvec_set(&process.env, "XDG_CACHE_HOME", batch->shards);
 	strvec_push(&process.argv, "--download-only");
 	strvec_extend(&process.argv, arguments);
 	process.tick = show_progress;
@@ -272,6 +297,14 @@ static int download_by_name(struct batch *batch, struct pins pins, struct error 
 	return download_by_name(batch, (struct pins){pins.items + half, pins.count - half}, err);
 }
 
+/* A download is long, so it does not keep the others from solving, but works on a copy. */
+static void borrow_shards(const struct batch *batch)
+{
+	auto_free char *kept = kept_index(batch->store);
+	auto_close int turn = take_turn(batch->store);
+	shards_copy(kept, batch->shards);
+}
+
 int micromamba_download(const struct store *store, const char *program, const struct pins *pins,
 			const char *folder, struct progress *progress, struct error *err)
 {
@@ -280,7 +313,10 @@ int micromamba_download(const struct store *store, const char *program, const st
 	if (!address)
 		return -1;
 	auto_free char *cache = path_join(dir, "packages");
-	struct batch batch = {store, program, cache, folder, progress, 0, false};
+	auto_free char *shards = path_join(dir, "shards");
+	struct batch batch = {store, program, cache, shards, folder, progress, 0, false};
+	if (!*address)
+		borrow_shards(&batch);
 	if (path_make_dirs(cache, err) < 0 ||
 	    (*address ? download_by_address(&batch, pins, address, err)
 		      : download_by_name(&batch, *pins, err)) < 0) {

@@ -157,9 +157,19 @@ static char *xdg_path(const char *variable, const char *in_home, const char *nam
 	return home && *home ? xasprintf("%s/%s/%s", home, in_home, name) : NULL;
 }
 
+/* git, pip and batch jobs run in other folders. */
+static void make_bundle_absolute(void)
+{
+	const char *named = getenv("SSL_CERT_FILE");
+	auto_free char *path = named && *named && *named != '/' ? path_absolute(named) : NULL;
+	if (path)
+		setenv("SSL_CERT_FILE", path, 1);
+}
+
 int settings_load(struct settings *settings, struct error *err)
 {
 	proxy_escape_variables();
+	make_bundle_absolute();
 	auto_free char *cache = xdg_path("XDG_CACHE_HOME", ".cache", "cudabox");
 	settings->store = cache ? path_absolute(cache) : NULL;
 	settings->nvidia_url = xstrdup(profile_value(profile("sources", "nvidia"), "url"));

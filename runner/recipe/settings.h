@@ -28,7 +28,7 @@ struct settings {
 		0     \
 	}
 
-/* It also escapes the logins in the proxy variables of the environment. */
+/* In the environment, it also escapes the logins of proxies, and makes SSL_CERT_FILE absolute. */
 int settings_load(struct settings *settings, struct error *err);
 int settings_set_isolation(struct settings *settings, const char *value, struct error *err);
 void settings_clear(struct settings *settings);

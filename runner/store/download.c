@@ -8,6 +8,7 @@
 
 #include "recipe/settings.h"
 #include "recipe/url.h"
+#include "store/trust.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/libcurl.h"
@@ -110,6 +111,17 @@ const char *download_certificates(void)
 	return NULL;
 }
 
+static void trust_bundle(CURL *handle)
+{
+	const char *bundle = download_certificates();
+	if (!bundle)
+		return;
+	curl_easy_setopt(handle, CURLOPT_CAINFO, bundle);
+#if LIBCURL_VERSION_NUM >= 0x073400
+	curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, bundle);
+#endif
+}
+
 static int start(struct transfer *transfer, CURLM *multi, int timeout, struct error *err)
 {
 	const struct download *download = transfer->download;
@@ -142,8 +154,7 @@ static int start(struct transfer *transfer, CURLM *multi, int timeout, struct er
 	curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
 	curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
 	curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->curl_message);
-	if (download_certificates())
-		curl_easy_setopt(handle, CURLOPT_CAINFO, download_certificates());
+	trust_bundle(handle);
 	limit_redirects(handle, text_after(download->url, "https:"));
 	curl_multi_add_handle(multi, handle);
 	return 0;
@@ -170,6 +181,19 @@ static enum verdict judge_status(long status, struct error *err)
 	return status >= 500 || status == 408 || status == 429 ? AGAIN : HOPELESS;
 }
 
+/* All on one line, since only that is shown where another source is then tried. */
+static enum verdict judge_certificate(const char *complaint, struct error *err)
+{
+	auto_free char *cure = trust_cure(NULL);
+	if (download_certificates())
+		fail(err, "%s. %s", complaint, cure);
+	else
+		fail(err, "this host has no usable CA certificates; install ca-certificates, or "
+			  "name a bundle in SSL_CERT_FILE");
+	err->errnum = EHOSTUNREACH;
+	return HOPELESS;
+}
+
 static enum verdict judge(struct transfer *transfer, CURLcode code, struct error *err)
 {
 	long status = status_of(transfer);
@@ -188,21 +212,15 @@ static enum verdict judge(struct transfer *transfer, CURLcode code, struct error
 	if (code == CURLE_HTTP_RETURNED_ERROR)
 		return judge_status(status, err);
 
-	if (code == CURLE_SSL_CACERT_BADFILE ||
-	    (code == CURLE_PEER_FAILED_VERIFICATION && !download_certificates())) {
-		fail(err, "this host has no usable CA certificates; install ca-certificates, or "
-			  "name a bundle in SSL_CERT_FILE");
-		err->errnum = EHOSTUNREACH;
-		return HOPELESS;
-	}
+	const char *complaint =
+		*transfer->curl_message ? transfer->curl_message : curl_easy_strerror(code);
+	if (code == CURLE_SSL_CACERT_BADFILE || code == CURLE_PEER_FAILED_VERIFICATION)
+		return judge_certificate(complaint, err);
 	bool absent = code == CURLE_FILE_COULDNT_READ_FILE;
-	fail(err, "%s",
-	     absent		       ? "no such file"
-	     : *transfer->curl_message ? transfer->curl_message
-				       : curl_easy_strerror(code));
+	fail(err, "%s", absent ? "no such file" : complaint);
 	err->errnum = absent ? ENOENT : EHOSTUNREACH;
 	return absent || code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_TOO_MANY_REDIRECTS ||
-			       code == CURLE_URL_MALFORMAT || code == CURLE_PEER_FAILED_VERIFICATION
+			       code == CURLE_URL_MALFORMAT
 		       ? HOPELESS
 		       : AGAIN;
 }

@@ -6,6 +6,7 @@
 
 #include "recipe/url.h"
 #include "store/snapshot.h"
+#include "store/trust.h"
 #include "util/file.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -13,6 +14,29 @@
 
 #define SYSTEM_GIT "/usr/bin/git" /* A batch job may have no PATH. */
 enum { TAGS_KEPT = 50 };
+
+/* A setting for one URL, and git's own variables, come before this without our help. */
+static void pass_bundle(struct process *git, const char *dir)
+{
+	static const char *const keys[] = {"http.sslCAInfo", "http.proxySSLCAInfo"};
+	for (size_t i = 0; trust_named_bundle() && i < COUNT(keys); i++) {
+		struct error ignored = ERROR_INIT;
+		auto_clear(process) struct process config = PROCESS_INIT;
+		if (git_ask(&config, &ignored, dir, "config", "--get", keys[i], NULL) == 0)
+			continue;
+		strvec_push(&git->argv, "-c");
+		strvec_pushf(&git->argv, "%s=%s", keys[i], trust_named_bundle());
+	}
+}
+
+static int explain(const struct process *git, struct error *err)
+{
+	auto_free char *complaint = text_trimmed(git->errors.data, git->errors.len);
+	auto_free char *scrubbed = url_scrubbed(complaint);
+	auto_free char *cure = trust_cure("GIT_SSL_CAINFO or git's http.sslCAInfo");
+	fail(err, "git: %s", scrubbed);
+	return trust_is_at_fault(complaint) ? fail_hint(err, "%s", cure) : -1;
+}
 
 static int run(struct process *git, bool may_fetch, const char *dir, va_list words,
 	       struct error *err)
@@ -34,6 +58,8 @@ static int run(struct process *git, bool may_fetch, const char *dir, va_list wor
 	strvec_push(&git->argv, program ? program : SYSTEM_GIT);
 	for (size_t i = 0; i < COUNT(settings); i++)
 		strvec_pushl(&git->argv, "-c", settings[i], NULL);
+	if (may_fetch)
+		pass_bundle(git, dir);
 	for (const char *word; (word = va_arg(words, const char *));)
 		strvec_push(&git->argv, word);
 	strvec_pushl(&git->env, "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
@@ -43,9 +69,7 @@ static int run(struct process *git, bool may_fetch, const char *dir, va_list wor
 		strvec_pushl(&git->env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", NULL);
 	if (process_run(git, err) < 0)
 		return -1;
-	auto_free char *complaint = text_trimmed(git->errors.data, git->errors.len);
-	auto_free char *scrubbed = url_scrubbed(complaint);
-	return git->status ? fail(err, "git: %s", scrubbed) : 0;
+	return git->status ? explain(git, err) : 0;
 }
 
 int git_run(struct process *git, struct error *err, const char *dir, ...)

@@ -10,6 +10,7 @@
 #include "store/claim.h"
 #include "store/ownership.h"
 #include "store/shards.h"
+#include "store/trust.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/replace.h"
@@ -61,11 +62,35 @@ static int prepare_environment(struct process *process, const char *dir, struct 
 	return make_home(home, err);
 }
 
+/* What the user's files and variables make of all its settings. */
+static json_t *read_config(const struct store *store, const char *program, struct error *err)
+{
+	auto_free char *dir = scratch_make_dir(&store->scratch, "config", err);
+	auto_clear(process) struct process process = PROCESS_INIT;
+	strvec_pushl(&process.argv, program, "config", "list", "--json", "--all", NULL);
+	if (!dir || prepare_environment(&process, dir, err) < 0)
+		return NULL;
+	return micromamba_run(&process, err);
+}
+
+static int pass_bundle(struct process *process, const struct store *store, const char *program,
+		       struct error *err)
+{
+	if (!trust_named_bundle())
+		return 0;
+	auto_json json_t *config = read_config(store, program, err);
+	if (!config)
+		return -1;
+	if (same(json_get_text(config, "ssl_verify"), "<system>"))
+		strvec_set(&process->env, "MAMBA_SSL_VERIFY", trust_named_bundle());
+	return 0;
+}
+
 int micromamba_prepare(struct process *process, const struct store *store, const char *program,
 		       const char *channel, struct micromamba_system system, struct error *err)
 {
 	auto_free char *dir = scratch_make_dir(&store->scratch, "micromamba", err);
-	if (!dir)
+	if (!dir || pass_bundle(process, store, program, err) < 0)
 		return -1;
 	auto_free char *prefix = path_join(dir, "env");
 	strvec_pushl(&process->argv, program, "create", "--json", "--yes", "--prefix", prefix,
@@ -103,6 +128,10 @@ json_t *micromamba_run(struct process *process, struct error *err)
 		return answer ? json_incref(answer) : json_object();
 
 	auto_free char *message = first_error(process, answer);
+	/* What follows is advice about a cache that it has not used. */
+	char *advice = strstr(message, "\n    If you run into this error");
+	if (advice)
+		*advice = '\0';
 	if (json_object_get(answer, "solver_problems")) {
 		const char *explanation = strstr(message, "incompatible\n");
 		fail_usage(err, "%s", explanation ? strchr(explanation, '\n') + 1 : message);
@@ -110,6 +139,10 @@ json_t *micromamba_run(struct process *process, struct error *err)
 	} else {
 		fail(err, "micromamba failed: %s", message);
 		err->errnum = strstr(message, strerror(ENOSPC)) ? ENOSPC : EHOSTUNREACH;
+		if (trust_is_at_fault(message)) {
+			auto_free char *cure = trust_cure("micromamba's ssl_verify or cacert_path");
+			fail_hint(err, "%s", cure);
+		}
 	}
 	return NULL;
 }
@@ -189,13 +222,9 @@ char *micromamba_exact_spec(const struct pin *pin)
 }
 
 /* Where the user's configuration puts conda-forge; "" if that address holds a secret. */
-static char *channel_address(const char *program, const char *dir, struct error *err)
+static char *channel_address(const struct store *store, const char *program, struct error *err)
 {
-	auto_clear(process) struct process process = PROCESS_INIT;
-	strvec_pushl(&process.argv, program, "config", "list", "--json", "--all", NULL);
-	if (prepare_environment(&process, dir, err) < 0)
-		return NULL;
-	auto_json json_t *config = micromamba_run(&process, err);
+	auto_json json_t *config = read_config(store, program, err);
 	if (!config)
 		return NULL;
 	const json_t *mirrors =
@@ -309,7 +338,7 @@ int micromamba_download(const struct store *store, const char *program, const st
 			const char *folder, struct progress *progress, struct error *err)
 {
 	auto_free char *dir = scratch_make_dir(&store->scratch, "download", err);
-	auto_free char *address = dir ? channel_address(program, dir, err) : NULL;
+	auto_free char *address = dir ? channel_address(store, program, err) : NULL;
 	if (!address)
 		return -1;
 	auto_free char *cache = path_join(dir, "packages");

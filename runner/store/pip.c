@@ -10,6 +10,7 @@
 #include "store/checked.h"
 #include "store/download.h"
 #include "store/fetch.h"
+#include "store/trust.h"
 #include "store/unindexed.h"
 #include "util/console.h"
 #include "util/embedded.h"
@@ -217,6 +218,21 @@ static void explain_only_there(const struct process *process, struct error *err)
 			     list);
 }
 
+/* pip passes over an index that it cannot trust, and then only misses the package. */
+static int explain_distrust(const struct process *process, struct error *err)
+{
+	auto_free char *said = xasprintf("%s\n%s", process->errors.data, process->out.data);
+	auto_free char *cure = trust_cure("PIP_CERT, REQUESTS_CA_BUNDLE or pip's cert");
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	strvec_split(&lines, said, "\n");
+	for (size_t i = lines.count; i-- > 0;) {
+		auto_free char *scrubbed = url_scrubbed(lines.items[i]);
+		if (trust_is_at_fault(scrubbed))
+			return fail(err, "pip: %s\n%s", scrubbed, cure);
+	}
+	return 0;
+}
+
 static int run(struct process *process, const struct pip *pip, struct error *err)
 {
 	process->tick = show_progress;
@@ -227,6 +243,8 @@ static int run(struct process *process, const struct pip *pip, struct error *err
 		return 0;
 	if (process->status == REFUSED)
 		return explain_refusal(process, err);
+	if (explain_distrust(process, err) < 0)
+		return -1;
 	if (process->status == UNREADABLE)
 		return explain_unreadable(process, pip, err);
 

@@ -86,8 +86,9 @@ static void plan_network(struct sandbox_plan *plan)
 	static const char *const files[] = {"/etc/resolv.conf", "/etc/hosts"};
 	static const char *const proxies[] = {"http_proxy", "https_proxy", "all_proxy", "no_proxy",
 					      "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"};
-	static const char *const trusting[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
-					       "REQUESTS_CA_BUNDLE", "PIP_CERT"};
+	static const char *const trusting[] = {
+		"SSL_CERT_FILE", "CURL_CA_BUNDLE",	 "GIT_SSL_CAINFO",     "REQUESTS_CA_BUNDLE",
+		"PIP_CERT",	 "GIT_PROXY_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"};
 	plan->network = true;
 	for (size_t i = 0; i < COUNT(files); i++)
 		if (path_exists(files[i]))

@@ -197,6 +197,7 @@ CASES = {
     "a download in the build": [(fetch_content("URL https://host.invalid/fmt/archive/v1.zip"),
                                  r"\[fetch fmt\]\n  source = https://host.invalid/fmt/archive/v1")],
     "something else on the network": [({"build": ": </dev/tcp/host.invalid/80"}, "'prefetch'")],
+    "an unknown certificate": [],  # tests/matrix/test_certificates.py
     "version from git": [({**GIT, "build": "git describe"}, "git = yes")],
 }
 

@@ -44,7 +44,11 @@ static int find_micromamba(struct resolver *resolver, struct error *err)
 		.size = strtoll(profile_value(pinned, "size"), NULL, 10),
 	};
 	if (pins_add(&pins, fields, err) < 0 || fetch_trees(resolver->store, &pins, err) < 0) {
-		err->errnum = err->errnum == ENOENT ? EHOSTUNREACH : err->errnum;
+		/* The cures for a lock's pin do not fit this one. */
+		if (err->errnum == ENOENT || err->errnum == EHOSTUNREACH) {
+			err->message[strcspn(err->message, "\n")] = '\0';
+			err->errnum = EHOSTUNREACH;
+		}
 		return fail_wrap(err, "micromamba is not on PATH, and is needed to lock");
 	}
 	auto_free char *tree = store_path(resolver->store, STORE_TREES, fields.sha256);

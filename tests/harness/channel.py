@@ -118,6 +118,7 @@ class Channel(Server):
         for subdir in SUBDIRS:
             own = [fields for fields in records if fields["subdir"] == subdir]
             flat = json.dumps({"info": {"subdir": subdir}, **repodata(own)}).encode()
+            documents[f"{subdir}/repodata.json"] = flat
             documents[f"{subdir}/repodata.json.zst"] = compress(flat)
             if self.sharded:
                 documents.update(self._shards(subdir, own, compress))

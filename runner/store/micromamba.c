@@ -172,14 +172,10 @@ static char *kept_index(const struct store *store)
 	return store_own_path(store->settings, STORE_CACHES, STORE_CONDA_INDEX STORE_OWN_SUFFIX);
 }
 
-/* The turn lasts until the descriptor is closed. */
-static int take_turn(const struct store *store)
+static int open_lock(const struct store *store)
 {
 	auto_free char *lock = path_join(store->settings->store, "solving");
-	int lock_fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
-	claim_one(store, STORE_CACHES, STORE_CONDA_INDEX);
-	wait_for_turn(lock_fd);
-	return lock_fd;
+	return open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
 }
 
 static bool is_first_solve(const struct store *store)
@@ -199,7 +195,9 @@ json_t *micromamba_solve(struct process *process, const struct store *store, str
 	if (!ours)
 		return NULL;
 	auto_free char *kept = kept_index(store);
-	auto_close int turn = take_turn(store);
+	auto_close int lock_fd = open_lock(store);
+	claim_one(store, STORE_CACHES, STORE_CONDA_INDEX);
+	wait_for_turn(lock_fd);
 	take_over_old_index(store->settings, kept);
 	rename(kept, ours);
 	if (is_first_solve(store))
@@ -207,10 +205,12 @@ json_t *micromamba_solve(struct process *process, const struct store *store, str
 	strvec_set(&process->env, "CONDA_PKGS_DIRS", ours);
 	strvec_set(&process->env, "XDG_CACHE_HOME", ours);
 	json_t *answer = micromamba_run(process, err);
-	/* After Ctrl-C or on a full disk, it may have left half a file. */
+	/* After Ctrl-C or on a full disk, it may have left half an index. Half a shard is harmless.
+	 */
 	struct error ignored = ERROR_INIT;
-	if ((!answer && err->errnum != ENOENT && err->errnum != EHOSTUNREACH) ||
-	    rename(ours, kept) < 0)
+	auto_free char *indexes = path_join(ours, "cache");
+	bool was_cut_short = !answer && err->errnum != ENOENT && err->errnum != EHOSTUNREACH;
+	if ((was_cut_short && tree_remove(indexes, &ignored) < 0) || rename(ours, kept) < 0)
 		tree_remove(ours, &ignored);
 	return answer;
 }
@@ -330,7 +330,8 @@ static int download_by_name(struct batch *batch, struct pins pins, struct error 
 static void borrow_shards(const struct batch *batch)
 {
 	auto_free char *kept = kept_index(batch->store);
-	auto_close int turn = take_turn(batch->store);
+	auto_close int lock_fd = open_lock(batch->store);
+	wait_for_turn(lock_fd);
 	shards_copy(kept, batch->shards);
 }
 

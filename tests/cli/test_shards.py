@@ -10,12 +10,12 @@ import pytest
 import zstandard
 
 from harness.archives import conda, sha256
-from harness.channel import SHARD_INDEX, Channel, record, repodata
+from harness.channel import NEEDS_SHARDS, SHARD_INDEX, Channel, record, repodata
 from harness.hosts import NO_LOCKS_OR_LINKS
 from harness.paths import BINARY
 from harness.project import write_files
 
-pytestmark = pytest.mark.skipif(not shutil.which("micromamba"), reason="it needs micromamba")
+pytestmark = NEEDS_SHARDS
 
 RECORDS = [record("tool", "1", "common"), record("library", "1", "common"),
            record("common", "1", "data"), record("data", subdir="noarch"), record("unwanted")]
@@ -133,7 +133,9 @@ def test_a_run_that_is_ended_amid_the_shards_harms_no_other(fresh, channel, tmp,
             process.wait()
         finally:
             ended.set()
-    assert sorted(locked(app)) == WANTED
+    arrived = set(channel.take_names()) - {"common"}
+    assert arrived and sorted(locked(app)) == WANTED
+    assert how == signal.SIGKILL or arrived.isdisjoint(channel.take_names())
     assert len(kept(tmp)) == len(WANTED) and not os.listdir(tmp / "store/staging")
 
 

@@ -5,10 +5,12 @@ import fnmatch
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 
 import msgpack
+import pytest
 import zstandard
 
 from .paths import ROOT, cached
@@ -16,6 +18,14 @@ from .server import Handler, Server
 
 SUBDIRS = ("linux-64", "noarch")
 SHARD_INDEX = "repodata_shards.msgpack.zst"
+
+
+def micromamba_version():
+    said = subprocess.getoutput("micromamba --version") if shutil.which("micromamba") else ""
+    return [int(number) for number in re.findall(r"\d+", said)]
+
+
+NEEDS_SHARDS = pytest.mark.skipif(micromamba_version() < [2, 6], reason="it needs micromamba 2.6")
 
 
 def record(name, version="1", *depends, subdir="linux-64"):

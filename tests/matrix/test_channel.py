@@ -1,17 +1,16 @@
 """The real conda-forge, served as its public servers serve it: in shards, over TLS."""
 import collections
 import configparser
-import shutil
 
 import pytest
 
-from harness.channel import Channel, real_channel
+from harness.channel import NEEDS_SHARDS, Channel, real_channel
 from harness.paths import ROOT, STORE
 from harness.project import PROGRAM, output_of, read_json
 from harness.tls import Authority
 
 
-pytestmark = pytest.mark.skipif(not shutil.which("micromamba"), reason="it needs micromamba")
+pytestmark = NEEDS_SHARDS
 
 
 @pytest.fixture

@@ -67,22 +67,49 @@ static char *place_conda(const char *path, const void *context)
 		return licence_path(pin, path);
 	if (path_below(path, "info") || path_below(path, "etc"))
 		return NULL;
-	if (package_is_cuda(pin->name))
+	if (package_is_cuda(pin->name) ||
+	    profile_matches(profile("layers", "cuda"), "parts", pin->name))
 		return place_in_toolkit(path, pin);
 	return fnmatch("lib/lib*.so.*", path, FNM_PATHNAME) == 0
 		       ? moved(path, "lib", CUDA_FOREIGN_LIBRARIES)
 		       : NULL;
 }
 
+struct by_version {
+	const struct pin *pin;
+	const char *folder; /* The one that the toolkit takes, as lib/12. */
+};
+
+/* cuTENSOR up to 2.2 has lib/11, lib/11.0 and lib/12 in one archive. */
+static char *place_by_version(const char *path, const void *context)
+{
+	const struct by_version *by_version = context;
+	const char *below_top = strchr(path, '/');
+	if (!below_top || fnmatch("lib/[0-9]*/*", below_top + 1, 0) != 0)
+		return place_redist(path, by_version->pin);
+	return moved(below_top + 1, by_version->folder, TARGET "/lib");
+}
+
+static int merge_redist(struct assembly *assembly, const struct pin *pin, struct error *err)
+{
+	const char *minor = assembly->box->cell->toolkit.minor.text;
+	auto_free char *folder = xasprintf("lib/%s", version_cut(minor, 1).text);
+	const struct by_version by_version = {pin, folder};
+	const struct placement placement = {.place = place_by_version, .context = &by_version};
+	return merge_archive(assembly, pin, &placement, err);
+}
+
 static int merge_pin(struct assembly *assembly, const struct pin *pin, struct error *err)
 {
-	const struct placement placement = {
-		.place = same(pin->source, SOURCE_CONDA)       ? place_conda
-			 : same(pin->source, SOURCE_INSTALLED) ? place_in_toolkit
-			 : text_ends_with(pin->path, ".deb")   ? place_deb
-							       : place_redist,
-		.context = pin,
-	};
+	struct placement placement = {.context = pin};
+	if (same(pin->source, SOURCE_CONDA))
+		placement.place = place_conda;
+	else if (same(pin->source, SOURCE_INSTALLED))
+		placement.place = place_in_toolkit;
+	else if (text_ends_with(pin->path, ".deb"))
+		placement.place = place_deb;
+	else
+		return merge_redist(assembly, pin, err);
 	return merge_archive(assembly, pin, &placement, err);
 }
 
@@ -170,8 +197,33 @@ static int make_room_for_shim(struct assembly *assembly, struct error *err)
 	return tree_put_bytes(&assembly->tree, "bin/nvcc", script, strlen(script), &nvcc.st, err);
 }
 
+static bool is_static_library(const struct pin *pin)
+{
+	array_each (library, profile_file("libraries"))
+		if (profile_value(library, "static") &&
+		    profile_matches(library, "conda", pin->name))
+			return true;
+	return false;
+}
+
+void cuda_list_borrowed(const struct box *box, struct pins *borrowed)
+{
+	const struct pinset *packages = box->pins.of[LAYER_PACKAGES];
+	if (!packages)
+		return;
+	array_each (pin, &packages->pins)
+		if (is_static_library(pin))
+			pins_add_copy(borrowed, pin);
+}
+
 int cuda_assemble(struct assembly *assembly, struct error *err)
 {
+	/* These come first, so that the toolkit's own replace them. */
+	auto_clear(pins) struct pins borrowed = PINS_INIT;
+	cuda_list_borrowed(assembly->box, &borrowed);
+	array_each (pin, &borrowed)
+		if (merge_pin(assembly, pin, err) < 0)
+			return -1;
 	const struct pins *pins = &assembly->box->pins.of[LAYER_CUDA]->pins;
 	array_each (pin, pins)
 		if (merge_pin(assembly, pin, err) < 0)

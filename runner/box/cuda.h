@@ -7,3 +7,5 @@
 #define CUDA_FOREIGN_LIBRARIES "extras/system"
 
 int cuda_assemble(struct assembly *assembly, struct error *err);
+/* Adds the static libraries of CUDA among the cell's `packages`, which go into the toolkit. */
+void cuda_list_borrowed(const struct box *box, struct pins *borrowed);

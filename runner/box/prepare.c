@@ -55,6 +55,8 @@ static void list_wanted(const struct box *box, const struct store *store, struct
 		if (is_missing(box, store, layer))
 			array_each (pin, &box->pins.of[layer]->pins)
 				pins_add_copy(wanted, pin);
+	if (is_missing(box, store, LAYER_CUDA))
+		cuda_list_borrowed(box, wanted);
 }
 
 void prepare_list_missing(const struct box *box, const struct store *store, struct pins *missing)

@@ -2,41 +2,55 @@
 
 #include <string.h>
 
+#include "lock/fit.h"
 #include "lock/redist.h"
 #include "lock/server.h"
 
-static bool fits(const struct library *library, const char *version)
+struct search {
+	const struct request *request;
+	const struct library *library;
+	struct fitting fitting;
+	enum fit tolerated;
+	struct short_text misfit; /* The last version that was passed over for a limit, or "". */
+};
+
+static const char *value_of(const struct search *search, const char *key)
 {
-	return !library->version || version_in(version, library->version);
+	return toolkit_library_value(&search->request->cell->toolkit, search->library->name, key);
 }
 
-static void library_list(struct strvec *items, const struct request *request,
-			 const struct library *library, const char *key)
+static bool accepts(struct search *search, const char *version)
 {
-	strvec_split(items, toolkit_library_value(&request->cell->toolkit, library->name, key),
-		     ",\n");
+	const struct library *library = search->library;
+	if (library->version && !version_in(version, library->version))
+		return false;
+	enum fit fit = limit_fit(&search->fitting, library->name, version);
+	if (fit == FIT_NOT)
+		search->misfit = version_cut(version, 3);
+	return fit <= search->tolerated;
 }
 
-static int from_manifests(const struct request *request, const struct library *library,
-			  struct pins *pins, struct error *err)
+static int from_manifests(struct search *search, struct pins *pins, struct error *err)
 {
-	const struct toolkit *toolkit = &request->cell->toolkit;
-	const char *product = toolkit_library_value(toolkit, library->name, "product");
-	const char *newest = toolkit_library_value(toolkit, library->name, "newest");
+	const struct library *library = search->library;
+	const char *product = value_of(search, "product"), *newest = value_of(search, "newest");
+	const char *cuda = search->request->cell->toolkit.minor.text;
 	auto_clear(strvec) struct strvec labels = STRVEC_INIT;
-	library_list(&labels, request, library, "releases");
+	strvec_split(&labels, value_of(search, "releases"), ",\n");
 	/* A release that is newer than the profiles can be named in full. */
-	if (library->version && version_is_valid(library->version, 3, 4))
+	if (library->version && version_is_valid(library->version, 3, 4) && labels.count &&
+	    version_compare(library->version, labels.items[0]) > 0)
 		strvec_push_new(&labels, library->version);
 
 	for (size_t i = labels.count; i-- > 0;) {
 		const char *label = labels.items[i];
-		if (!fits(library, label) ||
-		    (newest && version_compare(version_cut(label, 3).text, newest) > 0))
+		if ((newest && version_compare(version_cut(label, 3).text, newest) > 0) ||
+		    !accepts(search, label))
 			continue;
-		const json_t *manifest = server_manifest(request->resolver, product, label, err);
-		if (manifest && redist_pin(pins, manifest, product, library->name,
-					   version_cut(toolkit->minor.text, 1).text, err) == 0)
+		const json_t *manifest =
+			server_manifest(search->request->resolver, product, label, err);
+		if (manifest && redist_pin(pins, manifest, product, value_of(search, "redist"),
+					   version_cut(cuda, 1).text, err) == 0)
 			return 0;
 		if (err->errnum != ENOENT)
 			return -1;
@@ -44,40 +58,59 @@ static int from_manifests(const struct request *request, const struct library *l
 	return fail_lacking(err, "no manifest fits");
 }
 
-/* Items are "VERSION PATH". */
-static int from_files(const struct request *request, const struct library *library,
-		      struct pins *pins, struct error *err)
+/* Items are "VERSION PATH", the best first. */
+static int from_files(struct search *search, struct pins *pins, struct error *err)
 {
 	auto_clear(strvec) struct strvec files = STRVEC_INIT;
-	library_list(&files, request, library, "files");
+	strvec_split(&files, value_of(search, "files"), ",\n");
 	strvec_each (file, &files) {
 		const char *path = strchr(file, ' ') + 1;
 		auto_free char *version = xstrndup(file, path - 1 - file);
-		if (fits(library, version))
-			return server_pin_file(request->resolver, pins, library->name, version,
-					       path, err);
+		if (!accepts(search, version))
+			continue;
+		if (server_pin_file(search->request->resolver, pins, search->library->name, version,
+				    path, err) == 0)
+			return 0;
+		if (err->errnum != ENOENT)
+			return -1;
 	}
 	return fail_lacking(err, "no file fits");
+}
+
+static int from_either(struct search *search, struct pins *pins, struct error *err)
+{
+	bool files_first = value_of(search, "prefer_files");
+	int result =
+		files_first ? from_files(search, pins, err) : from_manifests(search, pins, err);
+	if (result == 0 || err->errnum != ENOENT)
+		return result;
+	return files_first ? from_manifests(search, pins, err) : from_files(search, pins, err);
 }
 
 int addon_pin(const struct request *request, const struct library *library, struct pins *pins,
 	      struct error *err)
 {
+	const struct cell *cell = request->cell;
+	struct search search = {.request = request,
+				.library = library,
+				.fitting = fit_for(request->lock, cell, SOURCE_NVIDIA),
+				.tolerated = FIT_POORLY};
+	const struct pinset *previous = request->previous;
 	const struct pin *old =
-		request->previous ? pins_find(&request->previous->pins, library->name) : NULL;
-	if (old && same(old->source, SOURCE_NVIDIA) && fits(library, old->version)) {
+		previous ? fit_find_pin(&previous->pins, &cell->toolkit, library->name) : NULL;
+	if (old && same(old->source, SOURCE_NVIDIA) && accepts(&search, old->version)) {
 		pins_add_copy(pins, old);
 		return 0;
 	}
-	bool files_first =
-		toolkit_library_value(&request->cell->toolkit, library->name, "prefer_files");
-	if ((files_first ? from_files : from_manifests)(request, library, pins, err) == 0 ||
-	    (err->errnum == ENOENT &&
-	     (files_first ? from_manifests : from_files)(request, library, pins, err) == 0))
-		return 0;
-	if (err->errnum != ENOENT)
-		return -1;
+	for (search.tolerated = FIT_WELL; search.tolerated < FIT_NOT; search.tolerated++) {
+		if (from_either(&search, pins, err) == 0)
+			return 0;
+		if (err->errnum != ENOENT)
+			return -1;
+	}
+	if (*search.misfit.text)
+		return fit_refuse(request, SOURCE_NVIDIA, library, search.misfit.text, err);
 	return fail_lacking(err, "it has no %s%s%s for CUDA %s", library->name,
 			    library->version ? " " : "", library->version ? library->version : "",
-			    request->cell->cuda);
+			    cell->cuda);
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "lock/conda_cuda.h"
 #include "lock/solver.h"
-#include "recipe/torch.h"
 #include "store/fetch.h"
 
 static void add_listed(struct strvec *specs, const struct ini_section *section, const char *key,
@@ -47,17 +47,6 @@ static int ask_for_cuda(struct question *question, const struct cell *cell, stru
 					    "CUDA %s; 'version = %s' takes the newest",
 					    cell->cuda, toolkit->minor.text);
 		strvec_pushf(&question->specs, "cuda-nvcc-tools ==%s", nvcc);
-	}
-
-	auto_clear(libraries) struct libraries libraries = {0};
-	cell_libraries(&libraries, cell);
-	array_each (library, &libraries) {
-		const char *package = toolkit_library_value(toolkit, library->name, "conda");
-		auto_free char *spec =
-			xasprintf("%s %s", package, library->version ? library->version : "");
-		if (*package)
-			question_add(library->optional ? &question->optional : &question->specs,
-				     spec);
 	}
 	return 0;
 }
@@ -173,7 +162,8 @@ int conda_resolve(const struct request *request, enum layer layer, struct pinset
 	auto_clear(question) struct question question = {0};
 	if (ask_for(&question, cell, layer, err) < 0)
 		return -1;
-	auto_json json_t *packages = solver_solve(request, &question, err);
+	auto_json json_t *packages = layer == LAYER_CUDA ? conda_cuda_solve(request, &question, err)
+							 : solver_solve(request, &question, err);
 	if (!packages && err->errnum == ENOENT) {
 		struct error explanation = *err;
 		return fail_lacking(err, "conda-forge has nothing that fits \"%s\":\n%s", set->key,

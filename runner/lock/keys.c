@@ -1,5 +1,6 @@
 #include "lock/keys.h"
 
+#include "recipe/limit.h"
 #include "recipe/torch.h"
 #include "util/strbuf.h"
 
@@ -154,5 +155,14 @@ char *lock_key(const struct cell *cell, int slot)
 		add_prefetch(&key, cell);
 	else
 		add_layer(&key, cell, slot);
+	if (slot == LAYER_CUDA && !cell->installed)
+		add_part(&key, "for sm_", limit_deciding_arch(cell).text);
+	return strbuf_take(&key);
+}
+
+char *lock_key_for_any_arch(const struct cell *cell)
+{
+	struct strbuf key = STRBUF_INIT;
+	add_layer(&key, cell, LAYER_CUDA);
 	return strbuf_take(&key);
 }

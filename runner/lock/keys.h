@@ -36,6 +36,8 @@ enum stage lock_stage_of(int slot);
 
 /* NULL if the cell has nothing in that slot. */
 char *lock_key(const struct cell *cell, int slot);
+/* A toolkit's key without the arch that its libraries were chosen for, as up to 0.2.0. */
+char *lock_key_for_any_arch(const struct cell *cell);
 /* For LAYER_PIP and LAYER_TEST_PIP. */
 void lock_requirements(struct strvec *requirements, const struct cell *cell, enum layer layer);
 enum clone_depth lock_clone_depth(const struct cell *cell, const struct origin *origin);

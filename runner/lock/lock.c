@@ -44,12 +44,28 @@ void lock_remove(struct lock *lock, size_t index)
 	lock->items[index] = lock->items[--lock->count];
 }
 
+static const struct pinset *find_or_stand_in(const struct lock *lock, const struct cell *cell,
+					     int slot, const char *key)
+{
+	const struct pinset *set = lock_find(lock, key);
+	if (set || slot != LAYER_CUDA)
+		return set;
+	auto_free char *general = lock_key_for_any_arch(cell);
+	return lock_find(lock, general);
+}
+
+const struct pinset *lock_find_for(const struct lock *lock, const struct cell *cell, int slot)
+{
+	auto_free char *key = lock_key(cell, slot);
+	return key ? find_or_stand_in(lock, cell, slot, key) : NULL;
+}
+
 bool lock_pins_of(const struct lock *lock, const struct cell *cell, struct cell_pins *pins)
 {
 	bool complete = true;
 	for (int slot = 0; slot < SLOTS; slot++) {
 		auto_free char *key = lock_key(cell, slot);
-		pins->of[slot] = key ? lock_find(lock, key) : NULL;
+		pins->of[slot] = key ? find_or_stand_in(lock, cell, slot, key) : NULL;
 		complete &= !key || pins->of[slot];
 	}
 	return complete;

@@ -51,6 +51,11 @@ const struct pinset *lock_find(const struct lock *lock, const char *key);
 /* Takes over the set's contents, replacing the set with that key if there is one. */
 void lock_put(struct lock *lock, struct pinset *set);
 void lock_remove(struct lock *lock, size_t index);
+/*
+ * The set that the lock has for a cell's slot, or NULL. A toolkit that was pinned for any arch
+ * stands in for one that is pinned for the cell's own; update.h replaces it if it does not fit.
+ */
+const struct pinset *lock_find_for(const struct lock *lock, const struct cell *cell, int slot);
 /* False if the lock lacks one of the cell's sets. */
 bool lock_pins_of(const struct lock *lock, const struct cell *cell, struct cell_pins *pins);
 void lock_clear(struct lock *lock);

@@ -4,9 +4,9 @@
 
 #include "lock/addon.h"
 #include "lock/apt.h"
+#include "lock/fit.h"
 #include "lock/redist.h"
 #include "lock/server.h"
-#include "recipe/torch.h"
 #include "recipe/url.h"
 #include "util/console.h"
 
@@ -25,6 +25,9 @@ static int pin_component(const struct catalogue *catalogue, const char *componen
 			 struct pins *pins, struct error *err)
 {
 	const struct toolkit *toolkit = &catalogue->request->cell->toolkit;
+	/* Two libraries may share one. */
+	if (pins_find(pins, component))
+		return 0;
 	if (!catalogue->repository)
 		return redist_pin(pins, catalogue->listing, "cuda", component,
 				  version_cut(toolkit->minor.text, 1).text, err);
@@ -38,6 +41,8 @@ static int pin_component(const struct catalogue *catalogue, const char *componen
 	const char *space = strchr(component, ' ');
 	const char *series = space ? space + 1 : text_after(component, "cuda-nvcc-") ? nvcc : NULL;
 
+	if (pins_find(pins, name.data))
+		return 0;
 	const struct pinset *previous = catalogue->request->previous;
 	const struct pin *old = previous ? pins_find(&previous->pins, name.data) : NULL;
 	if (old && (!series || version_in(old->version, series))) {
@@ -62,18 +67,20 @@ static int pin_libraries(const struct catalogue *catalogue, struct pins *pins, s
 {
 	const struct cell *cell = catalogue->request->cell;
 	auto_clear(libraries) struct libraries libraries = {0};
-	cell_libraries(&libraries, cell);
+	fit_list_libraries(&libraries, catalogue->request);
 	array_each (library, &libraries) {
 		const char *components = toolkit_library_value(
 			&cell->toolkit, library->name, catalogue->repository ? "apt" : "redist");
 		int result = toolkit_library_value(&cell->toolkit, library->name, "product")
 				     ? addon_pin(catalogue->request, library, pins, err)
 				     : pin_components(catalogue, components, pins, err);
-		if (result < 0 && !(library->optional && err->errnum == ENOENT))
+		if (result == 0)
+			continue;
+		bool is_misfit = err->errnum == ERANGE;
+		if (!library->optional || !(is_misfit || err->errnum == ENOENT))
 			return -1;
-		if (result < 0)
-			console_line("  NVIDIA has no %s for CUDA %s; going without it",
-				     library->name, cell->cuda);
+		console_line("  NVIDIA has no %s for CUDA %s%s; going without it", library->name,
+			     cell->cuda, is_misfit ? " that fits" : "");
 	}
 	return 0;
 }

@@ -1,6 +1,7 @@
 /*
  * What the sources share while a lock is being made. A source that answers, but lacks what is
- * asked, fails with errnum ENOENT; one that cannot be reached, with EHOSTUNREACH.
+ * asked, fails with errnum ENOENT; one that cannot be reached, with EHOSTUNREACH; one
+ * that has no build of a library that fits the cell, with ERANGE.
  */
 #pragma once
 
@@ -25,4 +26,13 @@ struct request {
 	const struct pinset *previous;
 };
 
+/* Whether the recipe, or else the settings, let the cell's toolkit come from that source. */
+static inline bool request_may_use(const struct request *request, const char *source)
+{
+	const struct strvec *from = &request->cell->from;
+	return strvec_has(from->count ? from : &request->resolver->store->settings->cuda_from,
+			  source);
+}
+
 #define fail_lacking(err, ...) (fail_usage(err, __VA_ARGS__), (err)->errnum = ENOENT, failure())
+#define fail_misfit(err, ...) (fail_usage(err, __VA_ARGS__), (err)->errnum = ERANGE, failure())

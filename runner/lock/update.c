@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lock/conda.h"
+#include "lock/fit.h"
 #include "lock/local.h"
 #include "lock/nvidia.h"
 #include "lock/pypi.h"
@@ -14,6 +15,7 @@
 
 struct outcome {
 	char *key;
+	const struct cell *cell; /* The one that it was tried for. */
 	struct error error;
 };
 
@@ -27,12 +29,20 @@ struct updating {
 	bool said_down;
 };
 
-static json_t *keys_of(const struct matrix *matrix)
+/* The key of the set that serves the cell, or else of the one that is to be pinned for it. */
+static char *key_in(const struct lock *lock, const struct cell *cell, int slot)
+{
+	const struct pinset *set = slot == LAYER_CUDA ? lock_find_for(lock, cell, slot) : NULL;
+	auto_free char *objection = set ? fit_objection(lock, cell, set) : NULL;
+	return set && !objection ? xstrdup(set->key) : lock_key(cell, slot);
+}
+
+static json_t *keys_of(const struct lock *lock, const struct matrix *matrix)
 {
 	json_t *keys = json_object();
 	array_each (cell, matrix) {
 		for (int slot = 0; slot < SLOTS; slot++) {
-			auto_free char *key = lock_key(cell, slot);
+			auto_free char *key = key_in(lock, cell, slot);
 			if (key)
 				json_put(keys, key, json_true());
 		}
@@ -41,11 +51,25 @@ static json_t *keys_of(const struct matrix *matrix)
 }
 
 /* NULL if the selected cell has nothing in that slot, or if that is not known yet. */
-static char *known_key(const struct lock_update *update, size_t index, int slot)
+static char *known_key(const struct lock *lock, const struct lock_update *update, size_t index,
+		       int slot)
 {
 	if (slot == LAYER_TEST_PIP && update->unknowns[index].dependencies)
 		return NULL;
-	return lock_key(update->selection->items[index], slot);
+	const struct cell *cell = update->selection->items[index];
+	return update->upgrade ? lock_key(cell, slot) : key_in(lock, cell, slot);
+}
+
+/* Appends why the set no longer serves the cell, if it does not. */
+static int find_change(const struct lock *lock, const struct lock_update *update,
+		       const struct cell *cell, int slot, const struct pinset *set,
+		       struct strbuf *change, struct error *err)
+{
+	auto_free char *objection = slot == LAYER_CUDA ? fit_objection(lock, cell, set) : NULL;
+	if (!objection)
+		return update->compare(update->context, cell, slot, set, change, err);
+	strbuf_adds(change, objection);
+	return 0;
 }
 
 /* Whether the keys of all cells are known, so that any other set is of no use. */
@@ -164,6 +188,8 @@ static int resolve_cuda(struct updating *updating, const struct request *request
 {
 	if (request->cell->installed)
 		return from_installed(request, set, err);
+	if (fit_check_recipe(request, err) < 0)
+		return -1;
 	auto_clear(strvec) struct strvec sources = STRVEC_INIT;
 	list_sources(&sources, request);
 	struct error skipped = ERROR_INIT;
@@ -183,7 +209,7 @@ static int resolve_cuda(struct updating *updating, const struct request *request
 			attempt = (struct pinset){0};
 			return 0;
 		}
-		if (err->errnum != ENOENT && err->errnum != EHOSTUNREACH)
+		if (err->errnum != ENOENT && err->errnum != ERANGE && err->errnum != EHOSTUNREACH)
 			return -1;
 		if (nvidia && err->errnum == EHOSTUNREACH)
 			fetch_explain(source, err);
@@ -210,6 +236,8 @@ static int blame(const struct updating *updating, const struct cell *cell, int s
 		key = KEY_PYTHON;
 	if (slot == LAYER_CUDA && cell->installed)
 		key = KEY_FROM;
+	else if (slot == LAYER_CUDA && err->errnum == ERANGE)
+		key = KEY_LIBRARIES;
 	const struct recipe *recipe = updating->update->recipe;
 	return err->status == EXIT_USAGE
 		       ? recipe_blame(recipe, recipe_find(recipe, key, name, cell->name), err)
@@ -290,7 +318,7 @@ static int bring_in_step(struct updating *updating, size_t index, int slot, cons
 	const struct cell *cell = update->selection->items[index];
 	const struct pinset *set = update->upgrade ? NULL : lock_find(updating->lock, key);
 	auto_clear(strbuf) struct strbuf change = STRBUF_INIT;
-	if (set && update->compare(update->context, cell, slot, set, &change, err) < 0)
+	if (set && find_change(updating->lock, update, cell, slot, set, &change, err) < 0)
 		return -1;
 	if (set && !change.len) {
 		bool is_incomplete =
@@ -306,21 +334,35 @@ static int bring_in_step(struct updating *updating, size_t index, int slot, cons
 	return resolve(updating, cell, slot, key, change.data, err);
 }
 
+/* Cells that share a toolkit's key may still differ in which libraries they can do with. */
+static bool share_outcome(const struct lock *lock, const struct cell *a, const struct cell *b,
+			  int slot)
+{
+	if (slot != LAYER_CUDA)
+		return true;
+	const struct fitting first = fit_for(lock, a, NULL), second = fit_for(lock, b, NULL);
+	return limit_treats_alike(&first, &second);
+}
+
 static int resolve_once(struct updating *updating, size_t index, int slot, struct error *err)
 {
 	const struct lock_update *update = updating->update;
-	auto_free char *key =
-		lock_stage_of(slot) == update->stage ? known_key(update, index, slot) : NULL;
+	auto_free char *key = lock_stage_of(slot) == update->stage
+				      ? known_key(updating->lock, update, index, slot)
+				      : NULL;
 	if (!key)
 		return 0;
+	const struct cell *cell = update->selection->items[index];
 
 	struct outcome *outcome = NULL;
 	array_each (earlier, updating)
-		if (same(earlier->key, key))
+		if (same(earlier->key, key) &&
+		    share_outcome(updating->lock, earlier->cell, cell, slot))
 			outcome = earlier;
 	if (!outcome) {
 		outcome = array_push(updating);
 		outcome->key = xstrdup(key);
+		outcome->cell = cell;
 		if (bring_in_step(updating, index, slot, key, err) < 0)
 			outcome->error = *err;
 	}
@@ -361,7 +403,7 @@ static int update_cells(struct updating *updating, struct error *failures, struc
 int lock_update(struct lock *lock, struct store *store, const struct lock_update *update,
 		struct error *failures, struct error *err)
 {
-	auto_json json_t *wanted = keys_of(update->matrix);
+	auto_json json_t *wanted = keys_of(lock, update->matrix);
 	auto_json json_t *documents = json_object();
 	struct updating updating = {
 		lock, update, {.store = store, .documents = documents}, wanted, NULL, 0, false};
@@ -374,22 +416,37 @@ int lock_update(struct lock *lock, struct store *store, const struct lock_update
 	return result;
 }
 
+static void check_fit(const struct lock *lock, const struct cell *cell, json_t *seen,
+		      struct strbuf *differences)
+{
+	const struct pinset *set = lock_find_for(lock, cell, LAYER_CUDA);
+	auto_free char *objection = set ? fit_objection(lock, cell, set) : NULL;
+	if (!objection || json_object_get(seen, objection))
+		return;
+	json_put(seen, objection, json_true());
+	strbuf_addf(differences, "\n  outdated:    %s", objection);
+}
+
 /* Adds a line for each set of the cell that is missing or has changed, unless it was `seen`. */
 static int check_cell(const struct lock *lock, const struct lock_update *update, enum stage first,
 		      size_t index, json_t *seen, struct strbuf *differences, struct error *err)
 {
 	for (int slot = 0; slot < SLOTS; slot++) {
 		bool is_due = lock_stage_of(slot) >= first && lock_stage_of(slot) <= update->stage;
-		auto_free char *key = is_due ? known_key(update, index, slot) : NULL;
-		if (!key || json_object_get(seen, key))
+		auto_free char *key = is_due ? known_key(lock, update, index, slot) : NULL;
+		if (!key)
+			continue;
+		const struct cell *cell = update->selection->items[index];
+		if (slot == LAYER_CUDA)
+			check_fit(lock, cell, seen, differences);
+		if (json_object_get(seen, key))
 			continue;
 		json_put(seen, key, json_true());
 		const struct pinset *set = lock_find(lock, key);
 		auto_clear(strbuf) struct strbuf change = STRBUF_INIT;
 		if (!set)
 			strbuf_addf(differences, "\n  not pinned:  %s", key);
-		else if (update->compare(update->context, update->selection->items[index], slot,
-					 set, &change, err) < 0)
+		else if (update->compare(update->context, cell, slot, set, &change, err) < 0)
 			return -1;
 		if (change.len)
 			strbuf_addf(differences, "\n  outdated:    %s", change.data);
@@ -400,7 +457,7 @@ static int check_cell(const struct lock *lock, const struct lock_update *update,
 int lock_check(const struct lock *lock, const struct lock_update *update, enum stage first,
 	       struct error *err)
 {
-	auto_json json_t *wanted = keys_of(update->matrix);
+	auto_json json_t *wanted = keys_of(lock, update->matrix);
 	auto_json json_t *seen = json_object();
 	auto_clear(strbuf) struct strbuf differences = STRBUF_INIT;
 	for (size_t i = 0; i < update->selection->count; i++)

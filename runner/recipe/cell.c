@@ -255,15 +255,24 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 static char *library_objection(const struct cell *cell, const struct library *library)
 {
 	const struct toolkit *toolkit = &cell->toolkit;
-	if (!toolkit_has_library(toolkit, library->name))
+	const char *since = toolkit_library_value(toolkit, library->name, "since");
+	const char *until = toolkit_library_value(toolkit, library->name, "until");
+	if (until && version_compare(toolkit->minor.text, until) > 0)
+		return xasprintf("CUDA %s has no %s, which ended with %s; name it under a section "
+				 "such as [cuda cuda%s-*]",
+				 cell->cuda, library->name, until, until);
+	if (!toolkit_has_library(toolkit, library->name)) {
+		bool in_whole_major = text_ends_with(since, ".0");
 		return xasprintf("CUDA %s has no %s, which came with %s; name it under a section "
-				 "such as [cuda cuda12.*]",
-				 cell->cuda, library->name,
-				 toolkit_library_value(toolkit, library->name, "since"));
+				 "such as [cuda cuda%s%s]",
+				 cell->cuda, library->name, since,
+				 version_cut(since, in_whole_major ? 1 : 2).text,
+				 in_whole_major ? ".*" : "-*");
+	}
 	const char *glibc = toolkit_library_value(toolkit, library->name, "glibc");
 	if (glibc && !library->optional && version_compare(cell->glibc, glibc) < 0)
-		return xasprintf("%s of CUDA %s needs glibc %s, not %s", library->name, cell->cuda,
-				 glibc, cell->glibc);
+		return xasprintf("%s of CUDA %s needs glibc %s, not %s; raise 'glibc' in [host]",
+				 library->name, cell->cuda, glibc, cell->glibc);
 	return NULL;
 }
 

@@ -110,13 +110,19 @@ const char *toolkit_library_value(const struct toolkit *toolkit, const char *lib
 {
 	auto_free char *section = xasprintf("library %s", library);
 	const char *value = toolkit_value(toolkit, section, key);
+	auto_free char *for_major =
+		xasprintf("%s_%s", key, version_cut(toolkit->minor.text, 1).text);
+	if (!value)
+		value = profile_value(profile("libraries", library), for_major);
 	return value ? value : profile_value(profile("libraries", library), key);
 }
 
 bool toolkit_has_library(const struct toolkit *toolkit, const char *library)
 {
 	const char *since = toolkit_library_value(toolkit, library, "since");
-	return !since || version_compare(toolkit->minor.text, since) >= 0;
+	const char *until = toolkit_library_value(toolkit, library, "until");
+	return (!since || version_compare(toolkit->minor.text, since) >= 0) &&
+	       (!until || version_compare(toolkit->minor.text, until) <= 0);
 }
 
 void toolkit_add_library(struct libraries *libraries, const struct toolkit *toolkit,
@@ -126,7 +132,8 @@ void toolkit_add_library(struct libraries *libraries, const struct toolkit *tool
 		if (same(known->name, name))
 			return;
 	if (toolkit_has_library(toolkit, name))
-		*array_push(libraries) = (struct library){xstrdup(name), NULL, optional, false};
+		*array_push(libraries) =
+			(struct library){.name = xstrdup(name), .optional = optional};
 }
 
 static void add_needs(struct libraries *libraries, const struct toolkit *toolkit)
@@ -136,8 +143,12 @@ static void add_needs(struct libraries *libraries, const struct toolkit *toolkit
 		strvec_split(&needs,
 			     toolkit_library_value(toolkit, libraries->items[i].name, "needs"),
 			     ",");
+		size_t first_new = libraries->count;
 		strvec_each (need, &needs)
 			toolkit_add_library(libraries, toolkit, need, false);
+		for (size_t added = first_new; added < libraries->count; added++)
+			libraries->items[added].needed_by =
+				profile("libraries", libraries->items[i].name)->name;
 	}
 }
 
@@ -154,8 +165,10 @@ void toolkit_libraries(struct libraries *libraries, const struct toolkit *toolki
 			};
 	}
 	add_needs(libraries, toolkit);
-	if (strvec_has(items, "all"))
-		array_each (section, profile_file("libraries"))
+	if (!strvec_has(items, "all"))
+		return;
+	array_each (section, profile_file("libraries"))
+		if (!profile_value(section, "static") && !profile_value(section, "only_by_name"))
 			toolkit_add_library(libraries, toolkit, section->name, true);
 }
 

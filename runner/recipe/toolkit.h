@@ -28,7 +28,7 @@ char *toolkit_arch_range(const char *arch);
 /* The version of nvcc in a release such as 12.6.2, or NULL if unknown. */
 char *toolkit_nvcc_of(const struct toolkit *toolkit, const char *release);
 
-/* A library's key, which the toolkit's profile may override. */
+/* A library's key. KEY_12 overrides it for CUDA 12, and the toolkit's profile overrides both. */
 const char *toolkit_library_value(const struct toolkit *toolkit, const char *library,
 				  const char *key);
 bool toolkit_has_library(const struct toolkit *toolkit, const char *library);
@@ -39,6 +39,7 @@ struct library {
 	bool optional; /* It came through "all" or torch, and is left out where a source lacks it.
 			*/
 	bool named;    /* The recipe names it; the others are what those need. */
+	const char *needed_by; /* The first library that needs it, if that is why it is there. */
 };
 
 struct libraries {

@@ -66,6 +66,7 @@ static char *library_named(const char *word)
 	array_each (section, profile_file("libraries")) {
 		auto_clear(strvec) struct strvec names = STRVEC_INIT;
 		profile_list(&names, section, "also");
+		profile_list(&names, section, "redist");
 		if (same(section->name, word) || strvec_has(&names, word))
 			return section->name;
 	}
@@ -74,6 +75,10 @@ static char *library_named(const char *word)
 
 static int refuse_library(const char *word, struct error *err)
 {
+	array_each (section, profile_file("unused"))
+		if (profile_matches(section, "components", word))
+			return fail_usage(err, "%s is of no use to a build: %s", word,
+					  profile_value(section, "why"));
 	auto_clear(strvec) struct strvec known = STRVEC_INIT;
 	profile_section_names(&known, profile_file("libraries"));
 	strvec_push(&known, "all");

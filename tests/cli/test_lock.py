@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.archives import tar
-from harness.paths import ROOT, shared
+from harness.profiles import profile
 from harness.project import read_json, write_files
 
 
@@ -107,13 +107,6 @@ def test_plan_shows_cells_reasons_and_size_and_writes_nothing(project, site):
         ["cuda12.2-gcc12-glibc2.28", "cuda12.6-gcc12-glibc2.28", "cuda12.6-gcc13-glibc2.28"]
 
 
-def link_real_manifests(site):
-    for product in ("cuda", "cudnn", "nccl"):
-        (site.dir / product / "redist").mkdir(parents=True)
-        for manifest in shared(f"nvidia/redist/{product}").glob("*.json"):
-            (site.dir / product / "redist" / manifest.name).symlink_to(manifest)
-
-
 def add_old_repositories(site):
     """With the packages that NVIDIA's have, and several versions of some."""
     versions = {"10-2": ["10.2.89"], "11-0": ["11.0.221", "11.0.194"], "11-1": ["11.1.105"],
@@ -126,7 +119,7 @@ def add_old_repositories(site):
 
 
 def test_every_minor_from_10_2_to_12_6_locks(project, site):
-    link_real_manifests(site)
+    site.add_real_manifests()
     add_old_repositories(site)
     app = project(cuda="10.2..12.6", host={"compiler": "gcc 8"}, nvidia=site)
     app.cudabox("lock")
@@ -138,9 +131,10 @@ def test_every_minor_from_10_2_to_12_6_locks(project, site):
 
 
 def test_every_real_manifest_gives_its_own_hashes_for_every_library(project, site):
-    link_real_manifests(site)
-    names = re.findall(r"^\[(.*)\]\n(?:[^[].*\n)*?redist", (
-        ROOT / "profiles/libraries.ini").read_text(), re.M)
+    site.add_real_manifests()
+    libraries = profile("libraries")
+    names = [name for name in libraries.sections()
+             if "redist" in libraries[name] and "product" not in libraries[name]]
     checked = 0
     for path in site.dir.glob("cuda/redist/*.json"):
         label, manifest = path.stem.removeprefix("redistrib_"), read_json(path)
@@ -167,18 +161,28 @@ def test_every_real_manifest_gives_its_own_hashes_for_every_library(project, sit
     ("12.9", "nccl 2.30", "2.30.7"),
 ])
 def test_cudnn_and_nccl_follow_the_toolkit(project, site, cuda, library, expected):
-    link_real_manifests(site)
-    app = project(cuda={"version": cuda, "libraries": library}, host={"compiler": "gcc 8"},
-                  nvidia=site)
+    site.add_real_manifests()
+    app = project(cuda={"version": cuda, "libraries": library, "arch": "80"},
+                  host={"compiler": "gcc 8"}, nvidia=site)
     app.cudabox("lock")
     [pin] = [pin for name, pin in app.pins("cuda").items() if library.split()[0] in name]
     assert expected in pin["path"]
 
 
+def test_nccl_is_found_under_its_real_path_for_every_toolkit(project, site):
+    site.add_real_manifests().add_nccl()
+    add_old_repositories(site)
+    app = project(cuda={"version": "10.2..13.0, 13.3, 13.5", "libraries": "nccl", "arch": "75"},
+                  host={"compiler": "gcc 8"}, nvidia=site)
+    app.cudabox("lock")
+    found = {key.split(";")[0]: pin["path"] for key, pins in read_json(app.lock)["pins"].items()
+             for pin in pins["archives"] if pin["name"] == "nccl"}
+    assert len(found) == 22 and all(path.endswith(".txz") for path in found.values())
+    assert "/v2.16.5/" in found["cuda 11.8"] and "/v2.30.7/" in found["cuda 13.3"]
+
+
 def test_a_release_newer_than_the_profiles_works_through_its_manifest(project, site):
     site.add_mock_toolkit("13.9.1", "13.9.10")
-    for component in ("cccl", "cuda_crt", "libnvvm"):
-        site.add_component("13.9.1", component, "13.9.10", {})
     app = project(cuda="13.9", host={"compiler": "gcc 13"}, nvidia=site)
     assert app.shell("nvcc").startswith("mock nvcc 13.9.10")
 

@@ -45,8 +45,7 @@ def test_all_takes_what_there_is_and_says_what_there_is_not(project, site):
     site.add_mock_toolkit().add_component("12.6.3", "libcufft", "1.0", {"include/cufft.h": ""})
     site.add_component("9.1.0", "cudnn", "9.1.0.70", {"include/cudnn.h": ""}, product="cudnn",
                        variant="12")
-    write_files(site.dir, {"redist/nccl/v2.27.3/nccl_2.27.3-1+cuda12.9_x86_64.txz":
-                           tar({"nccl_2.27.3/include/nccl.h": ""})})
+    site.add_nccl()
     app = project(cuda={"version": "12.6", "libraries": "all"}, nvidia=site)
     assert "no npp for CUDA 12.6; going without it" in app.cudabox("lock").stderr
     assert app.shell("ls $CUDNN_HOME/include").split() == \

@@ -1,0 +1,209 @@
+#include "lock/conda_cuda.h"
+
+#include "lock/fit.h"
+#include "util/console.h"
+
+struct solving {
+	const struct request *request;
+	const struct question *core;
+	struct fitting fitting;
+	struct libraries libraries;
+	struct strvec second_choices; /* The libraries for which `conda_else` is asked for. */
+};
+
+static void solving_clear(struct solving *solving)
+{
+	libraries_clear(&solving->libraries);
+	strvec_clear(&solving->second_choices);
+}
+
+static const char *value_of(const struct solving *solving, const char *library, const char *key)
+{
+	return toolkit_library_value(&solving->request->cell->toolkit, library, key);
+}
+
+/* The first version that is not to be taken, or NULL. A version that the recipe names need not fit
+ * well. */
+static const char *ceiling_of(const struct solving *solving, const struct library *library,
+			      enum fit tolerated)
+{
+	if (!value_of(solving, library->name, "product"))
+		return NULL;
+	if (tolerated == FIT_WELL && library->version &&
+	    limit_fit(&solving->fitting, library->name, library->version) != FIT_WELL)
+		tolerated = FIT_POORLY;
+	return limit_ceiling(&solving->fitting, library->name, tolerated);
+}
+
+/* `package` may have a bound of its own, as in "cusparselt <0.8". */
+static char *spec_of(const char *package, const char *series, const char *ceiling)
+{
+	auto_clear(strvec) struct strvec bounds = STRVEC_INIT;
+	int length = (int)strcspn(package, " ");
+	strvec_split(&bounds, package + length, " ");
+	if (series)
+		strvec_pushf(&bounds, "%s.*", series);
+	if (ceiling)
+		strvec_pushf(&bounds, "<%s", ceiling);
+	auto_free char *joined = strvec_join(&bounds, ",");
+	return xasprintf("%.*s%s%s", length, package, *joined ? " " : "", joined);
+}
+
+static bool wants_static(const struct solving *solving)
+{
+	array_each (other, &solving->libraries)
+		if (value_of(solving, other->name, "static"))
+			return true;
+	return false;
+}
+
+static bool is_asked_for(const struct solving *solving, const char *name)
+{
+	array_each (library, &solving->libraries)
+		if (same(library->name, name))
+			return true;
+	return false;
+}
+
+static void add_library(struct question *question, const struct solving *solving,
+			const struct library *library, enum fit tolerated)
+{
+	const char *name = library->name;
+	bool is_second = strvec_has(&solving->second_choices, name);
+	auto_clear(strvec) struct strvec packages = STRVEC_INIT;
+	strvec_split(&packages, value_of(solving, name, is_second ? "conda_else" : "conda"), ",");
+	const char *ceiling = ceiling_of(solving, library, tolerated);
+	/* One that may be left out is not given up while a later round could still find it. */
+	bool is_optional =
+		library->optional &&
+		(tolerated > FIT_WELL || same(ceiling, ceiling_of(solving, library, FIT_POORLY)));
+	strvec_each (package, &packages)
+		strvec_push_owned(is_optional ? &question->optional : &question->specs,
+				  spec_of(package, library->version, ceiling));
+
+	const char *for_static = value_of(solving, name, "conda_if_static");
+	if (for_static && wants_static(solving))
+		strvec_push(&question->specs, for_static);
+	else if (for_static && library->named)
+		strvec_push(&question->optional, for_static);
+	const char *brought = value_of(solving, name, "conda_brings");
+	if (!brought || tolerated != FIT_WELL || is_asked_for(solving, brought))
+		return;
+	ceiling = limit_ceiling(&solving->fitting, brought, FIT_WELL);
+	if (ceiling)
+		strvec_pushf(&question->constraints, "%s<%s", value_of(solving, brought, "conda"),
+			     ceiling);
+}
+
+static void make_question(struct question *question, const struct solving *solving,
+			  enum fit tolerated)
+{
+	question->with_cuda = solving->core->with_cuda;
+	strvec_extend(&question->specs, &solving->core->specs);
+	array_each (library, &solving->libraries)
+		add_library(question, solving, library, tolerated);
+}
+
+/* Whether the solver's explanation names a library that has another package to try. */
+static bool take_second_choice(struct solving *solving, const char *explanation)
+{
+	array_each (library, &solving->libraries) {
+		if (value_of(solving, library->name, "conda_else") &&
+		    !strvec_has(&solving->second_choices, library->name) &&
+		    strstr(explanation, value_of(solving, library->name, "conda"))) {
+			strvec_push(&solving->second_choices, library->name);
+			return true;
+		}
+	}
+	return false;
+}
+
+static json_t *solve(struct solving *solving, enum fit tolerated, struct error *err)
+{
+	for (;;) {
+		auto_clear(question) struct question question = {0};
+		make_question(&question, solving, tolerated);
+		json_t *packages = solver_solve(solving->request, &question, err);
+		if (packages || err->errnum != ENOENT || !take_second_choice(solving, err->message))
+			return packages;
+	}
+}
+
+/* Whether tolerating that much asks the solver anything new. */
+static bool changes_question(const struct solving *solving, enum fit tolerated)
+{
+	auto_clear(question) struct question before = {0};
+	auto_clear(question) struct question after = {0};
+	make_question(&before, solving, tolerated - 1);
+	make_question(&after, solving, tolerated);
+	auto_free char *old = strvec_join(&before.specs, "\n");
+	auto_free char *new = strvec_join(&after.specs, "\n");
+	return !same(old, new) || before.constraints.count != after.constraints.count;
+}
+
+static const char *version_among(const json_t *packages, const struct solving *solving,
+				 const char *library)
+{
+	const char *package = value_of(solving, library, "conda");
+	for (size_t i = 0; i < json_array_size(packages); i++) {
+		const char *name = json_get_text(json_array_get(packages, i), "name");
+		if (same(name, package) || same(name, library))
+			return json_get_text(json_array_get(packages, i), "version");
+	}
+	return NULL;
+}
+
+static int check_answer(const struct solving *solving, const json_t *packages, struct error *err)
+{
+	array_each (library, &solving->libraries) {
+		if (library->optional || !value_of(solving, library->name, "product"))
+			continue;
+		const char *version = version_among(packages, solving, library->name);
+		if (!version || limit_fit(&solving->fitting, library->name, version) != FIT_NOT)
+			continue;
+		return fit_refuse(solving->request, SOURCE_CONDA, library, version, err);
+	}
+	return 0;
+}
+
+static int check_offered(const struct solving *solving, struct error *err)
+{
+	array_each (library, &solving->libraries) {
+		if (value_of(solving, library->name, "conda"))
+			continue;
+		if (library->optional) {
+			console_line("  conda-forge has no %s; going without it", library->name);
+			continue;
+		}
+		fail_misfit(err, "conda-forge has no %s", library->name);
+		if (!request_may_use(solving->request, SOURCE_NVIDIA))
+			fail_hint(err, "Take NVIDIA's, with 'from = nvidia' in [cuda].");
+		return -1;
+	}
+	return 0;
+}
+
+json_t *conda_cuda_solve(const struct request *request, const struct question *core,
+			 struct error *err)
+{
+	auto_clear(solving) struct solving solving = {
+		.request = request,
+		.core = core,
+		.fitting = fit_for(request->lock, request->cell, SOURCE_CONDA),
+	};
+	fit_list_libraries(&solving.libraries, request);
+	if (check_offered(&solving, err) < 0)
+		return NULL;
+	/* The last round, without limits, only serves to tell which of them is in the way. */
+	for (enum fit tolerated = FIT_WELL; tolerated <= FIT_NOT; tolerated++) {
+		if (tolerated > FIT_WELL && !changes_question(&solving, tolerated))
+			continue;
+		auto_json json_t *packages = solve(&solving, tolerated, err);
+		if (packages)
+			return check_answer(&solving, packages, err) < 0 ? NULL
+									 : json_incref(packages);
+		if (err->errnum != ENOENT)
+			break;
+	}
+	return NULL;
+}

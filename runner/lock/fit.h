@@ -1,0 +1,28 @@
+/* Holding a cell's libraries to their limits (recipe/limit.h) while it is locked. */
+#pragma once
+
+#include "lock/resolver.h"
+#include "recipe/limit.h"
+
+/* `source` is NULL for the limits that hold in every source. */
+struct fitting fit_for(const struct lock *lock, const struct cell *cell, const char *source);
+
+/* Fails, without asking a source, if no version that is asked for can fit. */
+int fit_check_recipe(const struct request *request, struct error *err);
+/* The libraries to pin. Those that come through `all` and cannot fit are left out, with a line. */
+void fit_list_libraries(struct libraries *libraries, const struct request *request);
+/* For a source whose only versions of the library are like this one. */
+int fit_refuse(const struct request *request, const char *source, const struct library *library,
+	       const char *version, struct error *err);
+
+/* The pin that has the library's own version, or NULL. */
+const struct pin *fit_find_pin(const struct pins *pins, const struct toolkit *toolkit,
+			       const char *library);
+/* Whether the toolkit's pins bring the library, and all that it needs. */
+bool fit_pins_bring(const struct pins *pins, const struct toolkit *toolkit, const char *library);
+
+/*
+ * Why a toolkit's set must be pinned anew for this cell, or NULL. Only a library that the recipe
+ * asks for, and that has other versions to choose from, can be the reason.
+ */
+char *fit_objection(const struct lock *lock, const struct cell *cell, const struct pinset *set);

@@ -1,0 +1,47 @@
+/*
+ * What NVIDIA's libraries ask of a cell, from profiles/limits.ini: a glibc, a C++ runtime, an arch.
+ * A limit holds from one version on, so an older version may escape it. A library that has no
+ * versions of its own has the toolkit's.
+ */
+#pragma once
+
+#include "recipe/cell.h"
+
+enum fit {
+	FIT_WELL,
+	FIT_POORLY, /* It builds, but a version that fits well is to be preferred. */
+	FIT_NOT,
+};
+
+struct fitting {
+	const struct cell *cell;
+	const char *source; /* NULL for the limits that hold in every source. */
+	bool has_full_cxx;  /* The recipe leaves cxx_runtime open, and a package makes it `full`. */
+};
+
+/* What a cell would have to have, for some libraries to fit it. */
+struct shortfall {
+	struct strvec reasons;
+	const char *glibc;	   /* One of the baselines, or NULL. */
+	const char *arch;	   /* The oldest that may be listed, or NULL. */
+	const char *cxx_library;   /* One that no baseline's libstdc++ is enough for, or NULL. */
+	bool other_source_is_free; /* One of the limits is that of a single source's build. */
+};
+
+void shortfall_clear(struct shortfall *shortfall);
+
+/* `version` is NULL for the limits that no version of the library escapes. */
+enum fit limit_fit(const struct fitting *fitting, const char *library, const char *version);
+/* The first version that fits worse than `tolerated`, or NULL if the version makes no difference.
+ */
+const char *limit_ceiling(const struct fitting *fitting, const char *library, enum fit tolerated);
+/* Adds the limits that make this version FIT_NOT. */
+void limit_explain(struct shortfall *shortfall, const struct fitting *fitting,
+		   const struct library *library, const char *version);
+/* Whether a version that escapes those limits is known to exist for the cell's toolkit. */
+bool limit_has_older(const struct fitting *fitting, const char *library);
+
+/* Whether two cells with the same toolkit, glibc and libraries are held to the same limits. */
+bool limit_treats_alike(const struct fitting *a, const struct fitting *b);
+/* The cell's oldest arch, if that has a say in which versions it gets; else "". */
+struct short_text limit_deciding_arch(const struct cell *cell);

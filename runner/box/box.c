@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "box/cuda.h"
 #include "box/roles.h"
 #include "util/embedded.h"
 #include "util/file.h"
@@ -65,6 +66,10 @@ static void add_inputs(struct digest *digest, const struct box *box, enum layer 
 		digest_add_field(digest, cell->toolkit.minor.text);
 		digest_add_field(digest, set->release ? set->release : "");
 		add_section(digest, "files", "conda-forge toolkit");
+		auto_clear(pins) struct pins borrowed = PINS_INIT;
+		cuda_list_borrowed(box, &borrowed);
+		array_each (pin, &borrowed)
+			digest_add_field(digest, pin->sha256.hex);
 	}
 }
 

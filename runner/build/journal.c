@@ -98,6 +98,7 @@ static int explain_failure(struct journal *journal, const struct step_call *call
 
 	const struct circumstances circumstances = {
 		.cell = call->box->cell,
+		.toolkit = call->box->pins.of[LAYER_CUDA],
 		.step = call->step,
 		.work = call->visit.work,
 		.jobs = call->visit.jobs,

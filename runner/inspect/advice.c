@@ -5,24 +5,40 @@
 #include "inspect/audit.h"
 #include "inspect/fatbin.h"
 #include "inspect/gpu_fit.h"
+#include "lock/fit.h"
 #include "recipe/torch.h"
 #include "recipe/url.h"
 #include "util/machine.h"
 #include "util/tree.h"
 
-char *advice_add(const char *list, const char *item, const struct cell *cell)
+/* Whether naming the library would bring nothing that the box does not have. */
+static bool has_library(const struct circumstances *circumstances, const char *name)
 {
+	const struct cell *cell = circumstances->cell;
+	const struct pinset *set = circumstances->toolkit;
+	bool is_pinned = set && !cell->installed;
+	if (is_pinned && fit_pins_bring(&set->pins, &cell->toolkit, name))
+		return true;
+	/* A lock keeps what `all` meant when it was made. */
+	bool may_be_newer = is_pinned && strvec_has(&cell->libraries, "all");
+	auto_clear(libraries) struct libraries libraries = {0};
+	cell_libraries(&libraries, cell);
+	array_each (library, &libraries)
+		if (same(library->name, name))
+			return !(library->optional && may_be_newer);
+	return false;
+}
+
+char *advice_add(const char *list, const char *item, const struct circumstances *circumstances)
+{
+	const struct cell *cell = circumstances->cell;
 	bool is_library = same(list, "libraries");
 	const struct strvec *items = is_library		   ? &cell->libraries
 				     : same(list, "tools") ? &cell->tools
 				     : same(list, "pip")   ? &cell->pip
 							   : &cell->packages;
-	auto_clear(libraries) struct libraries libraries = {0};
-	if (is_library && cell->cuda)
-		cell_libraries(&libraries, cell);
-	array_each (library, &libraries)
-		if (same(library->name, item))
-			return NULL;
+	if (is_library && cell->cuda && has_library(circumstances, item))
+		return NULL;
 	if (requirements_name(items, item) ||
 	    (is_library && (!cell->cuda || !toolkit_has_library(&cell->toolkit, item))))
 		return NULL;
@@ -122,7 +138,7 @@ static char *value_of(const char *name, const char *found,
 
 	const struct cell *cell = circumstances->cell;
 	if (text_after(name, "add "))
-		return advice_add(text_after(name, "add "), found, cell);
+		return advice_add(text_after(name, "add "), found, circumstances);
 	if (same(name, "1"))
 		return url_scrubbed(found);
 	if (same(name, "cuda"))

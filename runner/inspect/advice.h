@@ -7,4 +7,4 @@
 char *advice_fill(const char *template, const char *found,
 		  const struct circumstances *circumstances);
 /* The recipe's line for a list such as "tools", with one more item; NULL if it has that already. */
-char *advice_add(const char *list, const char *item, const struct cell *cell);
+char *advice_add(const char *list, const char *item, const struct circumstances *circumstances);

@@ -120,11 +120,12 @@ const char *diagnose_provider(const char *list, const char *name)
 	return NULL;
 }
 
-static char *advise_adding(const char *list, const struct strvec *missing, const struct cell *cell)
+static char *advise_adding(const char *list, const struct strvec *missing,
+			   const struct circumstances *circumstances)
 {
 	strvec_each (name, missing) {
 		const char *item = diagnose_provider(list, name);
-		auto_free char *line = item ? advice_add(list, item, cell) : NULL;
+		auto_free char *line = item ? advice_add(list, item, circumstances) : NULL;
 		if (line)
 			return xasprintf("The box lacks %s. Add %s to the recipe:\n%s", name, item,
 					 line);
@@ -138,7 +139,7 @@ static char *advise(const struct ini_section *rule, const char *text, const stru
 	if (text_after(rule->name, "missing ") || !applies(rule, circumstances))
 		return NULL;
 	if (text_after(rule->name, "add "))
-		return advise_adding(text_after(rule->name, "add "), missing, circumstances->cell);
+		return advise_adding(text_after(rule->name, "add "), missing, circumstances);
 	auto_clear(strvec) struct strvec found = STRVEC_INIT;
 	find_all(&found, rule, text);
 	strvec_each (name, missing)

@@ -1,10 +1,11 @@
 /* From a failed step's log to its cause and cure, by the rules of profiles/failures.ini. */
 #pragma once
 
-#include "recipe/cell.h"
+#include "lock/lock.h"
 
 struct circumstances {
 	const struct cell *cell;
+	const struct pinset *toolkit; /* The cell's pins of CUDA, or NULL. */
 	enum step step;
 	const char *work; /* The folder that holds the build tree. */
 	int jobs;

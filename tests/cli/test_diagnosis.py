@@ -138,11 +138,15 @@ CASES = {
                "target_link_libraries(a CUDA::cufft)", "C", **CUDA), "libraries = cufft$"),
         (cmake("find_library(CUDA_CUDNN_LIBRARY cudnn)\nadd_library(a SHARED a.c)\n"
                "target_link_libraries(a ${CUDA_CUDNN_LIBRARY})", "C", **CUDA), "libraries = cudnn$"),
-        ({**CUDA, "build": "cuobjdump"}, "libraries = cuobjdump$")],
-    "no static math libraries": [(link("curand_static",
-                                       cuda={"version": "12.6", "libraries": "curand"}), "= nvidia")],
+        ({**CUDA, "build": "cuobjdump"}, "libraries = cuobjdump$"),
+        ({**CUDA, "build": "cu++filt"}, "libraries = cuxxfilt$"),
+        (cu("#include <cutensor.h>"), "libraries = cutensor$"),
+        (cmake("find_package(CUDAToolkit)\nadd_library(a a.c)\n"
+               "target_link_libraries(a CUDA::cublas_static)", "C", **CUDA), "= cublas-static$"),
+        (link("curand_static", cuda={"version": "12.6", "libraries": "curand"}),
+         "libraries = curand, curand-static$")],
     "a library that the source lacked": [(cmake(
-        "add_library(a a.c)\ntarget_link_libraries(a CUDA::cuFile)", "C", **CUDA), "CUDA::cuFile")],
+        "add_library(a a.c)\ntarget_link_libraries(a CUDA::cudla)", "C", **CUDA), "CUDA::cudla")],
     "the toolkit's headers are not on the path": [(include("cuda.h", **CUDA), "CPATH = ")],
     "the toolkit's libraries are not on the path": [(link("cudart", **CUDA), "LIBRARY_PATH = ")],
     "a clean box has no tools": [({"test": {**CLEAN, "run": "gcc"}}, "drop 'clean = yes'")],

@@ -3,13 +3,14 @@ import concurrent.futures
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from .archives import tar_of
 from .nvidia import Site
 from .paths import STORE, cached
-from .project import Project, output_of, write_files
+from .project import KERNEL, Project, output_of, write_files
 
 PROFILE = """TOP = $(_HERE_)/..
 {cicc}
@@ -139,6 +140,21 @@ def nvidia_11():
     if not os.path.exists("/usr/share/keyrings/debian-archive-keyring.gpg"):
         pytest.skip("CUDA 11 comes from Debian's packages, and this is not Debian")
     return cached("nvidia-11", repack_debian)
+
+
+def install_wheels(folder, nvcc):
+    """A toolkit made of NVIDIA's wheels, for the releases of which conda-forge has no nvcc."""
+    minor = nvcc.rpartition(".")[0]
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder,
+                    f"nvidia-cuda-nvcc=={nvcc}", f"nvidia-cuda-crt=={nvcc}", f"nvidia-nvvm=={nvcc}",
+                    f"nvidia-cuda-runtime=={minor}.*", "nvidia-cuda-cccl"], check=True)
+    return folder / "nvidia/cu13"
+
+
+def calls(statements):
+    """A CUDA program that includes each header, and runs the statement for it."""
+    includes = "".join(f"#include <{header}>\n" for header in statements)
+    return f"{includes}{KERNEL}int main() {{ {'; '.join(statements.values())}; }}\n"
 
 
 def source_of(version):

@@ -6,7 +6,7 @@ import pytest
 
 from harness.paths import ROOT
 from harness.project import KERNEL, PROGRAM, Project, output_of
-from harness.toolkits import nvidia_11, source_of
+from harness.toolkits import calls, nvidia_11, source_of
 
 VERSIONS = ["11.2", "11.8", "12.0", "12.1", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1",
             "13.2"]
@@ -56,6 +56,36 @@ def test_cublas_and_cudnn_link(project):
         }"""})
     assert "given libcublas.so.12, libcublasLt.so.12, libcudnn.so.9" in app.run()
     assert "cuBLAS 12, cuDNN 9\n" in app.log
+
+
+def test_nccl_links_and_needs_no_more_than_the_baseline(project):
+    app = project(cuda={"version": "12.6", "libraries": "nccl", "arch": "80"},
+                  build="nvcc -o /out/a a.cu -lnccl", test={"run": "/out/a", "clean": "yes"},
+                  files={"a.cu": calls({"nccl.h": "int version; return ncclGetVersion(&version)"})})
+    assert "runs on    RHEL 7" in app.run()
+
+
+def test_the_small_components_link_and_run(project):
+    app = project(
+        cuda={"version": "12.6", "libraries": "nvfatbin, opencl, cufile, cuxxfilt, nvprune"},
+        files={"a.cu": calls({
+            "nvFatbin.h": "unsigned a, b; nvFatbinVersion(&a, &b)", "cufile.h": "cuFileDriverOpen()",
+            "CL/cl.h": "clGetPlatformIDs(0, 0, &a)", "nv_decode.h": '__cu_demangle("", 0, 0, 0)',
+            "nvPTXCompiler.h": "nvPTXCompilerGetVersion(&a, &b)"})},
+        build="""nvcc -o /out/a a.cu -lnvfatbin -lcufile -lOpenCL -lcufilt -lnvptxcompiler_static
+                 nvprune --version; cu++filt _Z6kernelPi""")
+    app.run()
+    assert "kernel(int *)" in app.log
+
+
+@pytest.mark.parametrize("libraries, packages", [("nvfatbin-static", ""),
+                                                 ("nvfatbin", "libnvfatbin-static")])
+def test_a_static_library_from_conda_forge_links(project, libraries, packages):
+    app = project(cuda={"version": "12.4", "libraries": libraries}, host={"packages": packages},
+                  files={"a.cu": calls({"nvFatbin.h": "unsigned a, b; return nvFatbinVersion(&a, &b)"})},
+                  build="nvcc -o /out/a a.cu -lnvfatbin_static", test="/out/a")
+    app.run()
+    assert "nvfatbin" not in output_of("readelf", "-d", app.out / "a")
 
 
 def test_clang_is_nvccs_host_compiler(project):

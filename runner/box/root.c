@@ -55,7 +55,9 @@ static const char *picked_name(const struct farm *farm, const char *dir, const c
 	auto_free char *path = path_join(dir, name);
 	bool unversioned = farm->layer == LAYER_PACKAGES && text_ends_with(name, ".so") &&
 			   lstat(path, &st) == 0 && S_ISREG(st.st_mode);
-	return unversioned || fnmatch("lib*.so.[0-9]*", name, 0) == 0 ? name : NULL;
+	/* NVSHMEM opens plug-ins whose names do not start with "lib". */
+	const char *versioned = farm->layer == LAYER_CUDA ? "*.so.[0-9]*" : "lib*.so.[0-9]*";
+	return unversioned || fnmatch(versioned, name, 0) == 0 ? name : NULL;
 }
 
 static bool is_planted(const struct box *box, const struct farm *farm)

@@ -7,7 +7,7 @@
 struct provider {
 	const struct ini_section *section;
 	char *name;
-	char *folder; /* In site-packages. */
+	struct strvec folders; /* In site-packages. */
 };
 
 struct providers {

@@ -4,13 +4,13 @@
 #include "build/providers.h"
 #include "util/file.h"
 
-static void leave_out(json_t *left_out, const struct ini_section *section, const char *folder)
+static void leave_out(json_t *left_out, const struct ini_section *section,
+		      const struct strvec *folders)
 {
 	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
 	profile_list(&globs, section, "libraries");
 	strvec_each (glob, &globs)
-		json_object_set_new(left_out, glob,
-				    folder ? json_pack("[s]", folder) : json_array());
+		json_object_set_new(left_out, glob, json_texts(folders));
 }
 
 char *repair_platform(const struct cell *cell)
@@ -24,8 +24,8 @@ static json_t *list_left_out(const struct cell *cell)
 	auto_clear(providers) struct providers providers = {0};
 	providers_list(&providers, cell);
 	array_each (provider, &providers)
-		leave_out(left_out, provider->section, provider->folder);
-	leave_out(left_out, profile("gpus", "driver"), NULL);
+		leave_out(left_out, provider->section, &provider->folders);
+	leave_out(left_out, profile("gpus", "driver"), &(struct strvec)STRVEC_INIT);
 	return left_out;
 }
 

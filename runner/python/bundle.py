@@ -28,7 +28,7 @@ def find_libraries(globs: list[str], folders: list[Path]) -> dict[str, Path]:
     """SONAME -> file, from the first folder that has it."""
     found: dict[str, Path] = {}
     for folder in folders:
-        for path in sorted(folder.glob("lib*.so*")):
+        for path in sorted(folder.glob("*.so*")):
             if matches(path.name, globs) and path.is_file():
                 found.setdefault(soname_of(path), path.resolve())
     return found

@@ -1,4 +1,6 @@
 """What a wheel takes in: from where, with which licence, and with what it opens at run time."""
+import pytest
+
 from harness.extensions import ASK, NVRTC, OPENER, TOOLKIT, extension, shared_library, unpacked
 
 
@@ -21,6 +23,24 @@ def test_parts_and_other_libraries_that_a_bundled_one_opens_go_with_it(project, 
         "libcufft.so.11", "libnvJitLink.so.12", "libnvrtc-builtins.so.12.6", "libnvrtc.so.12"]
     licences = wheel.glob("*.dist-info/licenses/bundled/*/LICENSE")
     assert sorted(path.read_text() for path in licences) == ["cuda_nvrtc", "libcufft", "libnvjitlink"]
+
+
+@pytest.mark.parametrize("name, soname, bundle, folder", [
+    ("nvfatbin", "libnvfatbin.so.12", "", "nvidia/nvfatbin/lib"), ("cufile", "libcufile.so.0", "cufile", None),
+    ("nvfatbin", "libnvvm.so.4", "", None)])
+def test_nvidias_libraries_are_left_to_its_wheels_or_copied_unchanged(project, site, tmp, name, soname, bundle, folder):
+    library = shared_library(tmp, soname, "int answer(void) { return 7; }")
+    site.add_mock_toolkit()
+    site.add_component("12.6.3", f"lib{name}", "12.6.85", {f"lib/{soname}": library})
+    app = project(build=None, nvidia=site, cuda={**NVRTC, "libraries": name}, wheel={"bundle": bundle},
+                  files=extension(f'libraries=[":{soname}"], {TOOLKIT}', "int answer(void);",
+                                  "return PyLong_FromLong(answer());"))
+    said = app.run()
+    wheel = unpacked(app, tmp)
+    assert {path.name: path.read_bytes() for path in wheel.glob("own.libs/*")} == ({} if folder else {soname: library})
+    if folder:
+        [module] = wheel.rglob("*.so")
+        assert f"nvidia-{name}-cu12" in said and f"$ORIGIN/../{folder}".encode() in module.read_bytes()
 
 
 def test_pythons_own_openssl_is_bundled_only_when_named_and_then_with_its_licence(project, tmp):

@@ -126,9 +126,13 @@ static bool slurm_is_stopping_us(void)
 	const char *array = getenv("SLURM_ARRAY_JOB_ID"), *index = getenv("SLURM_ARRAY_TASK_ID");
 	auto_free char *program = path_find_program("scontrol");
 	auto_clear(process) struct process scontrol = PROCESS_INIT;
-	if (program && array && index) {
+	if (program && getenv("SLURM_JOB_ID")) {
 		strvec_pushl(&scontrol.argv, program, "show", "job", NULL);
-		strvec_pushf(&scontrol.argv, "%s_%s", array, index);
+		/* One task of an array has the id that also stands for all of them. */
+		if (array && index)
+			strvec_pushf(&scontrol.argv, "%s_%s", array, index);
+		else
+			strvec_push(&scontrol.argv, getenv("SLURM_JOB_ID"));
 		process_run(&scontrol, &ignored);
 	}
 	return interrupt_check(&ignored) < 0 || strstr(scontrol.out.data, " JobState=COMPLETING ");

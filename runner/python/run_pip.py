@@ -176,6 +176,8 @@ class RecipesIndex:
         return files_of(project, links_on(page))
 
     def files(self, project: str) -> list[Any]:
+        if self.is_local and not os.path.exists(urllib.parse.unquote(self.url.path)):
+            raise Unreadable("there is no such file or folder")
         found = [] if self.is_page else self.on_project_page(project)
         if found:
             return found

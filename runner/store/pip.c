@@ -283,7 +283,18 @@ json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 	strvec_pushl(&process.argv, "--dry-run", "--report", path,
 		     pip->cell->packages.count ? NULL : "--ignore-installed", NULL);
 	auto_json json_t *report = run(&process, pip, err) < 0 ? NULL : json_read(path, err);
-	return report ? json_incref(json_ensure(report, "install", json_array)) : NULL;
+	if (!report)
+		return NULL;
+	/* A mistyped address answers 404 to everything, and so may a sound index. */
+	if (pip->cell->pip_index && !strstr(process.out.data, ONLY_THERE)) {
+		auto_free char *list = strvec_join(requirements, ", ");
+		auto_free char *scrubbed = url_scrubbed(list);
+		console_line(
+			"  note       nothing for %s is from 'pip_index'; if that is wrong, check "
+			"its address",
+			scrubbed);
+	}
+	return json_incref(json_ensure(report, "install", json_array));
 }
 
 static char *download(const struct pip *pip, const struct wanted *wanted, struct error *err)

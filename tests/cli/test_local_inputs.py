@@ -17,6 +17,7 @@ def put_wheel(tmp, folder, value):
 
 
 def flat_project(project, tmp):
+    (tmp / "my wheels").mkdir(exist_ok=True)
     app = project(host={"pip": "cudabox-test-flat", "pip_index": "../my wheels"},
                   build="python -m flat >/out/said")
     app.env["PIP_INDEX_URL"] = (tmp / "other").as_uri()

@@ -185,6 +185,9 @@ def test_an_index_that_fails_is_not_taken_for_one_that_lacks_the_project(rivals,
 def test_a_pin_from_the_usual_index_stays_valid(rivals, tmp):
     (tmp / "own").rename(tmp / "later")
     app = rivals(tmp / "own")
+    assert "there is no such file or folder" in app.cudabox("lock", status=3).stderr
+    (tmp / "own").mkdir()
+    assert "nothing for cudabox-test-a is from 'pip_index'" in app.cudabox("lock").stderr
     assert locked_versions(app) == {"cudabox-test-a": "2"}
     add_wheel(tmp / "later", "cudabox-test-a", "2+own", {"a.py": "print('own')"}).rename(tmp / "own")
     assert run_without_stored_wheels(app) == "usual\n"

@@ -68,9 +68,13 @@ static char *write_script(struct batch *batch, enum phase phase, const char *nam
 	const struct settings *settings = batch->schedule->store->settings;
 	const char *written = phase == PHASE_BUILD ? settings->slurm_build : settings->slurm_test;
 	auto_clear(strbuf) struct strbuf options = STRBUF_INIT;
-	strbuf_adds(&options, written ? written : "");
+	strbuf_addf(&options, " %s ", written ? written : "");
 	strbuf_replace(&options, "\n", " ");
-	auto_free char *text = xasprintf("#!/bin/sh\n#SBATCH --job-name=cudabox-%s %s\n%s\n", name,
+	strbuf_replace(&options, "\t", " ");
+	/* We do the waiting. sbatch would wait for ever for a job that is held. */
+	strbuf_replace(&options, " --wait ", " ");
+	strbuf_replace(&options, " -W ", " ");
+	auto_free char *text = xasprintf("#!/bin/sh\n#SBATCH --job-name=cudabox-%s%s\n%s\n", name,
 					 options.data, command);
 	auto_free char *path = xasprintf("%s/job-%u.sh", batch->dir, batch->scripts++);
 	return file_replace(path, text, strlen(text), err) < 0 ? NULL : take_ptr(&path);

@@ -188,7 +188,8 @@ int slurm_submit(const struct slurm_submission *submission, struct slurm_job *jo
 	if (job->id)
 		return 0;
 	if (accepted) {
-		auto_free char *printed = text_trimmed(sbatch.out.data, sbatch.out.len);
+		auto_free char *both = xasprintf("%s%s", sbatch.out.data, sbatch.errors.data);
+		auto_free char *printed = text_trimmed(both, strlen(both));
 		return fail(err, "sbatch named no job, and the queue shows none. It printed: %s",
 			    *printed ? printed : "nothing");
 	}

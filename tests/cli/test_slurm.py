@@ -97,6 +97,16 @@ def test_options_that_sbatch_refuses_leave_no_job(on_cluster, cluster, tmp):
     assert cluster.call("squeue", "-h") == ""
 
 
+def test_a_wrapper_that_loses_sbatchs_status_does_not_hide_its_complaint(on_cluster, cluster, tmp):
+    write_files(tmp, {"config/cudabox/config.ini": "[slurm]\nbuild = --partition=absent\n"})
+    assert "nvalid partition" in on_cluster().run(*ON, status=3, env={"PATH": cluster.wrap(sbatch='$real "$@" | cat')})
+
+
+def test_sbatch_is_not_left_to_wait(on_cluster, tmp):
+    write_files(tmp, {"config/cudabox/config.ini": "[slurm]\nbuild = -W\ntest = --time=5 --wait\n"})
+    assert "passed" in on_cluster(test="true").run(*ON)
+
+
 def test_an_edited_test_runs_on_the_tree_of_an_earlier_job(on_cluster):
     app = on_cluster(build="cat /proc/sys/kernel/random/uuid | tee made >/out/id", test="false")
     app.run(*ON, status=1)

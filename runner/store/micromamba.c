@@ -200,15 +200,26 @@ json_t *micromamba_solve(struct process *process, const struct store *store, str
 	wait_for_turn(lock_fd);
 	take_over_old_index(store->settings, kept);
 	rename(kept, ours);
-	if (is_first_solve(store))
+	bool is_first = is_first_solve(store);
+	if (is_first)
 		shards_renew(ours);
 	strvec_set(&process->env, "CONDA_PKGS_DIRS", ours);
 	strvec_set(&process->env, "XDG_CACHE_HOME", ours);
 	json_t *answer = micromamba_run(process, err);
-	/* After Ctrl-C or on a full disk, it may have left half an index. Half a shard is harmless.
-	 */
 	struct error ignored = ERROR_INIT;
 	auto_free char *indexes = path_join(ours, "cache");
+	/* With an old index at hand, it goes on without what it cannot reach. With none, it says
+	 * so. */
+	if (is_first && strstr(process->out.data, "Failed to fetch shard index") &&
+	    tree_remove(indexes, &ignored) == 0) {
+		json_decref(answer);
+		strbuf_truncate(&process->out, 0);
+		strbuf_truncate(&process->errors, 0);
+		*err = (struct error)ERROR_INIT;
+		answer = micromamba_run(process, err);
+	}
+	/* After Ctrl-C or on a full disk, it may have left half an index. Half a shard is harmless.
+	 */
 	bool was_cut_short = !answer && err->errnum != ENOENT && err->errnum != EHOSTUNREACH;
 	if ((was_cut_short && tree_remove(indexes, &ignored) < 0) || rename(ours, kept) < 0)
 		tree_remove(ours, &ignored);

@@ -117,6 +117,14 @@ def test_a_shard_that_is_not_to_be_had_changes_no_pin(fresh, channel, fault):
     assert channel.take_names() == ["common", "data"]
 
 
+def test_a_channel_that_refuses_is_not_taken_for_one_that_lacks_packages(fresh, channel):
+    """Once a shard has failed, micromamba has the whole index of one folder, and none of the other."""
+    channel.misbehave(channel.shard_of("common"), *[404] * 100)
+    locked(fresh("a"))
+    channel.misbehave("*", *[401] * 1000)
+    assert "does not exist" not in fresh("b").cudabox("lock", status=3).stderr
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "Ctrl-C"])
 def test_a_run_that_is_ended_amid_the_shards_harms_no_other(fresh, channel, tmp, how):
     asked, ended = threading.Event(), threading.Event()

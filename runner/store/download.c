@@ -174,9 +174,9 @@ static int check_contents(struct transfer *transfer, struct error *err)
 
 enum verdict { WHOLE, AGAIN, AFRESH, HOPELESS };
 
-static enum verdict judge_status(long status, struct error *err)
+static enum verdict judge_status(const char *who, long status, struct error *err)
 {
-	fail(err, "the server answered %ld", status);
+	fail(err, "the %s answered %ld", who, status);
 	err->errnum = status == 404 || status == 410 ? ENOENT : EHOSTUNREACH;
 	return status >= 500 || status == 408 || status == 429 ? AGAIN : HOPELESS;
 }
@@ -209,8 +209,16 @@ static enum verdict judge(struct transfer *transfer, CURLcode code, struct error
 	}
 	if (code == CURLE_OK)
 		return check_contents(transfer, err) == 0 ? WHOLE : AFRESH;
+	long tunnel_status = 0;
+	curl_easy_getinfo(transfer->handle, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+	if (!status && tunnel_status >= 400) {
+		enum verdict verdict = judge_status("proxy", tunnel_status, err);
+		/* Its 404 says nothing of the file. */
+		err->errnum = EHOSTUNREACH;
+		return verdict;
+	}
 	if (code == CURLE_HTTP_RETURNED_ERROR)
-		return judge_status(status, err);
+		return judge_status(status == 407 ? "proxy" : "server", status, err);
 
 	const char *complaint =
 		*transfer->curl_message ? transfer->curl_message : curl_easy_strerror(code);

@@ -7,6 +7,7 @@ import pytest
 
 from harness.archives import conda, sha256, tar
 from harness.project import commit, write_files
+from harness.tls import Proxy
 
 # A program that misread this login would take 127.0.0.1:1 for the host, and so look up no name.
 LOGIN = "127.0.0.1:1/Zq7Xy9"
@@ -73,3 +74,10 @@ def test_a_proxy_gets_its_password_as_it_was_typed(project, serve, tmp, scheme):
     said = app.cudabox("lock", env={"http_proxy": address, "no_proxy": None, "NO_PROXY": None})
     assert [headers["Proxy-Authorization"] for headers in proxy.asked("*a.tar")] == [BASIC]
     assert "Zq7" not in said.stderr
+
+
+def test_a_proxy_that_refuses_is_named(project, tmp):
+    app = project(extra="[fetch a]\nsource = https://127.0.0.2:1/a.tar\n")
+    with Proxy() as proxy:
+        said = app.cudabox("lock", status=3, env={"https_proxy": proxy, "no_proxy": None, "NO_PROXY": None})
+    assert "the proxy answered 403" in said.stderr

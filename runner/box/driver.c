@@ -129,6 +129,22 @@ static int show_by_links(struct sandbox_plan *plan, const char *dir, const struc
 	return 0;
 }
 
+/* A host's cache has libcuda.so.1, and not libcuda.so.550.54.14, which Python would else prefer. */
+static bool belongs_in_cache(const struct strvec *files, const char *name)
+{
+	if (!text_after(name, "lib"))
+		return false;
+	if (!*gpu_version_in_name(name))
+		return true;
+	auto_free char *stem = xstrndup(name, strlen(name) - strlen(gpu_version_in_name(name)));
+	strvec_each (file, files) {
+		auto_free char *other = xstrndup(file, strcspn(file, "="));
+		if (text_after(other, stem) && !*gpu_version_in_name(other))
+			return false;
+	}
+	return true;
+}
+
 static int show_by_mounts(struct sandbox_plan *plan, const char *work, const struct strvec *files,
 			  struct error *err)
 {
@@ -137,7 +153,7 @@ static int show_by_mounts(struct sandbox_plan *plan, const char *work, const str
 		auto_free char *name = xstrndup(file, strcspn(file, "="));
 		auto_free char *target = path_join(BOX_DRIVER, name);
 		sandbox_add(plan, MOUNT_READ_ONLY, strvec_get(files, name), target);
-		if (text_after(name, "lib"))
+		if (belongs_in_cache(files, name))
 			strvec_push(&libraries, name);
 	}
 

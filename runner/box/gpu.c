@@ -76,6 +76,9 @@ static int probe_main(void *unused, struct error *err)
 	strvec_each (path, &paths) {
 		struct driver driver;
 		int status = load(&driver, path) ? driver.start(0) : ERROR_STUB;
+		int cards = 0;
+		if (status == 0 && driver.count(&cards) == 0 && !cards)
+			status = ERROR_NO_DEVICE;
 		if (status == ERROR_STUB) {
 			fail(err, "%s is a stub, not the driver", path);
 		} else if (status == ERROR_NO_DEVICE) {

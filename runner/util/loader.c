@@ -10,6 +10,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
+#define SEPARATORS ":;"
 #define USUAL_FOLDERS "/usr/lib64:/lib64:/usr/lib/x86_64-linux-gnu:/usr/lib"
 
 bool loader_takes(const char *path)
@@ -36,10 +37,10 @@ void loader_list_folders(struct strvec *folders)
 	auto_clear(strvec) struct strvec cached = STRVEC_INIT;
 	auto_clear(strvec) struct strvec all = STRVEC_INIT;
 	list_cached(&cached);
-	strvec_split(&all, getenv("LD_LIBRARY_PATH"), ":");
+	strvec_split(&all, getenv("LD_LIBRARY_PATH"), SEPARATORS);
 	strvec_each (path, &cached)
 		strvec_push_owned(&all, path_dir(path));
-	strvec_split(&all, USUAL_FOLDERS, ":");
+	strvec_split(&all, USUAL_FOLDERS, SEPARATORS);
 	strvec_each (folder, &all)
 		strvec_push_new(folders, folder);
 }
@@ -47,7 +48,7 @@ void loader_list_folders(struct strvec *folders)
 static void add_from(struct strvec *paths, const char *folders, const char *name)
 {
 	auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
-	strvec_split(&dirs, folders, ":");
+	strvec_split(&dirs, folders, SEPARATORS);
 	strvec_each (dir, &dirs) {
 		auto_free char *path = path_join(dir, name);
 		if (loader_takes(path))

@@ -53,6 +53,7 @@ def test_the_driver_loads_whatever_a_test_does_to_the_search_path(app, tmp, glib
                clean, host={"glibc": glibc})
     made.run(env=mock_driver(tmp / "driver"))
     assert "libcuda.so.1 (libc6,x86-64) => /opt/cudabox/driver/libcuda.so.1\n" in made.log
+    assert "libcuda.so.550" not in made.log
 
 
 def test_so_it_does_in_a_build_and_a_shell_but_only_when_asked_for(app, tmp):
@@ -92,6 +93,18 @@ def test_a_forward_compatible_libcuda_comes_with_the_rest_of_the_older_driver(ap
         test libnvidia-ml.so.1 -ef libnvidia-ml.so.535.54.03""")
     made.run("--isolation", isolation, env=search_path(stubs, compat, stale, system))
     assert made.record["gpu"]["cuda"] == "13.0"
+
+
+def test_a_library_whose_soname_is_the_drivers_version_is_found_too(app, tmp):
+    name = "libnvidia-gpucomp.so.550.54.14"
+    mock_library(tmp / "driver", name, name)
+    (tmp / "driver/libnvidia-gpucomp.so").symlink_to(name)
+    mock_driver(tmp / "driver")
+    app(f"env -i /out/loads {name}").run(env={"LD_LIBRARY_PATH": f"/absent;{tmp}/driver"})
+
+
+def test_a_driver_that_counts_no_card_says_so(app, tmp):
+    assert "the driver sees no GPU" in app("true").run(status=1, env=mock_driver(tmp / "driver", flags=["-DCARDS=0"]))
 
 
 def test_optix_finds_its_weights(app, tmp):

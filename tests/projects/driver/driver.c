@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef CARDS
+#define CARDS 1
+#endif
+
 int cuInit(unsigned flags)
 {
 	static const char *const parts[] = {OPENS NULL};
@@ -22,7 +26,7 @@ int cuDriverGetVersion(int *version)
 
 int cuDeviceGetCount(int *count)
 {
-	*count = 1;
+	*count = CARDS;
 	return 0;
 }
 

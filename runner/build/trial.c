@@ -6,6 +6,7 @@
 #include "build/wheel.h"
 #include "inspect/audit.h"
 #include "inspect/gpu_fit.h"
+#include "inspect/reach.h"
 #include "record/manifest.h"
 #include "util/console.h"
 #include "util/embedded.h"
@@ -33,12 +34,40 @@ static struct bundle bundled_in(const struct cell *cell, const json_t *manifest)
 	return bundle;
 }
 
-struct box trial_clean_box(const struct box *box, const json_t *manifest)
+/*
+ * Whether a library of the toolkit, which stands in for NVIDIA's wheel of it, needs a libstdc++
+ * from after the glibc's day. That says nothing about the wheel, which the audit has held to its
+ * tag.
+ */
+static bool stand_in_needs_new_cxx(const struct cell *cell, const json_t *manifest,
+				   const struct bundle *bundled)
 {
-	const struct bundle bundled = bundled_in(box->cell, manifest);
+	static const char *const cxx_versions[] = {"GLIBCXX", "CXXABI"};
+	const char *name;
+	json_t *facts;
+	json_object_foreach (json_object_get(manifest, "loads"), name, facts) {
+		const struct ini_section *group = bundle_nvidia_group(name);
+		if (!cell->wheel.dir || !profile_value(group, "wheel") ||
+		    bundle_has(bundled, group))
+			continue;
+		for (size_t i = 0; i < COUNT(cxx_versions); i++)
+			if (version_compare(reach_version(facts, cxx_versions[i]),
+					    profile_value(profile("glibc", cell->glibc),
+							  cxx_versions[i])) > 0)
+				return true;
+	}
+	return false;
+}
+
+struct box trial_clean_box(const struct box *built_in, const json_t *manifest)
+{
+	struct box box = *built_in;
+	const struct bundle bundled = bundled_in(box.cell, manifest);
+	if (stand_in_needs_new_cxx(box.cell, manifest, &bundled))
+		box.cxx_runtime = CXX_FULL;
 	/* A library that the recipe names may be loaded by hand, which no audit can see. */
-	return box_made_clean(box, box->cxx_runtime == CXX_FULL || needs_any(manifest, "compiler"),
-			      box->cell->libraries.count || needs_any(manifest, "cuda"), &bundled);
+	return box_made_clean(&box, box.cxx_runtime == CXX_FULL || needs_any(manifest, "compiler"),
+			      box.cell->libraries.count || needs_any(manifest, "cuda"), &bundled);
 }
 
 /* Gives the call a new work folder within the attempt's, and prepares its box. */
@@ -102,10 +131,11 @@ int trial_import(struct journal *journal, const json_t *manifest, struct error *
 
 	/* The toolkit's libraries stand in only where no wheel would bring them. */
 	struct box manylinux = *attempt->box;
-	manylinux.cxx_runtime = CXX_BASELINE;
 	const struct bundle bundled = bundled_in(manylinux.cell, manifest);
-	const struct box clean = box_made_clean(
-		&manylinux, false, undeclared.count > strvec_has(&undeclared, "torch"), &bundled);
+	bool with_cuda = undeclared.count > strvec_has(&undeclared, "torch");
+	bool with_new_cxx = with_cuda && stand_in_needs_new_cxx(manylinux.cell, manifest, &bundled);
+	manylinux.cxx_runtime = with_new_cxx ? CXX_FULL : CXX_BASELINE;
+	const struct box clean = box_made_clean(&manylinux, with_new_cxx, with_cuda, &bundled);
 	auto_free char *out = link_outputs(attempt, err);
 	auto_free char *modules = strvec_join(&attempt->box->cell->wheel.imports, " ");
 	auto_free char *script = install_command(manifest, modules);

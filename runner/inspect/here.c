@@ -39,16 +39,42 @@ static char *objection_to(const struct family *family, const json_t *facts, cons
 			 reach_version(facts, family->name), name, cure);
 }
 
+static bool is_needed_by_output(const json_t *audit, const char *library)
+{
+	const char *path;
+	json_t *facts;
+	json_object_foreach ((json_t *)audit, path, facts) {
+		auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+		json_get_texts(json_object_get(facts, "needs"), &needs);
+		if (strvec_has(&needs, library))
+			return true;
+	}
+	return false;
+}
+
+/* A copy among the outputs serves a prebuilt library only once one of them has loaded it. */
+static char *prebuilt_cure(const json_t *audit, const struct cell *cell, const char *runtime)
+{
+	struct strbuf cure = STRBUF_INIT;
+	strbuf_adds(&cure, "that comes prebuilt, so choose an older release of its package");
+	if (cell->wheel.dir)
+		return strbuf_take(&cure);
+	bool has_copy = audit_includes(audit, runtime);
+	if (!has_copy)
+		strbuf_addf(&cure, ", or add\n'cp -L /usr/lib64/%s /out' to the build", runtime);
+	if (!is_needed_by_output(audit, runtime))
+		strbuf_addf(&cure,
+			    ", %s link with\n'-Xlinker --no-as-needed -Xlinker /usr/lib64/%s', so "
+			    "that the copy in /out is loaded",
+			    has_copy ? "or" : "and", runtime);
+	return strbuf_take(&cure);
+}
+
 /* No setting of the compiler changes what a prebuilt library needs, so those are blamed first. */
 static char *runtime_objection(const json_t *audit, const json_t *loads, const struct box *box,
 			       const struct family *family)
 {
-	auto_free char *for_prebuilt =
-		box->cell->wheel.dir
-			? xstrdup("that comes prebuilt, so choose an older release of its package")
-			: xasprintf("that comes prebuilt, so choose an older release of its "
-				    "package, or add\n'cp -L /usr/lib64/%s /out' to the build",
-				    family->library);
+	auto_free char *for_prebuilt = prebuilt_cure(audit, box->cell, family->library);
 	auto_clear(strvec) struct strvec loaded = STRVEC_INIT;
 	list_unserved(loads, family, &loaded);
 	if (loaded.count) {
@@ -75,8 +101,20 @@ static char *runtime_objection(const json_t *audit, const json_t *loads, const s
 				    : "'cxx_runtime = baseline' or an older compiler avoids that");
 }
 
-char *here_objection(const json_t *audit, const json_t *loads, const struct box *box)
+/* A wheel's users get NVIDIA's own wheels in place of the toolkit's libraries. */
+static json_t *without_stand_ins(const json_t *loads, const struct cell *cell)
 {
+	json_t *rest = json_object(), *facts;
+	const char *name;
+	json_object_foreach ((json_t *)loads, name, facts)
+		if (!cell->wheel.dir || !profile_value(bundle_nvidia_group(name), "wheel"))
+			json_object_set(rest, name, facts);
+	return rest;
+}
+
+char *here_objection(const json_t *audit, const json_t *all_loads, const struct box *box)
+{
+	auto_json json_t *loads = without_stand_ins(all_loads, box->cell);
 	auto_json json_t *total = audit_total(audit, loads);
 	if (version_compare(reach_version(total, "GLIBC"), gnu_get_libc_version()) > 0)
 		return xasprintf("they need glibc %s, and it has %s; lower 'glibc' in [host]",

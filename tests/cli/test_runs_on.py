@@ -276,6 +276,27 @@ def test_ptx_that_is_cut_short_is_damaged(project):
         assert "it is cut short" in app.cudabox("audit", name, status=1).stderr
 
 
+def test_a_program_with_a_static_runtime_is_told_how_to_load_the_copy(project, site, tmp):
+    maker = project("maker", files={"new.cpp": NEW_CXX}, host={"cxx_runtime": "full"},
+                    build="g++ -shared -fPIC -Wl,-soname,libdeep.so.1 -o /out/libdeep.so.1 new.cpp")
+    maker.shell("mkdir old; cp -L /opt/cudabox/baseline/lib/libstdc++.so.6 old")
+    old_host = {"LD_LIBRARY_PATH": f"{shutil.move(maker.dir / 'old', tmp)}:{maker.dir / 'deep'}"}
+    maker.run()
+    shutil.copytree(maker.out, maker.dir / "deep")
+    app = project(cuda={"version": "12.6", "arch": "none", "libraries": "curand"}, host={"cxx_runtime": "static"},
+                  nvidia=toolkit_with(site, {"lib/libdeep.so.1": (maker.out / "libdeep.so.1").read_bytes()}),
+                  files={"a.c": "void deep(); int main() { deep(); }"},
+                  build="gcc -o /out/a a.c $CUDA_HOME/lib64/libdeep.so.1 $FLAGS; true")
+    app.shell("true")
+    copy, flags = re.findall(r"'(cp .*|-Xlinker .*)'", app.run(env=old_host))
+    app.edit("true", copy)
+    said = app.run(env=old_host)
+    assert copy not in said and flags in said
+    app.edit("$FLAGS", flags)
+    assert "cannot run on this host" not in app.run(env=old_host)
+    subprocess.run(app.out / "a", env=old_host, check=True)
+
+
 def test_a_need_of_a_prebuilt_library_gets_a_cure_that_works(project, serve, tmp):
     maker = project("maker", files={"new.cpp": NEW_CXX}, host={"cxx_runtime": "full"},
                     build="g++ -shared -fPIC -Wl,-soname,libdeep.so -o /out/libdeep.so new.cpp")

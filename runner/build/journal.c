@@ -8,6 +8,7 @@
 #include "build/leaks.h"
 #include "inspect/diagnose.h"
 #include "inspect/log.h"
+#include "recipe/sections.h"
 #include "record/manifest.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -43,6 +44,8 @@ int journal_open(struct journal *journal, const struct attempt *attempt, struct 
 
 int journal_close(struct journal *journal, int outcome, struct error *err)
 {
+	if (outcome < 0)
+		sections_name_in_error(err, journal->attempt->box->cell);
 	if (outcome < 0 &&
 	    (err->status != EXIT_FAILED ||
 	     (!journal->log.step_failed && buildlog_refuse(&journal->log, err->message, err) < 0)))
@@ -65,8 +68,9 @@ void journal_note(struct journal *journal, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	auto_free char *note = xvasprintf(format, args);
+	auto_free char *text = xvasprintf(format, args);
 	va_end(args);
+	auto_free char *note = sections_named(text, journal->attempt->box->cell);
 	json_add_new_text(json_ensure(journal->run, "notes", json_array), note);
 	console_labelled("note", note);
 }
@@ -96,9 +100,12 @@ static int explain_failure(struct journal *journal, const struct step_call *call
 		fail_check(err, "%s: ended with status %d, and printed nothing",
 			   step_names[call->step], result->status);
 
+	auto_free char *toolkit_dir =
+		box_has(call->box, LAYER_CUDA) ? box_layer_dir(call->box, LAYER_CUDA) : NULL;
 	const struct circumstances circumstances = {
 		.cell = call->box->cell,
 		.toolkit = call->box->pins.of[LAYER_CUDA],
+		.toolkit_dir = toolkit_dir,
 		.step = call->step,
 		.work = call->visit.work,
 		.jobs = call->visit.jobs,

@@ -6,6 +6,7 @@
 #include "build/errand.h"
 #include "build/ready.h"
 #include "build/survey.h"
+#include "recipe/sections.h"
 
 static int prefetch(const struct cell *cell, const struct lock *lock, struct store *store,
 		    struct pinset *set, struct error *err)
@@ -58,8 +59,10 @@ static int survey(const struct lock *lock, struct store *store, const struct loc
 		must_ask[i] = result > 0;
 		if (result < 0 && (err->errnum == EINTR || err->errnum == ESTALE))
 			return -1;
-		if (result < 0)
+		if (result < 0) {
+			sections_name_in_error(err, cell);
 			failures[i] = *err;
+		}
 	}
 	return 0;
 }

@@ -16,6 +16,8 @@ static bool has_library(const struct circumstances *circumstances, const char *n
 {
 	const struct cell *cell = circumstances->cell;
 	const struct pinset *set = circumstances->toolkit;
+	if (cell->installed && circumstances->toolkit_dir)
+		return true;
 	bool is_pinned = set && !cell->installed;
 	if (is_pinned && fit_pins_bring(&set->pins, &cell->toolkit, name))
 		return true;

@@ -6,6 +6,7 @@
 
 #include "inspect/advice.h"
 #include "inspect/said.h"
+#include "lock/contents.h"
 #include "util/strbuf.h"
 
 enum { MATCHES_MAX = 50 };
@@ -120,11 +121,30 @@ const char *diagnose_provider(const char *list, const char *name)
 	return NULL;
 }
 
+static char *advise_installing(const char *name, const char *library,
+			       const struct circumstances *circumstances)
+{
+	const struct cell *cell = circumstances->cell;
+	if (!cell->installed || !circumstances->toolkit_dir ||
+	    !toolkit_has_library(&cell->toolkit, library) ||
+	    !contents_lack(circumstances->toolkit_dir, library))
+		return NULL;
+	return xasprintf(
+		"The box lacks %s: the toolkit in %s has no %s. Install it there.\n"
+		"Or have the toolkit downloaded: drop 'from' in [cuda], set 'version = %s' "
+		"in [cuda],\nand have %s among the 'libraries' in [cuda].",
+		name, cell->installed, library, cell->toolkit.minor.text, library);
+}
+
 static char *advise_adding(const char *list, const struct strvec *missing,
 			   const struct circumstances *circumstances)
 {
 	strvec_each (name, missing) {
 		const char *item = diagnose_provider(list, name);
+		bool is_library = item && same(list, "libraries");
+		char *advice = is_library ? advise_installing(name, item, circumstances) : NULL;
+		if (advice)
+			return advice;
 		auto_free char *line = item ? advice_add(list, item, circumstances) : NULL;
 		if (line)
 			return xasprintf("The box lacks %s. Add %s to the recipe:\n%s", name, item,

@@ -6,6 +6,7 @@
 struct circumstances {
 	const struct cell *cell;
 	const struct pinset *toolkit; /* The cell's pins of CUDA, or NULL. */
+	const char *toolkit_dir;      /* Their layer; NULL if the step's box has none. */
 	enum step step;
 	const char *work; /* The folder that holds the build tree. */
 	int jobs;

@@ -118,14 +118,48 @@ static bool take_second_choice(struct solving *solving, const char *explanation)
 	return false;
 }
 
+/* Adds a constraint for each package that is of another minor, and was not pinned so before. */
+static void hold_to_minor(struct question *question, const struct request *request,
+			  const json_t *packages)
+{
+	const char *minor = request->cell->toolkit.minor.text;
+	for (size_t i = 0; i < json_array_size(packages); i++) {
+		const char *name = json_get_text(json_array_get(packages, i), "name");
+		const char *version = json_get_text(json_array_get(packages, i), "version");
+		const struct pin *old =
+			request->previous ? pins_find(&request->previous->pins, name) : NULL;
+		if (version_in(version, minor) || (old && same(old->version, version)))
+			continue;
+		array_each (library, profile_file("libraries"))
+			if (profile_matches(library, "conda_of_minor", name))
+				strvec_pushf(&question->constraints, "%s=%s", name, minor);
+	}
+}
+
+/* The answer with the minor's own packages, if there is one that gives up nothing for them. */
+static json_t *prefer_own_minor(const struct request *request, struct question *question,
+				json_t *packages, struct error *err)
+{
+	size_t before = question->constraints.count;
+	hold_to_minor(question, request, packages);
+	if (question->constraints.count == before)
+		return json_incref(packages);
+	strvec_extend(&question->specs, &question->optional);
+	strvec_clear(&question->optional);
+	json_t *own = solver_solve(request, question, err);
+	return own || err->errnum != ENOENT ? own : json_incref(packages);
+}
+
 static json_t *solve(struct solving *solving, enum fit tolerated, struct error *err)
 {
 	for (;;) {
 		auto_clear(question) struct question question = {0};
 		make_question(&question, solving, tolerated);
-		json_t *packages = solver_solve(solving->request, &question, err);
-		if (packages || err->errnum != ENOENT || !take_second_choice(solving, err->message))
-			return packages;
+		auto_json json_t *packages = solver_solve(solving->request, &question, err);
+		if (packages)
+			return prefer_own_minor(solving->request, &question, packages, err);
+		if (err->errnum != ENOENT || !take_second_choice(solving, err->message))
+			return NULL;
 	}
 }
 
@@ -183,6 +217,79 @@ static int check_offered(const struct solving *solving, struct error *err)
 	return 0;
 }
 
+/* The last round, without limits, only serves to tell which of them is in the way. */
+static json_t *solve_in_rounds(struct solving *solving, struct error *err)
+{
+	for (enum fit tolerated = FIT_WELL; tolerated <= FIT_NOT; tolerated++) {
+		if (tolerated > FIT_WELL && !changes_question(solving, tolerated))
+			continue;
+		json_t *packages = solve(solving, tolerated, err);
+		if (packages || err->errnum != ENOENT)
+			return packages;
+	}
+	return NULL;
+}
+
+/* The libraries that the solver's explanation names, as the recipe has them; else the toolkit. */
+static char *blamed_in(const struct solving *solving, const char *explanation)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	array_each (library, &solving->libraries) {
+		const char *package = value_of(solving, library->name, "conda");
+		if (package && *package && strstr(explanation, package))
+			strvec_pushf(&names, "%s%s%s", library->name, library->version ? " " : "",
+				     library->version ? library->version : "");
+	}
+	return names.count ? strvec_join(&names, ", ") : xstrdup("toolkit");
+}
+
+/* Whether a newer glibc would do. If so, `err`, the solver's explanation, becomes that cure. */
+static bool refuse_for_glibc(const struct solving *failed, const char *glibc, struct error *err)
+{
+	const struct cell *cell = failed->request->cell;
+	struct cell raised = *cell;
+	raised.glibc = (char *)glibc;
+	struct request request = *failed->request;
+	request.cell = &raised;
+	auto_clear(solving) struct solving solving = {
+		.request = &request, .core = failed->core, .fitting = failed->fitting};
+	solving.fitting.cell = &raised;
+	auto_clear(strvec) struct strvec named = STRVEC_INIT;
+	strvec_each (item, &cell->libraries)
+		if (!same(item, "all"))
+			strvec_push(&named, item);
+	toolkit_libraries(&solving.libraries, &cell->toolkit, &named);
+
+	struct error attempt = ERROR_INIT;
+	auto_json json_t *packages = solve_in_rounds(&solving, &attempt);
+	if (attempt.errnum == EINTR)
+		*err = attempt;
+	if (!packages)
+		return false;
+	auto_clear(shortfall) struct shortfall shortfall = {.glibc = glibc};
+	auto_free char *blamed = blamed_in(&solving, err->message);
+	strvec_pushf(&shortfall.reasons, "conda-forge's %s for CUDA %s needs glibc %s, not %s",
+		     blamed, cell->cuda, glibc, cell->glibc);
+	array_each (library, &solving.libraries)
+		if (value_of(&solving, library->name, "product"))
+			limit_explain(&shortfall, &solving.fitting, library,
+				      version_among(packages, &solving, library->name));
+	fit_refuse_for(&shortfall, cell, err);
+	return true;
+}
+
+/* An older build may be known to exist, and yet not be in conda-forge. */
+static void look_for_glibc(const struct solving *failed, struct error *err)
+{
+	array_each (baseline, profile_file("glibc")) {
+		if (err->errnum != ENOENT || !strstr(err->message, "__glibc"))
+			return;
+		if (version_compare(baseline->name, failed->request->cell->glibc) > 0 &&
+		    refuse_for_glibc(failed, baseline->name, err))
+			return;
+	}
+}
+
 json_t *conda_cuda_solve(const struct request *request, const struct question *core,
 			 struct error *err)
 {
@@ -194,16 +301,10 @@ json_t *conda_cuda_solve(const struct request *request, const struct question *c
 	fit_list_libraries(&solving.libraries, request);
 	if (check_offered(&solving, err) < 0)
 		return NULL;
-	/* The last round, without limits, only serves to tell which of them is in the way. */
-	for (enum fit tolerated = FIT_WELL; tolerated <= FIT_NOT; tolerated++) {
-		if (tolerated > FIT_WELL && !changes_question(&solving, tolerated))
-			continue;
-		auto_json json_t *packages = solve(&solving, tolerated, err);
-		if (packages)
-			return check_answer(&solving, packages, err) < 0 ? NULL
-									 : json_incref(packages);
-		if (err->errnum != ENOENT)
-			break;
+	auto_json json_t *packages = solve_in_rounds(&solving, err);
+	if (!packages) {
+		look_for_glibc(&solving, err);
+		return NULL;
 	}
-	return NULL;
+	return check_answer(&solving, packages, err) < 0 ? NULL : json_incref(packages);
 }

@@ -21,13 +21,19 @@ static const char *version_asked(const struct cell *cell, const struct library *
 	return has_versions(cell, library->name) ? library->version : cell->toolkit.minor.text;
 }
 
-/* The cell's archs from `oldest` on; or that one, if it has none. */
+/* The cell's archs from `oldest` on. That one takes over from dropped PTX, or if none is left. */
 static char *archs_from(const struct cell *cell, const char *oldest)
 {
 	auto_clear(strvec) struct strvec kept = STRVEC_INIT;
-	strvec_each (arch, &cell->archs)
-		if (version_compare(arch, oldest) >= 0)
-			strvec_push(&kept, arch);
+	auto_free char *with_ptx = xasprintf("%s+ptx", oldest);
+	strvec_each (arch, &cell->archs) {
+		if (version_compare(arch, oldest) < 0) {
+			if (text_ends_with(arch, "+ptx"))
+				strvec_push_new(&kept, with_ptx);
+		} else if (!same(arch, oldest) || !strvec_has(&kept, with_ptx)) {
+			strvec_push_new(&kept, arch);
+		}
+	}
 	return kept.count ? strvec_join(&kept, ", ") : xstrdup(oldest);
 }
 
@@ -49,7 +55,7 @@ static char *cure_of(const struct shortfall *shortfall, const struct cell *cell)
 	return strvec_join(&changes, ", and ");
 }
 
-static int refuse(const struct shortfall *shortfall, const struct cell *cell, struct error *err)
+int fit_refuse_for(const struct shortfall *shortfall, const struct cell *cell, struct error *err)
 {
 	auto_free char *reasons = strvec_join(&shortfall->reasons, ";\n");
 	auto_free char *cure = cure_of(shortfall, cell);
@@ -83,7 +89,14 @@ int fit_check_recipe(const struct request *request, struct error *err)
 	}
 	if (!misfit)
 		return 0;
-	refuse(&shortfall, cell, err);
+	/* So that the cure is not refused in its turn by the only source. */
+	if (!request_may_use(request, SOURCE_NVIDIA)) {
+		const struct fitting in_conda = fit_for(request->lock, cell, SOURCE_CONDA);
+		array_each (library, &libraries)
+			if (!library->optional)
+				limit_explain_source(&shortfall, &in_conda, library);
+	}
+	fit_refuse_for(&shortfall, cell, err);
 	if (misfits == 1)
 		offer_older(&fitting, misfit, err);
 	return -1;
@@ -96,7 +109,7 @@ int fit_refuse(const struct request *request, const char *source, const struct l
 	const struct fitting fitting = fit_for(request->lock, cell, source);
 	auto_clear(shortfall) struct shortfall shortfall = {0};
 	limit_explain(&shortfall, &fitting, library, version);
-	refuse(&shortfall, cell, err);
+	fit_refuse_for(&shortfall, cell, err);
 	offer_older(&fitting, library, err);
 	if (shortfall.other_source_is_free && !library->version &&
 	    !request_may_use(request, SOURCE_NVIDIA))

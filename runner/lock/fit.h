@@ -11,6 +11,8 @@ struct fitting fit_for(const struct lock *lock, const struct cell *cell, const c
 int fit_check_recipe(const struct request *request, struct error *err);
 /* The libraries to pin. Those that come through `all` and cannot fit are left out, with a line. */
 void fit_list_libraries(struct libraries *libraries, const struct request *request);
+/* Fails with the shortfall's reasons, and the changes that make up for it. */
+int fit_refuse_for(const struct shortfall *shortfall, const struct cell *cell, struct error *err);
 /* For a source whose only versions of the library are like this one. */
 int fit_refuse(const struct request *request, const char *source, const struct library *library,
 	       const char *version, struct error *err);

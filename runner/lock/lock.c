@@ -51,7 +51,8 @@ static const struct pinset *find_or_stand_in(const struct lock *lock, const stru
 	if (set || slot != LAYER_CUDA)
 		return set;
 	auto_free char *general = lock_key_for_any_arch(cell);
-	return lock_find(lock, general);
+	set = lock_find(lock, general);
+	return set && !set->for_key_only ? set : NULL;
 }
 
 const struct pinset *lock_find_for(const struct lock *lock, const struct cell *cell, int slot)
@@ -108,6 +109,8 @@ json_t *lock_to_json(const struct lock *lock)
 	json_t *sets = json_object();
 	array_each (set, lock) {
 		json_t *json = add_json(sets, *set);
+		if ((*set)->for_key_only)
+			json_object_set_new(json, "for_key_only", json_true());
 		if ((*set)->inputs)
 			json_object_set(json, "inputs", (*set)->inputs);
 		if (json_object_size((*set)->used_pins))
@@ -148,6 +151,7 @@ static int read_set(struct lock *lock, const char *key, const json_t *json, stru
 		.key = xstrdup(key),
 		.has_cxx = json_is_true(json_object_get(json, "has_cxx")),
 		.old_abi = json_is_true(json_object_get(json, "old_abi")),
+		.for_key_only = json_is_true(json_object_get(json, "for_key_only")),
 		.tag_id = xstrdup(json_string_value(json_object_get(json, "tag_id"))),
 		.inputs = read_object(json, "inputs"),
 		.used_pins = read_object(json, "used_pins"),

@@ -27,6 +27,8 @@ struct pinset {
 	json_t *inputs;	     /* prefetch: a record of build/reads.h. Locks of 0.1.0 have none. */
 	json_t *used_pins;   /* prefetch: what drift_used_pins() gave when it ran. */
 	json_t *passed_over; /* pip: file -> sha256, where pip preferred another index's file. */
+	bool for_key_only; /* CUDA: it was chosen for the key's archs, and stands in for no others.
+			    */
 	struct strvec unindexed; /* pip: the files that `pip_index` held with no page for them. */
 };
 
@@ -52,7 +54,7 @@ const struct pinset *lock_find(const struct lock *lock, const char *key);
 void lock_put(struct lock *lock, struct pinset *set);
 void lock_remove(struct lock *lock, size_t index);
 /*
- * The set that the lock has for a cell's slot, or NULL. A toolkit that was pinned for any arch
+ * The set that the lock has for a cell's slot, or NULL. A toolkit that 0.2.0 pinned, for any arch,
  * stands in for one that is pinned for the cell's own; update.h replaces it if it does not fit.
  */
 const struct pinset *lock_find_for(const struct lock *lock, const struct cell *cell, int slot);

@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "lock/conda.h"
+#include "lock/contents.h"
 #include "lock/fit.h"
 #include "lock/local.h"
 #include "lock/nvidia.h"
 #include "lock/pypi.h"
 #include "lock/sources.h"
+#include "recipe/sections.h"
 #include "store/adopt.h"
 #include "store/fetch.h"
 #include "util/console.h"
@@ -16,6 +18,7 @@
 struct outcome {
 	char *key;
 	const struct cell *cell; /* The one that it was tried for. */
+	bool is_pinned;
 	struct error error;
 };
 
@@ -158,6 +161,7 @@ static int from_installed(const struct request *request, struct pinset *set, str
 		return fail_usage(err, "the toolkit in %s is CUDA %s, not %s", cell->installed_dir,
 				  minor.text, cell->cuda);
 	set->version = xstrdup(minor.text);
+	contents_note_lacking(cell);
 	return adopt_toolkit(request->resolver->store, cell->installed_dir, minor.text, &set->pins,
 			     err);
 }
@@ -267,6 +271,17 @@ static bool is_on_this_machine(const struct cell *cell, int slot)
 	return path;
 }
 
+/* A set that other cells may be using as a stand-in stays one when a pin of it is replaced. */
+static bool is_for_key_only(const struct updating *updating, const struct cell *cell,
+			    const char *key)
+{
+	const struct pinset *old =
+		updating->update->upgrade ? NULL : lock_find(updating->lock, key);
+	if (old)
+		return old->for_key_only;
+	return !cell->installed && limit_minds_archs(cell) && !*limit_deciding_arch(cell).text;
+}
+
 /* `change` is "" unless that is why. */
 static int resolve(struct updating *updating, const struct cell *cell, int slot, const char *key,
 		   const char *change, struct error *err)
@@ -290,6 +305,7 @@ static int resolve(struct updating *updating, const struct cell *cell, int slot,
 	auto_clear(pinset) struct pinset set = {.key = xstrdup(key)};
 	if (ask_source(updating, &request, slot, &set, err) < 0)
 		return blame(updating, cell, slot, err);
+	set.for_key_only = slot == LAYER_CUDA && is_for_key_only(updating, cell, key);
 	lock_put(updating->lock, &set);
 	return 0;
 }
@@ -311,12 +327,21 @@ static int complete_prefetch(struct updating *updating, const struct cell *cell,
 	return 0;
 }
 
+static bool is_pinned_already(const struct updating *updating, const char *key)
+{
+	array_each (outcome, updating)
+		if (same(outcome->key, key) && outcome->is_pinned)
+			return true;
+	return false;
+}
+
 static int bring_in_step(struct updating *updating, size_t index, int slot, const char *key,
 			 struct error *err)
 {
 	const struct lock_update *update = updating->update;
 	const struct cell *cell = update->selection->items[index];
-	const struct pinset *set = update->upgrade ? NULL : lock_find(updating->lock, key);
+	bool must_renew = update->upgrade && !is_pinned_already(updating, key);
+	const struct pinset *set = must_renew ? NULL : lock_find(updating->lock, key);
 	auto_clear(strbuf) struct strbuf change = STRBUF_INIT;
 	if (set && find_change(updating->lock, update, cell, slot, set, &change, err) < 0)
 		return -1;
@@ -365,9 +390,49 @@ static int resolve_once(struct updating *updating, size_t index, int slot, struc
 		outcome->cell = cell;
 		if (bring_in_step(updating, index, slot, key, err) < 0)
 			outcome->error = *err;
+		else
+			outcome->is_pinned = true;
 	}
 	*err = outcome->error;
+	if (err->status)
+		sections_name_in_error(err, cell);
 	return err->status ? -1 : 0;
+}
+
+/* How many limits hold for the cell. */
+static size_t strictness(const struct lock *lock, const struct cell *cell)
+{
+	const struct fitting fitting = fit_for(lock, cell, NULL);
+	return limit_count_binding(&fitting);
+}
+
+/*
+ * Of the selected cells that share a toolkit's key with this one, that for which it is chosen. It
+ * is the one with the fewest limits, so that `all` leaves out nothing that one of them could use.
+ */
+static size_t find_chooser(const struct updating *updating, size_t index)
+{
+	const struct selection *selection = updating->update->selection;
+	auto_free char *key = known_key(updating->lock, updating->update, index, LAYER_CUDA);
+	if (!key || updating->update->stage != lock_stage_of(LAYER_CUDA) ||
+	    is_pinned_already(updating, key))
+		return index;
+	size_t chooser = index, fewest = strictness(updating->lock, selection->items[index]);
+	for (size_t i = 0; i < selection->count; i++) {
+		const struct cell *cell = selection->items[i];
+		if (!same(cell->cuda, selection->items[index]->cuda))
+			continue;
+		auto_free char *other = known_key(updating->lock, updating->update, i, LAYER_CUDA);
+		if (!same(key, other))
+			continue;
+		size_t count = strictness(updating->lock, cell);
+		bool is_first_by_name = strcmp(cell->name, selection->items[chooser]->name) < 0;
+		if (count < fewest || (count == fewest && is_first_by_name)) {
+			chooser = i;
+			fewest = count;
+		}
+	}
+	return chooser;
 }
 
 /* While a cell is unresolved, the old sets stay: its pins are among them. */
@@ -386,6 +451,13 @@ static int update_cells(struct updating *updating, struct error *failures, struc
 {
 	const struct lock_update *update = updating->update;
 	for (size_t i = 0; i < update->selection->count; i++) {
+		size_t chooser = failures[i].status ? i : find_chooser(updating, i);
+		if (!failures[chooser].status)
+			resolve_once(updating, chooser, LAYER_CUDA, &failures[chooser]);
+		if (failures[chooser].errnum == EINTR) {
+			*err = failures[chooser];
+			return -1;
+		}
 		/* The toolkit is what a recipe is most likely to get wrong, so it is looked for
 		 * first. */
 		for (int step = 0; step < SLOTS && !failures[i].status; step++)

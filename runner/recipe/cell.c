@@ -6,6 +6,7 @@
 #include "recipe/credential.h"
 #include "recipe/env.h"
 #include "recipe/keys.h"
+#include "recipe/sections.h"
 #include "recipe/tokens.h"
 #include "recipe/torch.h"
 #include "recipe/url.h"
@@ -56,6 +57,7 @@ static char *substituted(const struct cell *cell, const char *value)
 static int apply(struct cell *cell, const struct recipe *recipe, const struct setting *setting,
 		 struct error *err)
 {
+	sections_remember(cell, setting);
 	auto_free char *value = substituted(cell, setting->value);
 	if (strlen(value) > ENV_VALUE_MAX) {
 		fail_usage(err, "'%s' is longer than the limit of %s; put it in a file",
@@ -247,28 +249,56 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 	enum key key;
 	if (fill_origins(cell, recipe, err) < 0)
 		return -1;
-	return check_together(cell, &key, err) < 0
-		       ? recipe_blame(recipe, recipe_find(recipe, key, NULL, cell->name), err)
-		       : 0;
+	if (check_together(cell, &key, err) == 0)
+		return 0;
+	sections_name_in_error(err, cell);
+	return recipe_blame(recipe, recipe_find(recipe, key, NULL, cell->name), err);
 }
 
-static char *library_objection(const struct cell *cell, const struct library *library)
+/* A glob for cells of those versions that have the library, or NULL if none has it. */
+static char *glob_having(const char *library, const struct strvec *versions)
+{
+	auto_clear(strvec) struct strvec having = STRVEC_INIT;
+	auto_clear(strvec) struct strvec majors_lacking = STRVEC_INIT;
+	strvec_each (version, versions) {
+		struct toolkit toolkit;
+		struct error ignored = ERROR_INIT;
+		if (toolkit_find(&toolkit, version, &ignored) < 0)
+			continue;
+		if (toolkit_has_library(&toolkit, library))
+			strvec_push(&having, toolkit.minor.text);
+		else
+			strvec_push(&majors_lacking, version_cut(version, 1).text);
+	}
+	if (!having.count)
+		return NULL;
+	struct short_text major = version_cut(having.items[0], 1);
+	if (strvec_has(&majors_lacking, major.text))
+		return xasprintf("cuda%s-*", having.items[0]);
+	return xasprintf("cuda%s.*", major.text);
+}
+
+static char *absence_of(const char *library, const struct cell *cell, const struct strvec *versions)
+{
+	const char *since = toolkit_library_value(&cell->toolkit, library, "since");
+	const char *until = toolkit_library_value(&cell->toolkit, library, "until");
+	bool has_ended = until && version_compare(cell->toolkit.minor.text, until) > 0;
+	auto_free char *glob = glob_having(library, versions);
+	auto_free char *cure = glob ? xasprintf("move it from 'libraries' in [cuda] to a section "
+						"such as [cuda %s]",
+						glob)
+				    : xstrdup("take it out of 'libraries' in [cuda], or change "
+					      "'version' in [cuda]");
+	return xasprintf("CUDA %s has no %s, which %s with %s; %s", cell->cuda, library,
+			 has_ended ? "ended" : "came", has_ended ? until : since, cure);
+}
+
+static char *library_objection(const struct cell *cell, const struct library *library,
+			       const struct strvec *versions)
 {
 	const struct toolkit *toolkit = &cell->toolkit;
-	const char *since = toolkit_library_value(toolkit, library->name, "since");
-	const char *until = toolkit_library_value(toolkit, library->name, "until");
-	if (until && version_compare(toolkit->minor.text, until) > 0)
-		return xasprintf("CUDA %s has no %s, which ended with %s; name it under a section "
-				 "such as [cuda cuda%s-*]",
-				 cell->cuda, library->name, until, until);
-	if (!toolkit_has_library(toolkit, library->name)) {
-		bool in_whole_major = text_ends_with(since, ".0");
-		return xasprintf("CUDA %s has no %s, which came with %s; name it under a section "
-				 "such as [cuda cuda%s%s]",
-				 cell->cuda, library->name, since,
-				 version_cut(since, in_whole_major ? 1 : 2).text,
-				 in_whole_major ? ".*" : "-*");
-	}
+	if (!toolkit_has_library(toolkit, library->name))
+		return absence_of(library->name, cell, versions);
 	const char *glibc = toolkit_library_value(toolkit, library->name, "glibc");
 	if (glibc && !library->optional && version_compare(cell->glibc, glibc) < 0)
 		return xasprintf("%s of CUDA %s needs glibc %s, not %s; raise 'glibc' in [host]",
@@ -276,7 +306,7 @@ static char *library_objection(const struct cell *cell, const struct library *li
 	return NULL;
 }
 
-char *cell_objection(const struct cell *cell, enum key *key)
+char *cell_objection(const struct cell *cell, const struct strvec *versions, enum key *key)
 {
 	if (!cell->cuda)
 		return NULL;
@@ -286,8 +316,10 @@ char *cell_objection(const struct cell *cell, enum key *key)
 	cell_libraries(&libraries, cell);
 	for (size_t i = 0; !why && i < libraries.count; i++) {
 		*key = KEY_LIBRARIES;
-		why = library_objection(cell, &libraries.items[i]);
+		why = library_objection(cell, &libraries.items[i], versions);
 	}
+	if (why)
+		replace_text(&why, sections_named(why, cell));
 	return why;
 }
 
@@ -307,7 +339,8 @@ void cell_clear(struct cell *cell)
 		&cell->libraries,    &cell->archs,	    &cell->tools,
 		&cell->packages,     &cell->variables,	    &cell->private.variables,
 		&cell->pip,	     &cell->test_pip,	    &cell->wheel.imports,
-		&cell->wheel.bundle, &cell->wheel.requires, &cell->wheel.dependencies};
+		&cell->wheel.bundle, &cell->wheel.requires, &cell->wheel.dependencies,
+		&cell->globs};
 	for (size_t i = 0; i < COUNT(lists); i++)
 		strvec_clear(lists[i]);
 	for (int step = 0; step < STEP_COUNT; step++) {

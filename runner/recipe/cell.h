@@ -43,8 +43,9 @@ struct cell {
 	char *name;
 
 	char *project;
-	char *recipe; /* The recipe's file, as the user named it. */
-	char *source; /* A folder; NULL if the first origin is the source. */
+	char *recipe;	     /* The recipe's file, as the user named it. */
+	struct strvec globs; /* "SECTION KEY=GLOB": where it takes each key from; see sections.h. */
+	char *source;	     /* A folder; NULL if the first origin is the source. */
 	struct origins origins;
 	json_t *patches;	   /* [{"name", "sha256", "base64"}], or NULL. */
 	struct strvec patch_files; /* Where those were read from; none for a manifest's. */
@@ -76,8 +77,11 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 void cell_hide_credentials(struct cell *cell);
 /* Pushes where a step that has no network is given less than the recipe says. */
 void cell_list_withheld(const struct cell *cell, struct strvec *places);
-/* Why this cell cannot work, and the key at fault; NULL if it can. */
-char *cell_objection(const struct cell *cell, enum key *key);
+/*
+ * Why this cell cannot work, and the key at fault; NULL if it can. `versions` are all of the
+ * recipe's CUDA versions.
+ */
+char *cell_objection(const struct cell *cell, const struct strvec *versions, enum key *key);
 void cell_clear(struct cell *cell);
 
 /* Whether nothing but its recorded inputs can shape its outputs. */

@@ -130,14 +130,18 @@ const char *limit_ceiling(const struct fitting *fitting, const char *library, en
 	return ceiling;
 }
 
+static bool has_older(const struct ini_section *limit, const struct cell *cell)
+{
+	const char *until = profile_value(limit, "older_until");
+	return until && !is_older(until, cell->toolkit.minor.text);
+}
+
 bool limit_has_older(const struct fitting *fitting, const char *library)
 {
-	array_each (limit, profile_file("limits")) {
-		const char *until = profile_value(limit, "older_until");
+	array_each (limit, profile_file("limits"))
 		if (fit_under(limit, fitting, library) == FIT_NOT &&
-		    (!until || is_older(until, fitting->cell->toolkit.minor.text)))
+		    !has_older(limit, fitting->cell))
 			return false;
-	}
 	return true;
 }
 
@@ -216,6 +220,18 @@ void limit_explain(struct shortfall *shortfall, const struct fitting *fitting,
 			explain(shortfall, limit, fitting, library);
 }
 
+void limit_explain_source(struct shortfall *shortfall, const struct fitting *fitting,
+			  const struct library *library)
+{
+	array_each (limit, profile_file("limits")) {
+		bool may_escape = library->version ? !holds_for(limit, library->version)
+						   : has_older(limit, fitting->cell);
+		if (profile_value(limit, "source") && !may_escape &&
+		    fit_under(limit, fitting, library->name) == FIT_NOT)
+			explain(shortfall, limit, fitting, library);
+	}
+}
+
 bool limit_treats_alike(const struct fitting *a, const struct fitting *b)
 {
 	auto_clear(libraries) struct libraries libraries = {0};
@@ -230,6 +246,34 @@ bool limit_treats_alike(const struct fitting *a, const struct fitting *b)
 		}
 	}
 	return true;
+}
+
+size_t limit_count_binding(const struct fitting *fitting)
+{
+	auto_clear(libraries) struct libraries libraries = {0};
+	cell_libraries(&libraries, fitting->cell);
+	size_t count = 0;
+	array_each (library, &libraries) {
+		array_each (limit, profile_file("limits")) {
+			struct fitting in_source = *fitting;
+			in_source.source = profile_value(limit, "source");
+			if (fit_under(limit, &in_source, library->name) == FIT_NOT)
+				count++;
+		}
+	}
+	return count;
+}
+
+bool limit_minds_archs(const struct cell *cell)
+{
+	auto_clear(libraries) struct libraries libraries = {0};
+	cell_libraries(&libraries, cell);
+	array_each (library, &libraries)
+		array_each (limit, profile_file("limits"))
+			if (profile_value(limit, "from") && profile_value(limit, "arch") &&
+			    profile_matches(limit, "libraries", library->name))
+				return true;
+	return false;
 }
 
 struct short_text limit_deciding_arch(const struct cell *cell)

@@ -38,10 +38,18 @@ const char *limit_ceiling(const struct fitting *fitting, const char *library, en
 /* Adds the limits that make this version FIT_NOT. */
 void limit_explain(struct shortfall *shortfall, const struct fitting *fitting,
 		   const struct library *library, const char *version);
+/* Adds the limits of the fitting's source alone, which no version that is asked for is known to
+ * escape. */
+void limit_explain_source(struct shortfall *shortfall, const struct fitting *fitting,
+			  const struct library *library);
 /* Whether a version that escapes those limits is known to exist for the cell's toolkit. */
 bool limit_has_older(const struct fitting *fitting, const char *library);
 
 /* Whether two cells with the same toolkit, glibc and libraries are held to the same limits. */
 bool limit_treats_alike(const struct fitting *a, const struct fitting *b);
+/* How many limits can refuse a version of one of the cell's libraries, in any source. */
+size_t limit_count_binding(const struct fitting *fitting);
+/* Whether other archs could give the cell other versions. */
+bool limit_minds_archs(const struct cell *cell);
 /* The cell's oldest arch, if that has a say in which versions it gets; else "". */
 struct short_text limit_deciding_arch(const struct cell *cell);

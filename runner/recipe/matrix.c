@@ -5,6 +5,7 @@
 
 #include "recipe/axis.h"
 #include "recipe/inifile.h"
+#include "recipe/sections.h"
 #include "recipe/value.h"
 
 /* Combinations looked at, with those left out: this bounds the time that a refusal takes. */
@@ -20,6 +21,7 @@ struct expansion {
 	json_t *names;		  /* Cell name -> the values that made it. */
 	struct strvec candidates; /* Every name that a glob could have been meant for. */
 	struct strvec archs_used;
+	struct strvec versions; /* Of CUDA. */
 };
 
 static bool glob_fits(const char *glob, const char *name)
@@ -117,8 +119,12 @@ static int add_cell(struct expansion *expansion, struct error *err)
 	}
 	if (cell_fill(&cell, recipe, err) < 0)
 		return -1;
+	/* A glob that replaces an axis's value need not fit the name that results. */
+	for (size_t i = 0; i < expansion->axes.count; i++)
+		if (expansion->chosen[i]->setting)
+			sections_remember(&cell, expansion->chosen[i]->setting);
 	enum key key = KEY_COMPILER;
-	auto_free char *why = cell_objection(&cell, &key);
+	auto_free char *why = cell_objection(&cell, &expansion->versions, &key);
 	if (why) {
 		leave_out(expansion, &cell, why, recipe_find(recipe, key, NULL, cell.name));
 		return 0;
@@ -268,6 +274,10 @@ static int expand(struct expansion *expansion, struct error *err)
 {
 	if (axes_read(&expansion->axes, expansion->recipe, err) < 0)
 		return -1;
+	array_each (axis, &expansion->axes)
+		if (axis->key == KEY_VERSION)
+			array_each (item, axis)
+				strvec_extend(&expansion->versions, &item->values);
 	expansion->values = xmalloc(expansion->axes.count * sizeof(char *));
 	expansion->chosen = xmalloc(expansion->axes.count * sizeof(void *));
 	if (combine(expansion, 0, err) < 0 || check_items(expansion, err) < 0)
@@ -289,6 +299,7 @@ int matrix_expand(struct matrix *matrix, const struct recipe *recipe, struct err
 	json_decref(expansion.names);
 	strvec_clear(&expansion.candidates);
 	strvec_clear(&expansion.archs_used);
+	strvec_clear(&expansion.versions);
 	return result;
 }
 

@@ -86,10 +86,20 @@ static int refuse_library(const char *word, struct error *err)
 	return fail_usage(err, "unknown library '%s'%s", word, suggestion);
 }
 
+/* The library whose version this one has: itself, or what it is the static form of; or NULL. */
+static const char *product_of(const char *name)
+{
+	const struct ini_section *library = profile("libraries", name);
+	if (profile_value(library, "static"))
+		name = profile_value(library, "needs");
+	return profile_value(profile("libraries", name), "product") ? name : NULL;
+}
+
 int value_libraries(struct strvec *items, const char *value, struct error *err)
 {
 	auto_clear(strvec) struct strvec words = STRVEC_INIT;
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	auto_clear(strvec) struct strvec versions = STRVEC_INIT;
 	lowered_list(&words, value, ",= \t\n");
 	for (size_t i = 0; i < words.count; i++) {
 		const char *word = words.items[i], *next = words.items[i + 1];
@@ -98,7 +108,8 @@ int value_libraries(struct strvec *items, const char *value, struct error *err)
 			next && isdigit((unsigned char)*next) ? words.items[++i] : NULL;
 		if (!name)
 			return refuse_library(word, err);
-		if (version && !profile_value(profile("libraries", name), "product"))
+		const char *product = product_of(name);
+		if (version && !product)
 			return fail_usage(err, "%s has the version of its toolkit; drop the '%s'",
 					  name, version);
 		if (version && !version_is_valid(version, 1, 4))
@@ -106,8 +117,20 @@ int value_libraries(struct strvec *items, const char *value, struct error *err)
 		if (strvec_has(&names, name))
 			return fail_usage(err, "%s is listed twice", name);
 		strvec_push(&names, name);
-		strvec_pushf(items, "%s%s%s", name, version ? " " : "", version ? version : "");
+		if (!version)
+			continue;
+		const char *other = strvec_get(&versions, product);
+		if (other && !same(other, version))
+			return fail_usage(err, "%s is listed as both %s and %s", product, other,
+					  version);
+		strvec_set(&versions, product, version);
 	}
+	strvec_each (name, &names)
+		if (!strvec_get(&versions, name))
+			strvec_push(items, name);
+	strvec_each (pair, &versions)
+		strvec_pushf(items, "%.*s %s", (int)strcspn(pair, "="), pair,
+			     strchr(pair, '=') + 1);
 	strvec_sort(items);
 	return 0;
 }

@@ -184,6 +184,7 @@ CASES = {
     "a module for the test": [({**PYTHON, "test": "python -m pytest"}, r"\[test\]\n  pip = pytest")],
     "a module": [({**PYTHON, "build": "python -c 'import numpy'"}, r"\[host\]\n  pip = numpy")],
     "built for a newer glibc": [(c(CALLS_F, VERSIONED.replace("NAME", "GLIBC_2.99")), "its 2.28")],
+    "a wheel loads what was built for a newer libstdc++": [],  # test_wheel.py
     "built for a newer libstdc++": [(c(CALLS_F, VERSIONED.replace("NAME", "GLIBCXX_3.4.99")),
                                      "cxx_runtime = full")],
     "git in the build": [
@@ -250,6 +251,16 @@ def test_a_failure_ends_with_its_cure(cure_for, sections, advice):
 def test_no_cure_advises_what_the_recipe_says(cure_for, words, sections, setting, advice):
     cure = cure_for(**prints(words + "\n", **sections))
     assert setting not in cure and re.search(advice, cure)
+
+
+@pytest.mark.parametrize("words, extra, advice", [
+    ("ld: cannot find -lcurand_static", "[cuda *-gcc*]\narch = 80\nlibraries =\n", "  [cuda *-gcc*]\n  libraries"),
+    ("ld: cannot find -lcurand_static", "[cuda *-gcc*]\narch = 80\n", "  [cuda]\n  libraries"),
+    ("ld: cannot find -lcudart", "[env cuda*]\nLIBRARY_PATH = /x\n", "  [env cuda*]\n  LIBRARY_PATH"),
+    ("version `GLIBC_2.99' not found", "[host cuda*]\nglibc = 2.28\n", "'glibc' in [host cuda*]"),
+], ids=["list", "another key", "variable", "in a sentence"])
+def test_a_cure_names_the_section_that_the_cell_takes_the_key_from(cure_for, words, extra, advice):
+    assert advice in cure_for(**prints(words + "\n", extra=extra, **CUDA))
 
 
 @pytest.mark.parametrize("sections", [

@@ -31,8 +31,9 @@ def versions(app, library):
 
 
 def as_locked_by_0_2(app):
-    """It had no arch in a key."""
-    app.lock.write_text(re.sub(r"; for sm_\d+", "", app.lock.read_text()))
+    """It had no arch in a key, and any set served any arch."""
+    app.lock.write_text(re.sub(r'; for sm_\d+|"for_key_only": true,\s*', "", app.lock.read_text()))
+    assert "for_key_only" not in app.lock.read_text()
     return app.lock.read_bytes()
 
 
@@ -65,6 +66,7 @@ def test_the_newest_version_that_fits_is_taken(project, stocked, library, arch, 
     ("12.9", "cudnn 9.14", "70, 80", "2.17", "cublas of CUDA 12.9, needed by cudnn, needs glibc"),
     ("12.6", "cudnn 9.14", "70", "2.28", "cudnn from 9.11 on needs sm_75 or newer, not sm_70"),
     ("12.6", "cudnn 9.10", "80", "2.17", "cudnn from 9.5.1 on needs glibc 2.27"),
+    ("12.6", "cudnn-static 9.14", "70", "2.28", "cudnn from 9.11 on needs sm_75"),
     ("12.6", "cusparselt", "75, 90", "2.28", "cusparselt needs sm_80 or newer"),
     ("13.0", "nccl", "80", "2.17", "nccl needs a libstdc++ with CXXABI_1.3.9")])
 def test_what_cannot_fit_is_refused_before_any_download_with_a_cure_that_works(
@@ -76,6 +78,36 @@ def test_what_cannot_fit_is_refused_before_any_download_with_a_cure_that_works(
     assert limit in said and "recipe.ini:5: " in said and not server.asked("*")
     follow_cure(app, said)
     app.cudabox("lock")
+
+
+@pytest.mark.parametrize("arch, cure", [("70+ptx", "75+ptx"), ("70+ptx, 75, 90", "75+ptx, 90"),
+                                        ("70, 90+ptx", "90+ptx")])
+def test_a_cure_keeps_the_ptx(project, stocked, arch, cure):
+    app = project(cuda={"version": "12.6", "libraries": "cudnn 9.14", "arch": arch}, nvidia=stocked)
+    assert f"'arch = {cure}'" in app.cudabox("lock", status=2).stderr
+
+
+@pytest.mark.parametrize("glob", ["cuda12.9*", "*glibc2.28"])
+def test_a_cure_names_the_section_that_the_cell_takes_the_key_from(project, stocked, glob):
+    app = project(cuda={"version": "12.9", "libraries": "curand"}, host={**GCC, "glibc": "2.28"},
+                  extra=f"[host {glob}]\nglibc = 2.17\n", nvidia=stocked)
+    assert f"'glibc = 2.28' in [host {glob}]" in app.cudabox("lock", status=2).stderr
+
+
+@pytest.mark.parametrize("releases, library, glob", [
+    ("12.6, 13.0", "nvprof", "cuda12.*"), ("12.6, 12.9", "sandbox", "cuda12.9-*"), ("13.0", "nvprof", None)])
+def test_a_section_that_is_advised_fits_a_cell(project, releases, library, glob):
+    app = project(cuda={"version": releases, "libraries": library}, seed=False)
+    said = app.cudabox("lock", status=2).stderr
+    assert re.findall(r"\[cuda (.*?)]", said) == ([glob] if glob else [])
+
+
+def test_a_static_library_takes_the_version_of_its_product(project, stocked):
+    app = project(cuda={"version": "12.6", "libraries": "cudnn, cudnn-static 9.5"}, nvidia=stocked)
+    app.cudabox("lock")
+    assert app.pins("cuda")["cudnn"]["version"] == "9.5.1.1"
+    app.edit("cudnn,", "cudnn 8,")
+    assert "cudnn is listed as both 8 and 9.5" in app.cudabox("lock", status=2).stderr
 
 
 def test_dispatch_lets_a_library_serve_only_some_of_the_archs(project, stocked):
@@ -99,6 +131,28 @@ def test_cells_that_differ_in_arch_get_pins_of_their_own(project, stocked):
         app.cudabox(*arguments)
         assert versions(app, "cudnn") == {"cuda 12.6; glibc 2.28; cudnn": "9.14.0.1",
                                           "cuda 12.6; glibc 2.28; cudnn; for sm_70": "9.10.2.1"}
+
+
+@pytest.mark.parametrize("cuda", [{"libraries": "all"}, {"libraries": "cudnn", "dispatch": "yes"}])
+def test_a_pin_does_not_depend_on_which_cell_is_locked_first(project, stocked, cuda):
+    app = project(cuda={"version": "12.6", "arch": "${gpu}", **cuda}, host=GCC,
+                  matrix={"gpu": "80, 70"}, nvidia=stocked)
+    app.cudabox("lock")
+    together = app.lock.read_bytes()
+    assert sorted(versions(app, "cudnn").values()) == ["9.10.2.1", "9.14.0.1"]
+    app.lock.write_text(json.dumps({**read_json(app.lock), "pins": {
+        key: pins for key, pins in read_json(app.lock)["pins"].items() if not key.startswith("cuda")}}))
+    for only in ("*gpu80", "*gpu70"):
+        app.cudabox("lock", "--only", only)
+    assert app.lock.read_bytes() == together
+
+
+@pytest.mark.parametrize("runtimes", ["baseline, full", "full, baseline"])
+def test_all_leaves_out_nothing_that_a_cell_with_the_same_key_can_use(project, stocked, runtimes):
+    app = project(cuda={"version": "13.0", "libraries": "all"}, matrix={"cxx": runtimes},
+                  host={**GCC, "glibc": "2.17", "cxx_runtime": "${cxx}"}, nvidia=stocked)
+    app.cudabox("lock")
+    assert "nccl" in app.pins("cuda")
 
 
 def test_a_cell_that_shares_a_key_is_held_to_its_own_limits(project, stocked):
@@ -137,6 +191,7 @@ def test_a_pin_that_does_not_fit_is_named_and_alone_replaced(project, stocked):
     app = project(cuda={"version": "12.6", "libraries": "cudnn", "arch": "80"}, nvidia=stocked)
     app.cudabox("lock")
     before = app.pins("cuda")
+    as_locked_by_0_2(app)
     app.edit("arch = 80", "arch = 70")
     assert "outdated:    cudnn 9.14.0.1 does not fit" in app.run("--locked", status=2)
     app.cudabox("lock")
@@ -161,3 +216,25 @@ def test_conda_forges_newer_nccl_takes_the_full_runtime(project):
     follow_cure(app, said)
     app.cudabox("lock")
     assert app.pins("cuda")["nccl"]["version"].startswith("2.30.")
+
+
+def test_a_cure_meets_conda_forges_own_limits_too(project):
+    app = project(cuda="13.0", host={"glibc": "2.17"}, seed=False)
+    app.edit("[cuda]", "[cuda]\nfrom = conda-forge\nlibraries = nccl")
+    said = app.cudabox("lock", status=2).stderr
+    assert "'glibc = 2.28'" in said and "'cxx_runtime = full'" in said
+
+
+def test_a_library_that_conda_forge_has_only_for_a_newer_glibc_gets_that_cure(project):
+    app = project(cuda="12.6", host={"glibc": "2.17"})
+    app.edit("[cuda]", "[cuda]\narch = 80\nlibraries = cudss")
+    if app.cudabox("lock", status=None).returncode == 0:
+        pytest.skip("this copy of conda-forge has a cuDSS for glibc 2.17")
+    assert "To make it fit, set 'glibc = 2.28'" in app.cudabox("lock", status=2).stderr
+
+
+def test_conda_forges_nvjitlink_is_the_minors_own(project):
+    app = project(cuda="12.6")
+    app.edit("[cuda]", "[cuda]\nlibraries = cusparse")
+    app.cudabox("lock")
+    assert app.pins("cuda")["libnvjitlink"]["version"].startswith("12.6.")

@@ -88,5 +88,17 @@ def test_an_installed_toolkit_is_copied_and_pinned(project, tmp):
     assert "#error changed" in app.run(status=1)
 
 
+def test_a_library_that_an_installed_toolkit_lacks_is_named(project, tmp):
+    write_files(tmp / "installed", {"bin/nvcc": "#!/bin/sh\n", "nvvm/a": "", "include/cublas.h": "",
+                                    "include/cuda_runtime_api.h": "#define CUDART_VERSION 12060\n"})
+    app = project(cuda={"from": tmp / "installed", "libraries": "nccl"}, build="gcc -c a.c",
+                  files={"a.c": "#include <nccl.h>\n"})
+    app.own_store()
+    said = app.run(status=1)
+    assert "has no nccl, and 'libraries' adds nothing" in said and "has no nccl. Install it" in said
+    write_files(app.dir, {"a.c": "#include <cublas.h>\n"})
+    assert "CPATH" in app.run(status=1)
+
+
 def test_a_folder_that_is_no_toolkit_is_refused(project, tmp):
     assert "is not a CUDA toolkit" in project(cuda={"from": tmp}, seed=False).run(status=2)

@@ -97,6 +97,28 @@ def test_a_wheel_of_nvidias_that_the_metadata_lacks_is_named(project):
     assert "from nvidia-cuda-runtime-cu12, which its metadata does not require" in app.run()
 
 
+def test_a_toolkits_library_that_needs_a_new_libstdcxx_can_stand_in(project, site):
+    maker = project("maker", host={"cxx_runtime": "full"},
+                    files={"a.cpp": '#include <sstream>\nextern "C" void deep() { std::stringstream s; }'},
+                    build="g++ -shared -fPIC -Wl,-soname,libcurand.so.10 -o /out/a.so a.cpp")
+    maker.run()
+    site.add_mock_toolkit().add_component("12.6.3", "libcurand", "10.3", {
+        "lib/libcurand.so.10": (maker.out / "a.so").read_bytes()})
+    files = setuptools_files("deep()", declarations="void deep(void);",
+                             extension="extra_objects=['/usr/local/cuda/lib64/libcurand.so.10']")
+    app = project(build=None, cuda={"version": "12.6", "arch": "none", "libraries": "curand"}, wheel={},
+                  nvidia=site, files=files, test={"clean": "yes", "run": "cd / && python -c 'import own.native'"})
+    assert "cannot run on this host" not in app.run()
+    assert "manylinux_2_28" in wheel_of(app).name and "import own, own.native" in app.log
+
+
+def test_an_import_that_lacks_a_new_libstdcxx_is_not_told_to_change_the_runtime(project):
+    app = project(build=None, wheel={}, files={**setuptools_files(), "own/__init__.py":
+                  "raise ImportError('libstdc++.so.6: version `GLIBCXX_3.4.30\\' not found')"})
+    said = app.run(status=1)
+    assert "as its tag promises" in said and "cxx_runtime" not in said
+
+
 def test_bundle_takes_a_library_in_but_never_the_driver(project, tmp):
     app = project(build=None, cuda={"version": "12.6", "arch": "none"}, wheel={"bundle": "cudart"},
                   files=setuptools_files(**USES_CUDA))

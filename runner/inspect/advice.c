@@ -6,6 +6,8 @@
 #include "inspect/fatbin.h"
 #include "inspect/gpu_fit.h"
 #include "lock/fit.h"
+#include "recipe/credential.h"
+#include "recipe/sections.h"
 #include "recipe/torch.h"
 #include "recipe/url.h"
 #include "util/machine.h"
@@ -31,6 +33,15 @@ static bool has_library(const struct circumstances *circumstances, const char *n
 	return false;
 }
 
+/* As the recipe has it, so that an ${axis} stays one. */
+static char *list_as_written(const struct cell *cell, enum key key)
+{
+	auto_free char *written = credentials_removed_from_script(sections_written(cell, key));
+	auto_clear(strvec) struct strvec items = STRVEC_INIT;
+	strvec_split(&items, written, key == KEY_PIP ? "\n" : ",\n");
+	return strvec_join(&items, key == KEY_PIP ? "\n      " : ", ");
+}
+
 char *advice_add(const char *list, const char *item, const struct circumstances *circumstances)
 {
 	const struct cell *cell = circumstances->cell;
@@ -45,7 +56,11 @@ char *advice_add(const char *list, const char *item, const struct circumstances 
 	    (is_library && (!cell->cuda || !toolkit_has_library(&cell->toolkit, item))))
 		return NULL;
 	const char *separator = same(list, "pip") ? "\n      " : ", ";
-	auto_free char *old = strvec_join(items, separator);
+	enum key key = is_library	     ? KEY_LIBRARIES
+		       : same(list, "tools") ? KEY_TOOLS
+		       : same(list, "pip")   ? KEY_PIP
+					     : KEY_PACKAGES;
+	auto_free char *old = list_as_written(cell, key);
 	return xasprintf("  [%s]\n  %s = %s%s%s", is_library ? "cuda" : "host", list, old,
 			 *old ? separator : "", item);
 }

@@ -340,7 +340,7 @@ void cell_clear(struct cell *cell)
 		&cell->packages,     &cell->variables,	    &cell->private.variables,
 		&cell->pip,	     &cell->test_pip,	    &cell->wheel.imports,
 		&cell->wheel.bundle, &cell->wheel.requires, &cell->wheel.dependencies,
-		&cell->globs};
+		&cell->globs,	     &cell->written,	    &cell->scope.shared};
 	for (size_t i = 0; i < COUNT(lists); i++)
 		strvec_clear(lists[i]);
 	for (int step = 0; step < STEP_COUNT; step++) {

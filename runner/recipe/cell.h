@@ -32,6 +32,13 @@ struct wheel {
 	struct strvec requires, dependencies;
 };
 
+/* How the cell stands to the recipe's others; see scope.h. */
+struct scope {
+	struct strvec shared;		/* Keys that unlike cells take from the same section. */
+	bool is_whole_toolkit;		/* All cells with its toolkit are alike. */
+	struct short_text newest_glibc; /* Among the cells that differ from it in glibc alone. */
+};
+
 struct cell {
 	/* What tells cells apart. The matrix sets these, then calls cell_name() and cell_fill(). */
 	char *cuda; /* As asked for, "12.6" or "12.6.2"; NULL for a box with no toolkit. */
@@ -45,7 +52,9 @@ struct cell {
 	char *project;
 	char *recipe;	     /* The recipe's file, as the user named it. */
 	struct strvec globs; /* "SECTION KEY=GLOB": where it takes each key from; see sections.h. */
-	char *source;	     /* A folder; NULL if the first origin is the source. */
+	struct strvec written; /* "SECTION KEY=VALUE" for the lists, with ${axis} not put in. */
+	struct scope scope;
+	char *source; /* A folder; NULL if the first origin is the source. */
 	struct origins origins;
 	json_t *patches;	   /* [{"name", "sha256", "base64"}], or NULL. */
 	struct strvec patch_files; /* Where those were read from; none for a manifest's. */

@@ -234,14 +234,18 @@ void limit_explain_source(struct shortfall *shortfall, const struct fitting *fit
 
 bool limit_treats_alike(const struct fitting *a, const struct fitting *b)
 {
+	auto_free char *archs_a = strvec_join(&a->cell->archs, ",");
+	auto_free char *archs_b = strvec_join(&b->cell->archs, ",");
 	auto_clear(libraries) struct libraries libraries = {0};
 	cell_libraries(&libraries, a->cell);
 	array_each (library, &libraries) {
 		array_each (limit, profile_file("limits")) {
 			struct fitting first = *a, second = *b;
 			first.source = second.source = profile_value(limit, "source");
-			if (fit_under(limit, &first, library->name) !=
-			    fit_under(limit, &second, library->name))
+			enum fit fit = fit_under(limit, &first, library->name);
+			bool cures_differ = fit == FIT_NOT && lacks_arch(limit, a->cell) &&
+					    !same(archs_a, archs_b);
+			if (cures_differ || fit != fit_under(limit, &second, library->name))
 				return false;
 		}
 	}

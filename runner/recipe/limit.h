@@ -45,7 +45,7 @@ void limit_explain_source(struct shortfall *shortfall, const struct fitting *fit
 /* Whether a version that escapes those limits is known to exist for the cell's toolkit. */
 bool limit_has_older(const struct fitting *fitting, const char *library);
 
-/* Whether two cells with the same toolkit, glibc and libraries are held to the same limits. */
+/* Whether two cells with the same toolkit, glibc and libraries get the same limits and cures. */
 bool limit_treats_alike(const struct fitting *a, const struct fitting *b);
 /* How many limits can refuse a version of one of the cell's libraries, in any source. */
 size_t limit_count_binding(const struct fitting *fitting);

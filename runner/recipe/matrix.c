@@ -5,6 +5,7 @@
 
 #include "recipe/axis.h"
 #include "recipe/inifile.h"
+#include "recipe/scope.h"
 #include "recipe/sections.h"
 #include "recipe/value.h"
 
@@ -19,6 +20,7 @@ struct expansion {
 	struct axis_item **chosen;
 	size_t combinations;
 	json_t *names;		  /* Cell name -> the values that made it. */
+	json_t *replaced;	  /* The names that a glob section has led to. */
 	struct strvec candidates; /* Every name that a glob could have been meant for. */
 	struct strvec archs_used;
 	struct strvec versions; /* Of CUDA. */
@@ -84,7 +86,7 @@ static int narrow_archs(struct expansion *expansion, struct cell *cell, struct e
 			    recipe_find(expansion->recipe, KEY_ARCH, NULL, cell->name), err);
 }
 
-/* Returns 1 if a glob section has led to the very same cell before. */
+/* Returns 1 if the very same cell is there already, and a glob section led to either. */
 static int claim_name(struct expansion *expansion, const struct cell *cell, struct error *err)
 {
 	auto_clear(strbuf) struct strbuf values = STRBUF_INIT;
@@ -95,12 +97,14 @@ static int claim_name(struct expansion *expansion, const struct cell *cell, stru
 		strbuf_addf(&values, "%s%s", values.len && *value ? ", " : "", value);
 		replaced |= setting && setting->glob;
 	}
+	if (replaced)
+		json_object_set_new(expansion->replaced, cell->name, json_true());
 	const char *earlier = json_get_text(expansion->names, cell->name);
 	if (!*earlier) {
 		json_set_text(expansion->names, cell->name, values.data);
 		return 0;
 	}
-	if (replaced && same(earlier, values.data))
+	if (json_object_get(expansion->replaced, cell->name) && same(earlier, values.data))
 		return 1;
 	return fail_usage(err, "%s: two cells would be named %s (%s; and %s); list only one",
 			  expansion->recipe->path, cell->name, earlier, values.data);
@@ -252,6 +256,18 @@ static int refuse_arch(const char *listed, struct error *err)
 	return fail_usage(err, "the arch %s fits no cell: CUDA %s has it", arch, range);
 }
 
+/* Whether one of the setting's cells could have the arch, even if a later section replaces it. */
+static bool arch_fits_a_cell(const struct matrix *matrix, const struct setting *setting,
+			     const char *listed)
+{
+	auto_free char *arch = xstrndup(listed, strcspn(listed, "+"));
+	array_each (cell, matrix)
+		if (cell->cuda && setting_applies(setting, cell->name) &&
+		    toolkit_has_arch(&cell->toolkit, arch))
+			return true;
+	return false;
+}
+
 static int check_archs(const struct expansion *expansion, const struct setting *setting,
 		       struct error *err)
 {
@@ -265,7 +281,8 @@ static int check_archs(const struct expansion *expansion, const struct setting *
 	    value_archs(&archs, setting->value, err) < 0)
 		return 0;
 	strvec_each (arch, &archs)
-		if (!strvec_has(&expansion->archs_used, arch))
+		if (!strvec_has(&expansion->archs_used, arch) &&
+		    !arch_fits_a_cell(expansion->matrix, setting, arch))
 			return refuse_arch(arch, err);
 	return 0;
 }
@@ -291,12 +308,18 @@ static int expand(struct expansion *expansion, struct error *err)
 
 int matrix_expand(struct matrix *matrix, const struct recipe *recipe, struct error *err)
 {
-	struct expansion expansion = {.recipe = recipe, .matrix = matrix, .names = json_object()};
+	struct expansion expansion = {.recipe = recipe,
+				      .matrix = matrix,
+				      .names = json_object(),
+				      .replaced = json_object()};
 	int result = expand(&expansion, err);
+	if (result == 0)
+		scope_find(matrix);
 	axes_clear(&expansion.axes);
 	cleanup_free(&expansion.values);
 	cleanup_free(&expansion.chosen);
 	json_decref(expansion.names);
+	json_decref(expansion.replaced);
 	strvec_clear(&expansion.candidates);
 	strvec_clear(&expansion.archs_used);
 	strvec_clear(&expansion.versions);

@@ -263,6 +263,21 @@ def test_a_cure_names_the_section_that_the_cell_takes_the_key_from(cure_for, wor
     assert advice in cure_for(**prints(words + "\n", extra=extra, **CUDA))
 
 
+def test_a_cure_keeps_an_axis_in_a_list(cure_for):
+    cure = cure_for(**prints("ld: cannot find -lcurand_static\n", matrix={"tool": "cuobjdump"},
+                             cuda={"version": "12.6", "libraries": "${tool}"}))
+    assert cure.endswith("libraries = ${tool}, curand-static")
+
+
+@pytest.mark.parametrize("versions", ["13.0, 12.9, 12.6", "12.6, 12.9, 13.0"])
+def test_a_cure_replaces_only_the_version_that_failed(project, versions):
+    app = project(**cu("void f() { cudaThreadSynchronize(); }", cuda=versions))
+    [cell] = app.json("run", "--only", "cuda13*", status=1)["cells"]
+    [(setting, section)] = re.findall(r"'(version = .*?)' in (\[.*?])", cell["error"])
+    app.recipe.write_text(f"{app.recipe.read_text()}{section}\n{setting}\n")
+    assert sorted(cell["name"][:8] for cell in app.json("plan")["cells"]) == ["cuda12.6", "cuda12.9"]
+
+
 @pytest.mark.parametrize("sections", [
     c("int main() { return oops; }", "git describe || cmake || true; gcc a.c"),
     c('#error "cannot find -lcublas" is only text here\n', **CUDA),

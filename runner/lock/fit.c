@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "recipe/scope.h"
 #include "recipe/torch.h"
 #include "util/console.h"
 
@@ -37,21 +38,37 @@ static char *archs_from(const struct cell *cell, const char *oldest)
 	return kept.count ? strvec_join(&kept, ", ") : xstrdup(oldest);
 }
 
+static char *setting_cure(const struct shortfall *shortfall, const struct cell *cell, enum key key,
+			  const char *value)
+{
+	if (!scope_is_shared(cell, key))
+		return xasprintf("set '%s = %s' in [%s]", key_name(key), value, key_section(key));
+	auto_free char *glob = scope_glob(cell, key, shortfall->glibc != NULL);
+	return xasprintf("set '%s = %s' in a new last section [%s %s]", key_name(key), value,
+			 key_section(key), glob);
+}
+
 /* The changes to the cell that, together, make up for the shortfall. */
 static char *cure_of(const struct shortfall *shortfall, const struct cell *cell)
 {
+	const char *newest = cell->scope.newest_glibc.text;
+	if (shortfall->glibc && *newest && version_compare(newest, shortfall->glibc) >= 0)
+		return xasprintf("add %s to 'exclude' in [matrix]: the recipe has that cell for "
+				 "glibc %s too",
+				 cell->name, newest);
 	auto_clear(strvec) struct strvec changes = STRVEC_INIT;
 	if (shortfall->arch) {
 		auto_free char *archs = archs_from(cell, shortfall->arch);
-		strvec_pushf(&changes, "set 'arch = %s' in [cuda]", archs);
+		strvec_push_owned(&changes, setting_cure(shortfall, cell, KEY_ARCH, archs));
 	}
 	if (shortfall->glibc)
-		strvec_pushf(&changes, "set 'glibc = %s' in [host]", shortfall->glibc);
+		strvec_push_owned(&changes,
+				  setting_cure(shortfall, cell, KEY_GLIBC, shortfall->glibc));
 	if (shortfall->cxx_library && cell->wheel.dir)
 		strvec_pushf(&changes, "take %s out of 'bundle' in [wheel]",
 			     shortfall->cxx_library);
 	else if (shortfall->cxx_library)
-		strvec_push(&changes, "set 'cxx_runtime = full' in [host]");
+		strvec_push_owned(&changes, setting_cure(shortfall, cell, KEY_CXX_RUNTIME, "full"));
 	return strvec_join(&changes, ", and ");
 }
 

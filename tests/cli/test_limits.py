@@ -38,12 +38,18 @@ def as_locked_by_0_2(app):
 
 
 def follow_cure(app, said):
-    [cure] = re.findall(r"To make it fit, (.*)", said)
-    for key, value, section in re.findall(r"'(\w+) = ([^']*)' in (\[\w+\])", cure):
-        text = app.recipe.read_text()
-        assert f"{key} = {value}\n" not in text
-        text = re.sub(rf"^{key} = .*\n", "", text, flags=re.M)
-        app.recipe.write_text(text.replace(section, f"{section}\n{key} = {value}"))
+    cure = "\n".join(sorted(set(re.findall(r"To make it fit, (.*)", said))))
+    assert cure
+    for key, value, section in re.findall(r"'(\w+) = ([^']*)' in (\[.*?])", cure):
+        before, _, rest = app.recipe.read_text().partition(f"{section}\n")
+        body, bracket, after = rest.partition("[")
+        assert f"{key} = {value}\n" not in body
+        body = re.sub(rf"^{key} = .*\n", "", body, flags=re.M)
+        app.recipe.write_text(f"{before}{section}\n{key} = {value}\n{body}{bracket}{after}")
+    for setting, section in re.findall(r"'([^']*)' in a new last section (\[.*?])", cure):
+        app.recipe.write_text(f"{app.recipe.read_text()}{section}\n{setting}\n")
+    for cell in re.findall(r"add (\S+) to 'exclude' in \[matrix]", cure):
+        app.recipe.write_text(f"{app.recipe.read_text()}[matrix]\nexclude = {cell}\n")
 
 
 @pytest.mark.parametrize("library, arch, glibc, expected", [
@@ -78,6 +84,33 @@ def test_what_cannot_fit_is_refused_before_any_download_with_a_cure_that_works(
     assert limit in said and "recipe.ini:5: " in said and not server.asked("*")
     follow_cure(app, said)
     app.cudabox("lock")
+
+
+@pytest.mark.parametrize("cuda, glibc, extra, expected", [
+    ({"version": "12.6, 12.9", "arch": "70, 80, 120", "libraries": "cudnn 9.14"}, "2.28", "",
+     {"cuda12.6-gcc11-glibc2.28": "80", "cuda12.9-gcc11-glibc2.28": "80 120"}),
+    ({"version": "12.6", "arch": "${a}", "libraries": "cudnn 9.14"}, "2.28", "[matrix]\na = 70, 90\n",
+     {"cuda12.6-gcc11-glibc2.28-a70": "75", "cuda12.6-gcc11-glibc2.28-a90": "90"}),
+    ({"version": "12.6, 12.9", "arch": "70, 120"}, "2.28", "[cuda cuda12.9*]\nlibraries = cudnn 9.14\n",
+     {"cuda12.6-gcc11-glibc2.28": "70", "cuda12.9-gcc11-glibc2.28": "120"}),
+    ({"version": "12.9", "arch": "80"}, "2.17, 2.28", "[cuda *glibc2.17]\nlibraries = cublas\n",
+     {"cuda12.9-gcc11-glibc2.28": "80"}),
+    ({"version": "12.6, 12.9", "arch": "80", "libraries": "curand"}, "2.17", "",
+     {"cuda12.6-gcc11-glibc2.17": "80", "cuda12.9-gcc11-glibc2.28": "80"}),
+    ({"version": "12.9", "arch": "70, 80"}, "2.17", "[matrix]\nm = a, b\n[cuda *mb]\nlibraries = cudnn 9.14\n",
+     {"cuda12.9-gcc11-glibc2.17-ma": "70 80", "cuda12.9-gcc11-glibc2.28-mb": "80"}),
+    ({"version": "12.6", "arch": "70, 80", "libraries": "cudnn 9.14"}, "2.28",
+     "[matrix]\nm = a, b\n[cuda *mb]\narch = 70, 90\n",
+     {"cuda12.6-gcc11-glibc2.28-ma": "80", "cuda12.6-gcc11-glibc2.28-mb": "90"}),
+], ids=["newer arch", "axis", "only arch", "listed glibc", "one toolkit", "two keys", "same pins"])
+def test_a_cure_leaves_the_other_cells_alone(project, stocked, cuda, glibc, extra, expected):
+    app = project(cuda=cuda, host={**GCC, "glibc": glibc}, extra=extra, nvidia=stocked)
+    follow_cure(app, app.cudabox("lock", status=2).stderr)
+    if (again := app.cudabox("lock", status=None)).returncode:  # For the second cell.
+        follow_cure(app, again.stderr)
+    app.cudabox("lock")
+    cells = app.json("plan")["cells"]
+    assert {cell["name"]: cell["recipe"]["cuda"]["arch"].replace(",", "") for cell in cells} == expected
 
 
 @pytest.mark.parametrize("arch, cure", [("70+ptx", "75+ptx"), ("70+ptx, 75, 90", "75+ptx, 90"),

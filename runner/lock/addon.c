@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lock/fit.h"
+#include "lock/kept.h"
 #include "lock/redist.h"
 #include "lock/server.h"
 
@@ -98,7 +99,8 @@ int addon_pin(const struct request *request, const struct library *library, stru
 	const struct pinset *previous = request->previous;
 	const struct pin *old =
 		previous ? fit_find_pin(&previous->pins, &cell->toolkit, library->name) : NULL;
-	if (old && same(old->source, SOURCE_NVIDIA) && accepts(&search, old->version)) {
+	if (old && same(old->source, SOURCE_NVIDIA) &&
+	    (kept_pin(request, SOURCE_NVIDIA, library) || accepts(&search, old->version))) {
 		pins_add_copy(pins, old);
 		return 0;
 	}

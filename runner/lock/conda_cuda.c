@@ -1,6 +1,7 @@
 #include "lock/conda_cuda.h"
 
 #include "lock/fit.h"
+#include "lock/kept.h"
 #include "util/console.h"
 
 struct solving {
@@ -32,6 +33,11 @@ static const char *ceiling_of(const struct solving *solving, const struct librar
 	if (tolerated == FIT_WELL && library->version &&
 	    limit_fit(&solving->fitting, library->name, library->version) != FIT_WELL)
 		tolerated = FIT_POORLY;
+	const struct pin *kept = kept_pin(solving->request, SOURCE_CONDA, library);
+	enum fit as_pinned =
+		kept ? limit_fit(&solving->fitting, library->name, kept->version) : FIT_WELL;
+	if (as_pinned > tolerated)
+		tolerated = as_pinned;
 	return limit_ceiling(&solving->fitting, library->name, tolerated);
 }
 
@@ -89,7 +95,8 @@ static void add_library(struct question *question, const struct solving *solving
 	const char *brought = value_of(solving, name, "conda_brings");
 	if (!brought || tolerated != FIT_WELL || is_asked_for(solving, brought))
 		return;
-	ceiling = limit_ceiling(&solving->fitting, brought, FIT_WELL);
+	const struct library dependency = {.name = (char *)brought, .optional = true};
+	ceiling = ceiling_of(solving, &dependency, FIT_WELL);
 	if (ceiling)
 		strvec_pushf(&question->constraints, "%s<%s", value_of(solving, brought, "conda"),
 			     ceiling);
@@ -298,7 +305,7 @@ json_t *conda_cuda_solve(const struct request *request, const struct question *c
 		.core = core,
 		.fitting = fit_for(request->lock, request->cell, SOURCE_CONDA),
 	};
-	fit_list_libraries(&solving.libraries, request);
+	fit_list_libraries(&solving.libraries, request, SOURCE_CONDA);
 	if (check_offered(&solving, err) < 0)
 		return NULL;
 	auto_json json_t *packages = solve_in_rounds(&solving, err);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "lock/kept.h"
 #include "recipe/scope.h"
 #include "recipe/torch.h"
 #include "util/console.h"
@@ -98,7 +99,8 @@ int fit_check_recipe(const struct request *request, struct error *err)
 	size_t misfits = 0;
 	array_each (library, &libraries) {
 		const char *version = version_asked(cell, library);
-		if (library->optional || limit_fit(&fitting, library->name, version) != FIT_NOT)
+		if (library->optional || limit_fit(&fitting, library->name, version) != FIT_NOT ||
+		    kept_pin(request, NULL, library))
 			continue;
 		limit_explain(&shortfall, &fitting, library, version);
 		misfit = library;
@@ -135,26 +137,31 @@ int fit_refuse(const struct request *request, const char *source, const struct l
 }
 
 /* Adds what keeps the library, or one that it needs, from fitting in any version. */
-static void explain_with_needs(struct shortfall *shortfall, const struct fitting *fitting,
-			       const char *name)
+static void explain_with_needs(struct shortfall *shortfall, const struct request *request,
+			       const char *source, const char *name)
 {
+	const struct cell *cell = request->cell;
+	const struct fitting fitting = fit_for(request->lock, cell, NULL);
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	strvec_push(&names, name);
 	auto_clear(libraries) struct libraries libraries = {0};
-	toolkit_libraries(&libraries, &fitting->cell->toolkit, &names);
+	toolkit_libraries(&libraries, &cell->toolkit, &names);
 	array_each (library, &libraries)
-		limit_explain(shortfall, fitting, library, version_asked(fitting->cell, library));
+		if (!kept_pin(request, source, library))
+			limit_explain(shortfall, &fitting, library, version_asked(cell, library));
 }
 
-void fit_list_libraries(struct libraries *libraries, const struct request *request)
+void fit_list_libraries(struct libraries *libraries, const struct request *request,
+			const char *source)
 {
-	const struct fitting fitting = fit_for(request->lock, request->cell, NULL);
 	auto_clear(libraries) struct libraries asked = {0};
 	cell_libraries(&asked, request->cell);
 	array_each (library, &asked) {
+		if (kept_out(request, source, library))
+			continue;
 		auto_clear(shortfall) struct shortfall shortfall = {0};
-		if (library->optional)
-			explain_with_needs(&shortfall, &fitting, library->name);
+		if (library->optional && !kept_pin(request, source, library))
+			explain_with_needs(&shortfall, request, source, library->name);
 		if (shortfall.reasons.count) {
 			console_line("  %s; going without %s", shortfall.reasons.items[0],
 				     library->name);
@@ -209,22 +216,44 @@ bool fit_pins_bring(const struct pins *pins, const struct toolkit *toolkit, cons
 	return true;
 }
 
+/* Why the set's pin of a library with versions of its own does not fit the cell, or NULL. */
+static char *misfit_of(const struct lock *lock, const struct cell *cell, const struct pinset *set,
+		       const struct library *library)
+{
+	const struct pin *pin = fit_find_pin(&set->pins, &cell->toolkit, library->name);
+	if (!pin || !has_versions(cell, library->name))
+		return NULL;
+	const struct fitting fitting = fit_for(lock, cell, pin->source);
+	auto_clear(shortfall) struct shortfall shortfall = {0};
+	limit_explain(&shortfall, &fitting, library, pin->version);
+	if (!shortfall.reasons.count)
+		return NULL;
+	return xasprintf("%s %s does not fit: %s", library->name, pin->version,
+			 shortfall.reasons.items[0]);
+}
+
 char *fit_objection(const struct lock *lock, const struct cell *cell, const struct pinset *set)
 {
 	auto_clear(libraries) struct libraries libraries = {0};
 	cell_libraries(&libraries, cell);
 	array_each (library, &libraries) {
-		if (library->optional || !has_versions(cell, library->name))
-			continue;
-		const struct pin *pin = fit_find_pin(&set->pins, &cell->toolkit, library->name);
-		if (!pin)
-			continue;
-		const struct fitting fitting = fit_for(lock, cell, pin->source);
-		auto_clear(shortfall) struct shortfall shortfall = {0};
-		limit_explain(&shortfall, &fitting, library, pin->version);
-		if (shortfall.reasons.count)
-			return xasprintf("%s %s does not fit: %s", library->name, pin->version,
-					 shortfall.reasons.items[0]);
+		char *misfit = library->optional ? NULL : misfit_of(lock, cell, set, library);
+		if (misfit)
+			return misfit;
 	}
 	return NULL;
+}
+
+void fit_list_replaced(struct strvec *reasons, const struct request *request)
+{
+	auto_clear(libraries) struct libraries libraries = {0};
+	cell_libraries(&libraries, request->cell);
+	array_each (library, &libraries) {
+		if (!request->previous || kept_pin(request, NULL, library))
+			continue;
+		auto_free char *misfit =
+			misfit_of(request->lock, request->cell, request->previous, library);
+		if (misfit)
+			strvec_push_new(reasons, misfit);
+	}
 }

@@ -9,8 +9,12 @@ struct fitting fit_for(const struct lock *lock, const struct cell *cell, const c
 
 /* Fails, without asking a source, if no version that is asked for can fit. */
 int fit_check_recipe(const struct request *request, struct error *err);
-/* The libraries to pin. Those that come through `all` and cannot fit are left out, with a line. */
-void fit_list_libraries(struct libraries *libraries, const struct request *request);
+/*
+ * The libraries to pin. Those that come through `all` and cannot fit are left out, with a line,
+ * unless kept.h decides for them.
+ */
+void fit_list_libraries(struct libraries *libraries, const struct request *request,
+			const char *source);
 /* Fails with the shortfall's reasons, and the changes that make up for it. */
 int fit_refuse_for(const struct shortfall *shortfall, const struct cell *cell, struct error *err);
 /* For a source whose only versions of the library are like this one. */
@@ -28,3 +32,5 @@ bool fit_pins_bring(const struct pins *pins, const struct toolkit *toolkit, cons
  * asks for, and that has other versions to choose from, can be the reason.
  */
 char *fit_objection(const struct lock *lock, const struct cell *cell, const struct pinset *set);
+/* Adds the reason for each pin of the previous set that is given up because it does not fit. */
+void fit_list_replaced(struct strvec *reasons, const struct request *request);

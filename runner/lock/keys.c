@@ -1,5 +1,7 @@
 #include "lock/keys.h"
 
+#include <string.h>
+
 #include "recipe/limit.h"
 #include "recipe/torch.h"
 #include "util/strbuf.h"
@@ -165,4 +167,24 @@ char *lock_key_for_any_arch(const struct cell *cell)
 	struct strbuf key = STRBUF_INIT;
 	add_layer(&key, cell, LAYER_CUDA);
 	return strbuf_take(&key);
+}
+
+bool lock_key_has_toolkit_of(const char *key, const struct cell *cell)
+{
+	auto_free char *start = xasprintf("cuda %s; glibc %s", cell->cuda, cell->glibc);
+	return version_in(key, start);
+}
+
+bool lock_key_has_all(const char *key)
+{
+	auto_clear(strvec) struct strvec items = STRVEC_INIT;
+	strvec_split(&items, key, ";,");
+	return strvec_has(&items, "all");
+}
+
+struct short_text lock_key_arch(const char *key)
+{
+	const char *last = strrchr(key, ';');
+	const char *arch = last ? text_after(last, "; for sm_") : NULL;
+	return version_cut(arch ? arch : "", 1);
 }

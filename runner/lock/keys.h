@@ -41,3 +41,10 @@ char *lock_key_for_any_arch(const struct cell *cell);
 /* For LAYER_PIP and LAYER_TEST_PIP. */
 void lock_requirements(struct strvec *requirements, const struct cell *cell, enum layer layer);
 enum clone_depth lock_clone_depth(const struct cell *cell, const struct origin *origin);
+
+/* A toolkit's key is all that a lock says of what was asked. These read it back. */
+/* Whether it has the cell's `version` and glibc. */
+bool lock_key_has_toolkit_of(const char *key, const struct cell *cell);
+bool lock_key_has_all(const char *key);
+/* The arch that had a say in its versions, or "". */
+struct short_text lock_key_arch(const char *key);

@@ -67,7 +67,7 @@ static int pin_libraries(const struct catalogue *catalogue, struct pins *pins, s
 {
 	const struct cell *cell = catalogue->request->cell;
 	auto_clear(libraries) struct libraries libraries = {0};
-	fit_list_libraries(&libraries, catalogue->request);
+	fit_list_libraries(&libraries, catalogue->request, SOURCE_NVIDIA);
 	array_each (library, &libraries) {
 		const char *components = toolkit_library_value(
 			&cell->toolkit, library->name, catalogue->repository ? "apt" : "redist");

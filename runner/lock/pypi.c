@@ -268,6 +268,23 @@ static int note_local_wheels(const struct cell *cell, struct pinset *set, struct
 	return 0;
 }
 
+static void say_what_moves(const struct request *request, const struct pinset *set)
+{
+	array_each (pin, &set->pins) {
+		const struct pin *old = pins_find(&request->previous->pins, pin->name);
+		if (!old || same(old->sha256.hex, pin->sha256.hex))
+			continue;
+		auto_free char *local = local_wheel(request->cell, pin);
+		const char *origin = local ? ", which 'pip_index' has" : "";
+		if (same(old->version, pin->version))
+			console_line("  lock       %s %s moves to another file, %s%s", pin->name,
+				     pin->version, pin->path, origin);
+		else
+			console_line("  lock       %s moves from %s to %s%s", pin->name,
+				     old->version, pin->version, origin);
+	}
+}
+
 int pypi_resolve(const struct request *request, enum layer layer, struct pinset *set,
 		 struct error *err)
 {
@@ -291,5 +308,7 @@ int pypi_resolve(const struct request *request, enum layer layer, struct pinset 
 		return -1;
 	if (pin_choices(&pip, chosen, false, &set->pins, err) < 0)
 		return -1;
+	if (request->previous)
+		say_what_moves(request, set);
 	return note_local_wheels(request->cell, set, err);
 }

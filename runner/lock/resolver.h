@@ -34,5 +34,13 @@ static inline bool request_may_use(const struct request *request, const char *so
 			  source);
 }
 
+/* Whether the source that the previous set came from is tried first. */
+static inline bool request_prefers(const struct request *request, const char *previous_source)
+{
+	const struct strvec *from = &request->cell->from;
+	return !same(previous_source, SOURCE_INSTALLED) &&
+	       (!from->count || strvec_has(from, previous_source));
+}
+
 #define fail_lacking(err, ...) (fail_usage(err, __VA_ARGS__), (err)->errnum = ENOENT, failure())
 #define fail_misfit(err, ...) (fail_usage(err, __VA_ARGS__), (err)->errnum = ERANGE, failure())

@@ -5,6 +5,7 @@
 #include "lock/conda.h"
 #include "lock/contents.h"
 #include "lock/fit.h"
+#include "lock/kept.h"
 #include "lock/local.h"
 #include "lock/nvidia.h"
 #include "lock/pypi.h"
@@ -118,6 +119,13 @@ static const struct pinset *find_same_rev(const struct lock *lock, const struct 
 	return NULL;
 }
 
+/* The set under the key, or else the toolkit that stood in for it, which others may still use. */
+static const struct pinset *find_current(const struct lock *lock, const struct cell *cell, int slot,
+					 const char *key)
+{
+	return slot == LAYER_CUDA ? lock_find_for(lock, cell, slot) : lock_find(lock, key);
+}
+
 /* Of the sets that no cell wants any more, the one that this key most likely replaces. */
 static const struct pinset *find_previous(const struct updating *updating, const struct cell *cell,
 					  int slot, const char *key)
@@ -125,7 +133,7 @@ static const struct pinset *find_previous(const struct updating *updating, const
 	if (updating->update->upgrade || slot <= LAYER_BASELINE || slot == SLOT_PREFETCH)
 		return NULL;
 	/* A set whose inputs have changed replaces itself. Only its versions are worth keeping. */
-	const struct pinset *changed = lock_find(updating->lock, key);
+	const struct pinset *changed = find_current(updating->lock, cell, slot, key);
 	if (changed)
 		return slot < SLOT_ORIGIN ? changed : NULL;
 	if (slot >= SLOT_ORIGIN)
@@ -142,8 +150,12 @@ static const struct pinset *find_previous(const struct updating *updating, const
 		size_t common = 0;
 		while (key[common] && key[common] == (*set)->key[common])
 			common++;
-		if (version_in((*set)->key, kind) &&
-		    !json_object_get(updating->wanted, (*set)->key) && common > longest) {
+		if (!version_in((*set)->key, kind) ||
+		    json_object_get(updating->wanted, (*set)->key))
+			continue;
+		bool wins_tie = best && slot == LAYER_CUDA && common == longest &&
+				kept_archs_of(*set, cell) > kept_archs_of(best, cell);
+		if (common > longest || wins_tie) {
 			longest = common;
 			best = *set;
 		}
@@ -170,7 +182,7 @@ static void list_sources(struct strvec *sources, const struct request *request)
 {
 	const struct strvec *from = &request->cell->from;
 	const char *old = request->previous ? request->previous->pins.items[0].source : NULL;
-	if (old && !same(old, SOURCE_INSTALLED) && (!from->count || strvec_has(from, old)))
+	if (old && request_prefers(request, old))
 		strvec_push(sources, old);
 	strvec_each (source, from->count ? from : &request->resolver->store->settings->cuda_from)
 		strvec_push_new(sources, source);
@@ -282,6 +294,17 @@ static bool is_for_key_only(const struct updating *updating, const struct cell *
 	return !cell->installed && limit_minds_archs(cell) && !*limit_deciding_arch(cell).text;
 }
 
+static void say_why(const struct request *request, int slot, const char *change)
+{
+	auto_clear(strvec) struct strvec reasons = STRVEC_INIT;
+	if (*change)
+		strvec_push(&reasons, change);
+	if (slot == LAYER_CUDA && !request->cell->installed)
+		fit_list_replaced(&reasons, request);
+	strvec_each (reason, &reasons)
+		console_line("  lock       %s", reason);
+}
+
 /* `change` is "" unless that is why. */
 static int resolve(struct updating *updating, const struct cell *cell, int slot, const char *key,
 		   const char *change, struct error *err)
@@ -294,14 +317,13 @@ static int resolve(struct updating *updating, const struct cell *cell, int slot,
 		return fail(err, "the lock lacks \"%s\"; run 'cudabox lock' without %s", key,
 			    obstacle);
 	}
-	if (*change)
-		console_line("  lock       %s", change);
+	const struct request request = {&updating->resolver, updating->lock, cell,
+					find_previous(updating, cell, slot, key)};
+	say_why(&request, slot, change);
 	if (store_begin(updating->resolver.store, err) < 0)
 		return -1;
 
 	console_status("  lock       %s", key);
-	const struct request request = {&updating->resolver, updating->lock, cell,
-					find_previous(updating, cell, slot, key)};
 	auto_clear(pinset) struct pinset set = {.key = xstrdup(key)};
 	if (ask_source(updating, &request, slot, &set, err) < 0)
 		return blame(updating, cell, slot, err);
@@ -341,7 +363,8 @@ static int bring_in_step(struct updating *updating, size_t index, int slot, cons
 	const struct lock_update *update = updating->update;
 	const struct cell *cell = update->selection->items[index];
 	bool must_renew = update->upgrade && !is_pinned_already(updating, key);
-	const struct pinset *set = must_renew ? NULL : lock_find(updating->lock, key);
+	const struct pinset *set =
+		must_renew ? NULL : find_current(updating->lock, cell, slot, key);
 	auto_clear(strbuf) struct strbuf change = STRBUF_INIT;
 	if (set && find_change(updating->lock, update, cell, slot, set, &change, err) < 0)
 		return -1;

@@ -113,6 +113,20 @@ static bool imports_from(const struct elf_file *elf, const char *library_path)
 	return false;
 }
 
+/* Whether it calls a function through which a library that it needs is told to use the GPU. */
+static bool calls_for_library(const struct elf_file *elf, const char *library)
+{
+	auto_free char *heading = xasprintf("use with %s", library);
+	const struct ini_section *section = profile("audit", heading);
+	struct symbols symbols;
+	for (symbols_open(&symbols, elf); section && symbols_next_undefined(&symbols);) {
+		auto_free char *name = symbols_name(&symbols);
+		if (profile_matches(section, "symbols", name))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Being linked to such a library is not enough, since build systems link to all that they have
  * found.
@@ -123,6 +137,8 @@ static bool calls_library_with_kernels(struct search *search, const struct elf_f
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 	facts_list(facts, FACT_NEEDS, &needs);
 	strvec_each (library, &needs) {
+		if (calls_for_library(elf, library))
+			return true;
 		/* A copy among the outputs is not among the loads, so it is known by its name. */
 		if (!compat_has_code(json_object_get(search->query->loads, library)) &&
 		    !soname_picks_kernels(library))

@@ -81,3 +81,16 @@ def test_a_copy_of_nvidias_library_does_not_hide_a_cpu_build(project, own, statu
         "libcurand.so.10": (cached("made-up-curand-1", build) / "library").read_bytes(),
         "idle.c": "int main() {}", "calls.c": "int curandGetVersion(); int main() { curandGetVersion(); }"})
     assert (CPU_BUILD in app.run(status=status)) == bool(status)
+
+
+@pytest.mark.parametrize("body, library, status", [
+    ("torch::cuda::device_count()", "torch_cuda", 0),
+    ("torch::cuda::device_count()", "torch_cpu", 1),
+    ("0", "torch_cuda", 1),
+], ids=["both", "the call alone", "the library alone"])
+def test_a_library_may_use_cuda_through_torch(project, body, library, status):
+    app = project(cuda="12.6", files={
+        "a.cc": f"namespace torch::cuda {{ int device_count(); }}\nint f() {{ return {body}; }}"}, build=f"""
+        gcc -shared -xc /dev/null -o /tmp/lib{library}.so
+        g++ -shared -fPIC a.cc -o /out/liba.so -L/tmp -Wl,--no-as-needed -l{library}""")
+    assert (CPU_BUILD in app.run(status=status)) == bool(status)

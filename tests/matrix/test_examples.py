@@ -57,13 +57,18 @@ http_archive(name = "x", urls = ["https://host.invalid/x.zip"])"""}, build="baze
 def test_a_probe_has_the_right_compiler_and_sees_the_card_only_when_asked(tmp):
     app = example("gpu-probe", tmp)
     driver = mock_driver(tmp / "driver")
-    assert "this is a CPU build" in app.run(env=driver, status=1)
+    app.run(env=driver)
+    assert "probe, compiled by gcc 13: a GPU" in app.log
+    assert app.manifest["gpu_answers"] == ["libcuda"] and app.manifest["hermetic"]
+
+    assert "this is a CPU build" in app.run("--set", "CUDA_VISIBLE_DEVICES=-1", env=driver, status=1)
     assert "probe, compiled by gcc 13: no GPU" in app.log
 
     app.edit("[build]\nconfigure", "[build]\ngpu = yes\nconfigure")
     assert "there is no GPU to use" in app.run(status=3, env=no_gpu())
     assert "sm_50 (GTX 750) and newer" in app.run(env=driver)
     assert "gcc 13: a GPU" in app.log and not app.manifest["hermetic"]
+    assert "gpu_answers" not in app.manifest
 
 
 def test_the_matrix_finds_the_dropped_flag_and_a_patch_cures_just_those_cells(tmp):

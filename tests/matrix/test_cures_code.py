@@ -94,7 +94,7 @@ APPLIED = [
     ("what C++17 removed", cxx("void f() throw(int);"), "-std=gnu++14"),
     ("the register keyword", cxx("void f() { register int a; }", "-pedantic-errors"), "-Wno-register"),
     ("a standard header that is not included",
-     {"files": {"a.cu": NO_CSTDINT + MAIN, "c.c": "int c;"}, "build": "nvcc -rdc=true a.cu c.c", **CUDA},
+     {"files": {"a.cu": NO_CSTDINT + KERNEL + MAIN, "c.c": "int c;"}, "build": "nvcc -rdc=true a.cu c.c", **CUDA},
      "-include cstdint"),
     ("a standard header that is not included",
      cmake("add_library(a a.cc c.c)", "C CXX", {"a.cc": "void f(uint8_t a);", "c.c": "int c;"}), "-include cstdint"),

@@ -7,17 +7,19 @@ from harness.profiles import items, profile
 from harness.project import KERNEL
 
 MAIN = "int main() { return 0; }\n"
+# A recipe that installs nothing would get a fix for that too.
+INSTALL = "cp a.* /out"
 PYTHON = {"python": "3.12"}
 
 
 def make(source, command, **sections):
-    return {"files": {"a.cpp": source + MAIN}, "build": command, **sections}
+    return {"files": {"a.cpp": source + MAIN}, "build": {"build": command, "install": INSTALL}, **sections}
 
 
 def cmake(body, languages="C", host=None, **sections):
     text = f"cmake_minimum_required(VERSION 3.20)\nproject(a {languages})\n{body}\n"
     return {"files": {"CMakeLists.txt": text, "a.c": MAIN}, "host": {"tools": "cmake, ninja", **(host or {})},
-            "build": {"configure": "cmake -B b -G Ninja", "build": "cmake --build b"}, **sections}
+            "build": {"configure": "cmake -B b -G Ninja", "build": "cmake --build b", "install": INSTALL}, **sections}
 
 
 def meson(body):
@@ -43,9 +45,7 @@ def links(targets):
 
 def fixes_of(app):
     """The edits of each fix that a run ends with, once it has passed."""
-    fixes = [fix["edits"] for fix in app.json("run", "--fix")["fix"]["applied"]]
-    # These recipes install nothing, which test_cures_ask.py is about.
-    return [edits for edits in fixes if edits != ["[build] install = cudabox-collect /build/src"]]
+    return [fix["edits"] for fix in app.json("run", "--fix")["fix"]["applied"]]
 
 
 def failure_of(app):

@@ -103,7 +103,15 @@ static int draft_if_missing(const struct invocation *invocation, bool *is_draft,
 		return 0;
 	auto_free char *dir = path_dir(path);
 	auto_clear(created) struct created created = {0};
-	return create_recipe(&created, dir, invocation->store, err);
+	if (create_recipe(&created, dir, invocation->store, err) < 0)
+		return -1;
+	if (created.has_prefetch && !given(invocation, OPTION_YES))
+		return fail_usage(
+			err,
+			"this recipe's 'prefetch' lets %s download what the project names.\n"
+			"If you agree, run the same command again.",
+			created.title);
+	return 0;
 }
 
 static int run_fixing(const struct invocation *invocation,

@@ -46,6 +46,7 @@ static int write_recipe(struct created *created, const struct scan *scan,
 	}
 	created->text = draft_recipe(scan, source, gpu_probe(), gnu_get_libc_version());
 	created->title = template_value(scan->system, "template", "title", &scan->clues);
+	created->has_prefetch = template_value(scan->system, "build", "prefetch", &scan->clues);
 	if (write_new(created->path, created->text, err) < 0)
 		return -1;
 	auto_free char *shown = url_scrubbed(created->text);

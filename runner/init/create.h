@@ -7,6 +7,7 @@ struct created {
 	char *path;
 	char *text;
 	const char *title; /* Of its build system. */
+	bool has_prefetch;
 };
 
 /* Writes DIR/recipe.ini, and shows it. It never overwrites a recipe. */

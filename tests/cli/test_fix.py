@@ -84,6 +84,13 @@ def test_with_no_recipe_it_starts_with_init(project):
     assert (app.out / "a").exists()
 
 
+def test_a_new_recipe_that_would_use_the_network_is_not_run_unasked(project):
+    app = project(files={"MODULE.bazel": "", "BUILD": ""}, seed=False)
+    app.recipe.unlink()
+    assert "If you agree, run the same command again" in app.run("--fix", status=2)
+    assert "prefetch = bazel" in app.recipe.read_text() and not app.lock.exists()
+
+
 def test_a_recipe_that_is_a_link_stays_one(project, tmp):
     app = project(files=USES_ZLIB, build=COMPILE)
     app.recipe.symlink_to(app.recipe.rename(tmp / "real.ini"))

@@ -5,7 +5,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-enum { FILE_LIMIT = 2 << 20, ANCESTORS_LIMIT = 64 };
+enum { FILE_LIMIT = 2 << 20, ANCESTORS_LIMIT = 64, FILES_LIMIT = 64 };
 /* What makes one preset better than another. Each outweighs all that follow it. */
 enum { FOR_CUDA = 16, NOT_FOR_DEVELOPERS = 8, USUAL = 4, HAS_TOOLCHAIN = 2, RELEASE = 1 };
 
@@ -138,14 +138,36 @@ static int score(const json_t *whole, const struct strvec *variables, struct tre
 	return name_has_word(name, "usual") ? points + RELEASE : points;
 }
 
+/* The configure presets of CMakePresets.json, and of the files that it includes. */
+static json_t *read_presets(struct tree *tree, const char *dir)
+{
+	json_t *all = json_array();
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	strvec_push_owned(&paths, path_join(dir, "CMakePresets.json"));
+	for (size_t next = 0; next < paths.count && next < FILES_LIMIT; next++) {
+		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+		if (!tree_read_file(tree, paths.items[next], FILE_LIMIT, &text))
+			continue;
+		const char *after_mark = text_after(text.data, "\xEF\xBB\xBF");
+		auto_json json_t *file = json_loads(after_mark ? after_mark : text.data, 0, NULL);
+		json_array_extend(all, json_object_get(file, "configurePresets"));
+
+		auto_free char *own_dir = path_dir(paths.items[next]);
+		auto_clear(strvec) struct strvec included = STRVEC_INIT;
+		json_get_texts(json_object_get(file, "include"), &included);
+		strvec_each (name, &included) {
+			auto_free char *path =
+				path_of(name, "", text_after(name, "${sourceDir}") ? dir : own_dir);
+			if (path)
+				strvec_push_new(&paths, path);
+		}
+	}
+	return all;
+}
+
 void preset_choose(struct preset *preset, struct tree *tree, const char *dir)
 {
-	auto_free char *path = path_join(dir, "CMakePresets.json");
-	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
-	if (!tree_read_file(tree, path, FILE_LIMIT, &text))
-		return;
-	auto_json json_t *file = json_loads(text.data, 0, NULL);
-	const json_t *all = json_object_get(file, "configurePresets");
+	auto_json json_t *all = read_presets(tree, dir);
 	int best = 0;
 	for (size_t i = 0; i < json_array_size(all); i++) {
 		const json_t *own = json_array_get(all, i);

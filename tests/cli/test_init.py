@@ -87,8 +87,11 @@ def test_the_recipe_builds_and_leaves_the_program_in_out(project, system):
     ({"configure.ac": "", "autogen.sh": "./make.py\n", "m4/a.m4": "[--with-cuda=DIR]"},
      ["python = 3", "autogen.sh && ./configure --prefix=/out --with-cuda=$CUDA_HOME"]),
     ({"WORKSPACE": "", "BUILD": ""}, ["tools = bazel 6", "prefetch = bazel fetch"]),
+    ({"CMakeLists.txt": "project(a CUDA)", "CMakePresets.json": '\ufeff{"include": ["p/a.json"]}',
+      "p/a.json": '{"include": ["b.json", "a.json"], "configurePresets": [{"name": "cuda", "inherits": "b"}]}',
+      "p/b.json": '{"configurePresets": [{"name": "b", "hidden": true}]}'}, ["--preset cuda"]),
 ], ids=["libraries", "no main", "odd name", "make", "textures", "cmake", "torch", "wheel",
-        "several folders", "autoconf", "imports", "old archs", "autogen", "bazel"])
+        "several folders", "autoconf", "imports", "old archs", "autogen", "bazel", "included presets"])
 def test_what_the_files_say_is_in_the_recipe(project, files, lines):
     app = init(project, files)
     for line in lines:

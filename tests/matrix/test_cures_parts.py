@@ -3,8 +3,9 @@ import re
 
 import pytest
 
+from harness.driver import no_gpu
 from harness.profiles import items, profile
-from harness.project import KERNEL
+from harness.project import KERNEL, output_of
 
 MAIN = "int main() { return 0; }\n"
 # A recipe that installs nothing would get a fix for that too.
@@ -182,6 +183,24 @@ def test_maturin_gets_rust(project):
         "Cargo.toml": '[package]\nname = "own"\nversion = "1.0.0"\nedition = "2021"\n',
         "src/main.rs": "fn main() {}\n"})
     assert fixes_of(app) == [["[host] tools += rust"]]
+
+
+def test_a_crate_with_a_kernel_builds_with_no_recipe(project):
+    app = project(seed=False, files={
+        "Cargo.toml": '[package]\nname = "own"\nversion = "1.0.0"\nedition = "2021"\n',
+        "k.cu": KERNEL + 'extern "C" int answer() { return 42; }',
+        "build.rs": """fn main() {
+            let out = std::env::var("OUT_DIR").unwrap();
+            let library = format!("{out}/libk.a");
+            let mut nvcc = std::process::Command::new("nvcc");
+            assert!(nvcc.args(["-lib", "-Xcompiler=-fPIC", "k.cu", "-o", &library]).status().unwrap().success());
+            println!("cargo:rustc-link-search={out}\\ncargo:rustc-link-search=/usr/local/cuda/lib64");
+            for name in ["k", "cudart_static", "stdc++"] { println!("cargo:rustc-link-lib={name}"); }
+        }""",
+        "src/main.rs": 'extern "C" { fn answer() -> i32; }\nfn main() { println!("{}", unsafe { answer() }); }\n'})
+    app.recipe.unlink()
+    app.run("--fix", env=no_gpu())
+    assert output_of(app.out / "own") == "42\n"
 
 
 NVRTC_USER = r"""#include <nvrtc.h>

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness.project import KERNEL
+from harness.project import KERNEL, commit, git
 
 MAIN = "int main() {}\n"
 CUDA = {"cuda": "12.6"}
@@ -113,6 +113,15 @@ APPLIED = [
     ("Thrust has moved",
      cxx("#include <thrust/version.h>", env={"CPATH": "/mine"}, **CUDA_13), "cccl:$CUDA_HOME/include:/mine"),
     ("the old NVTX header is gone", cu("#include <nvToolsExt.h>", **CUDA_13), "include/nvtx3"),
+    ("no toolkit", cu(KERNEL, cuda=None), "version = 12.6"),
+    ("pip in the build",
+     {"host": {"python": "3.12", "pip": "pip"}, "build": "pip install --retries 0 iniconfig"}, "iniconfig"),
+    ("built for a newer libstdc++",
+     cxx("#include <filesystem>\nbool f() { return std::filesystem::exists(\"/\"); }", build="""
+         newest=$(find /opt/cudabox/compiler -name 'libstdc++.so.6.*[0-9]' | sort -V | tail -1)
+         g++ -shared -fPIC a.cc -o /tmp/liba.so -nodefaultlibs $newest
+         echo 'bool f(); int main() { return !f(); }' | g++ -xc++ - -xnone /tmp/liba.so -o /tmp/a
+         /tmp/a"""), "cxx_runtime = full"),
 ]
 
 # These replace a version that the recipe names, so --fix only proposes them.
@@ -128,6 +137,9 @@ PROPOSED = [
      "version = 13.0", "version = 12.9"),
     ("old runtime calls are gone", cxx("#include <cuda_runtime.h>\nint f(cudaDeviceProp p) { return p.clockRate; }",
                                        "-I$CUDA_HOME/include", **CUDA_13), "version = 13.0", "version = 12.9"),
+    ("the old NVTX is gone",
+     cu(KERNEL + MAIN, build="nvcc a.cu -lnvToolsExt", cuda={"version": "13.0", "libraries": "nvtx"}),
+     "version = 13.0", "version = 12.8"),
     ("not yet in the toolkit", cu("#include <cuda_fp4.h>", "-E"), "version = 12.6", "version = 12.8"),
 ]
 
@@ -186,6 +198,14 @@ def test_a_project_with_an_old_arch_of_its_own_is_held_to_a_newer_one(project):
     app = project(**cu(ATOMIC, "-arch=sm_52"))
     app.run("--fix")
     assert "arch = 60+ptx\nforce_arch = yes" in app.recipe.read_text()
+
+
+def test_a_checkout_that_asks_git_gets_its_history(project):
+    """The rule is "version from git"."""
+    app = project(host={"tools": "git"}, build="git rev-parse HEAD >/out/version")
+    commit(app.dir)
+    app.run("--fix")
+    assert (app.out / "version").read_text().strip() == git(app.dir, "rev-parse", "HEAD").strip()
 
 
 def test_a_listed_arch_is_not_dropped(project):

@@ -4,7 +4,14 @@
 #include "util/strvec.h"
 
 /* Where an option comes from, which is also how it is set. */
-enum option_kind { OPTION_CMAKE, OPTION_MESON, OPTION_CONFIGURE, OPTION_MAKE, OPTION_ENVIRONMENT };
+enum option_kind {
+	OPTION_CMAKE,
+	OPTION_MESON,
+	OPTION_CONFIGURE,
+	OPTION_MAKE,
+	OPTION_MAKE_GOAL, /* As in `make cuda`. */
+	OPTION_ENVIRONMENT,
+};
 
 struct build_option {
 	enum option_kind kind;

@@ -9,12 +9,13 @@
 /*
  * make prints the variables that are set, and warns of those that it expands and that are not. It
  * is silent on the names after `ifdef`, so those are taken from the files that it has read. Each
- * line that comes out is NAME=VALUE.
+ * line that comes out is NAME=VALUE, or GOAL: for a goal.
  */
 static const char make_question[] =
 	" --print-data-base --question --warn-undefined-variables >/tmp/.cudabox-make 2>&1\n"
 	"sed -nE 's/^([A-Za-z0-9_]+) :*= ?/\\1=/p' /tmp/.cudabox-make\n"
 	"sed -nE \"s/.*undefined variable .([A-Za-z0-9_]+)'.*/\\1=/p\" /tmp/.cudabox-make\n"
+	"sed -nE '/^# Not a target/{n;d}; s/^([A-Za-z0-9_-]+):( .*)?$/\\1:/p' /tmp/.cudabox-make\n"
 	"cd \"$(sed -n 's/^CURDIR := //p' /tmp/.cudabox-make | tail -n 1)\"\n"
 	"sed -nE 's/^\\s*(else\\s+)?ifn?def\\s+([A-Za-z0-9_]+).*/\\2=/p' /dev/null "
 	"$(sed -n 's/^MAKEFILE_LIST := //p' /tmp/.cudabox-make)";
@@ -89,11 +90,20 @@ void commands_ask_configure(struct answers *answers, const struct attempt *attem
 	}
 }
 
+static void add_goal(struct answers *answers, const struct cell *cell, const char *line)
+{
+	auto_free char *name = xstrndup(line, strlen(line) - 1);
+	if (!answers_find(answers, OPTION_MAKE_GOAL, name))
+		answers_add(answers, OPTION_MAKE_GOAL, name, is_given(cell, name) ? "yes" : "", "");
+}
+
 void commands_ask_make(struct answers *answers, const struct attempt *attempt, const char *out)
 {
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
 	ask_command(attempt, out, "make", make_question, &lines);
 	strvec_each (line, &lines) {
+		if (!strchr(line, '=') && text_ends_with(line, ":"))
+			add_goal(answers, attempt->box->cell, line);
 		size_t length = strspn(line, NAME_CHARACTERS);
 		auto_free char *name = xstrndup(line, length);
 		if (line[length] != '=' || answers_find(answers, OPTION_MAKE, name))

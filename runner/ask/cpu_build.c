@@ -51,7 +51,7 @@ static const char *command_for(const struct build_option *option, const struct c
 	static const char *const commands[] = {
 		[OPTION_CMAKE] = "cmake",	  [OPTION_MESON] = "meson",
 		[OPTION_CONFIGURE] = "configure", [OPTION_MAKE] = "make",
-		[OPTION_ENVIRONMENT] = NULL,
+		[OPTION_MAKE_GOAL] = "make",	  [OPTION_ENVIRONMENT] = NULL,
 	};
 	const char *command = commands[option->kind];
 	for (enum step step = STEP_CONFIGURE; command && step <= STEP_WHEEL; step++)
@@ -169,6 +169,20 @@ static void ask_all(struct answers *answers, const struct attempt *attempt)
 		commands_ask_configure(answers, attempt, out);
 	if (!answers->options.count)
 		commands_ask_make(answers, attempt, out);
+}
+
+int cpu_build_refuse_empty(const struct attempt *attempt, struct error *err)
+{
+	auto_clear(answers) struct answers answers = {0};
+	auto_clear(switches) struct switches switches = {0};
+	ask_all(&answers, attempt);
+	switches_find(&switches, &answers);
+
+	fail_check(err, "audit: the build made no program or library, and left nothing in /out");
+	offer_switches(&switches, &answers, attempt->box->cell, err);
+	if (!switches.count)
+		fail_advise(err, "The log may say why the project skipped its work.");
+	return -1;
 }
 
 int cpu_build_refuse(const struct attempt *attempt, struct error *err)

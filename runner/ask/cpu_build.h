@@ -20,3 +20,5 @@ int cpu_build_configure(struct step_runner *runner, const struct step_call *call
 /* Asks a wheel's backend. Unless `may_change_tree`, it does so in a copy of the tree. */
 int cpu_build_check_wheel(const struct attempt *attempt, const char *out, bool may_change_tree,
 			  struct error *err);
+/* Fails for a CUDA recipe whose build has made nothing at all, with the switch that may be off. */
+int cpu_build_refuse_empty(const struct attempt *attempt, struct error *err);

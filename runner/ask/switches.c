@@ -18,6 +18,7 @@ enum {
 	SCORE_HELP = 20,
 	SCORE_OF_MAIN = 40, /* The least that a main switch has. */
 	COST_OF_PREFIX = 4, /* For a word before the subject, which may name a bundled project. */
+	COST_OF_GOAL = 10,
 	COST_OF_PART = 12,
 	COST_OF_DEPRECATED = 25,
 	COST_OF_FEATURE = 65,
@@ -106,6 +107,7 @@ static const char *usual_value(const struct build_option *option, bool is_on)
 			return is_on ? "enabled" : "disabled";
 		return is_on ? "true" : "false";
 	case OPTION_CONFIGURE:
+	case OPTION_MAKE_GOAL:
 		return "";
 	default:
 		return is_on ? "1" : "0";
@@ -191,7 +193,10 @@ static struct cuda_switch judge(const struct build_option *option, const char *p
 	struct cuda_switch found = {.option = option};
 	auto_clear(strvec) struct strvec words = STRVEC_INIT;
 	split_name(&words, option->name);
-	if (has_word("never", &words))
+	bool is_other_goal = option->kind == OPTION_MAKE_GOAL &&
+			     (has_word("chores", &words) || has_word("negations", &words) ||
+			      is_cpu_only(&words));
+	if (has_word("never", &words) || is_other_goal)
 		return found;
 	found.value = find_choice(option, &words);
 	bool is_choice = found.value != NULL;
@@ -202,6 +207,8 @@ static struct cuda_switch judge(const struct build_option *option, const char *p
 		judge_state(&found, &words);
 	}
 	found.score -= cost_of_words(&words, project, is_choice);
+	if (option->kind == OPTION_MAKE_GOAL)
+		found.score -= COST_OF_GOAL;
 	if (strcasestr(option->help, "deprecated"))
 		found.score -= COST_OF_DEPRECATED;
 	found.is_main = found.score >= SCORE_OF_MAIN;

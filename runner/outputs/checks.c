@@ -214,7 +214,14 @@ static int check_products(const struct attempt *attempt, const json_t *manifest,
 	auto_json json_t *audit = audit_without_unread(manifest_audit(manifest));
 	if (!attempt->fixing || has_products(manifest, audit))
 		return 0;
-	return products_check(attempt, json_object_size(manifest_outputs(manifest)) > 0, err);
+	bool has_outputs = json_object_size(manifest_outputs(manifest)) > 0;
+	if (products_check(attempt, has_outputs, err) < 0)
+		return -1;
+	/* Without `install`, a recipe may only be meant to show that the code compiles. */
+	const struct cell *cell = attempt->box->cell;
+	if (!has_outputs && cell->archs.count && cell->scripts[STEP_INSTALL])
+		return cpu_build_refuse_empty(attempt, err);
+	return 0;
 }
 
 int checks_run(struct step_runner *runner, const json_t *manifest, struct error *err)

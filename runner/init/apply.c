@@ -127,13 +127,22 @@ static char *with_words_in_command(const char *text, const struct setting *setti
 				   const struct edit *edit)
 {
 	auto_free char *written = ini_edit_written(text, setting->line);
-	size_t end;
-	if (has_words(setting->value, edit->value) ||
-	    !script_find_command(written, edit->name, &end))
+	if (has_words(setting->value, edit->value))
 		return xstrdup(text);
-	auto_free char *longer =
-		xasprintf("%.*s %s%s", (int)end, written, edit->value, written + end);
-	return ini_edit_replace(text, setting->line, longer);
+	/* CMake and make ignore a variable that they have no use for, so each call can have it. */
+	bool is_for_each_call =
+		strchr(edit->value, '=') && (same(edit->name, "cmake") || same(edit->name, "make"));
+	auto_clear(strbuf) struct strbuf longer = STRBUF_INIT;
+	const char *rest = written;
+	size_t end;
+	while (script_find_command(rest, edit->name, &end)) {
+		strbuf_addf(&longer, "%.*s %s", (int)end, rest, edit->value);
+		rest += end;
+		if (!is_for_each_call)
+			break;
+	}
+	strbuf_adds(&longer, rest);
+	return ini_edit_replace(text, setting->line, longer.data);
 }
 
 static char *edited_in_place(const char *text, const struct setting *setting,

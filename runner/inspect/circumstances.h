@@ -11,7 +11,8 @@ struct circumstances {
 	enum step step;
 	const char *work; /* The folder that holds the build tree. */
 	int jobs;
-	long peak_memory; /* Of the step's largest process, in bytes. */
+	long peak_memory;    /* Of the step's largest process, in bytes. */
+	bool has_repository; /* The source has one, whether or not the box shows it. */
 	bool has_network;
 	const struct gpus *gpus; /* NULL if the step had none. */
 };

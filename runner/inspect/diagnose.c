@@ -175,6 +175,7 @@ static bool holds(const char *condition, const struct circumstances *circumstanc
 		     {"fortran", cell->fortran},
 		     {"wheel", cell->wheel.dir},
 		     {"git", cell->git},
+		     {"repository", circumstances->has_repository},
 		     {"network", circumstances->has_network},
 		     {"gpu", circumstances->gpus},
 		     {"older driver", is_past_driver(circumstances, 2)},

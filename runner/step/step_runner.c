@@ -67,6 +67,7 @@ void step_runner_clear(struct step_runner *runner)
 {
 	buildlog_clear(&runner->log);
 	run_record_clear(&runner->record);
+	strvec_clear(&runner->passed_over);
 }
 
 void step_runner_note(struct step_runner *runner, const char *format, ...)
@@ -111,10 +112,12 @@ static void note_failed_downloads(struct step_runner *runner, const struct step_
 {
 	auto_clear(strvec) struct strvec urls = STRVEC_INIT;
 	wants_take_unanswered(&urls, call->visit.work);
-	if (urls.count && !call->visit.network && stand_ins_serve(call->step))
-		step_runner_note(runner, "%s has no network, and went on after asking for %s%s",
-				 step_names[call->step], urls.items[0],
-				 urls.count > 1 ? " and others" : "");
+	if (!urls.count || call->visit.network || !stand_ins_serve(call->step))
+		return;
+	step_runner_note(runner, "%s has no network, and went on after asking for %s%s",
+			 step_names[call->step], urls.items[0],
+			 urls.count > 1 ? " and others" : "");
+	strvec_extend(&runner->passed_over, &urls);
 }
 
 static int explain_failure(struct step_runner *runner, const struct step_call *call,
@@ -134,7 +137,8 @@ static int explain_failure(struct step_runner *runner, const struct step_call *c
 	const struct failed_step failed = {.work = call->visit.work,
 					   .script = call->script,
 					   .log = text.data,
-					   .context = first.context};
+					   .context = first.context,
+					   .passed_over = &runner->passed_over};
 	auto_clear(wants) struct wants wants = {0};
 	/* A test that cannot connect more likely lacks a server of its own than a download. */
 	if (!call->visit.network && call->step != STEP_TEST)
@@ -154,6 +158,7 @@ static int explain_failure(struct step_runner *runner, const struct step_call *c
 		.work = call->visit.work,
 		.jobs = call->visit.jobs,
 		.peak_memory = result->peak_memory,
+		.has_repository = version_cure_has_repository(cell),
 		.has_network = call->visit.network,
 		.gpus = call->visit.gpu ? gpu_probe() : NULL,
 	};
@@ -164,8 +169,11 @@ static int explain_failure(struct step_runner *runner, const struct step_call *c
 	if (diagnosis.fixes)
 		fix_offer(err, "%s", diagnosis.fixes);
 	/* Only CMake passes over a failed download, and a known cause is the likelier one. */
-	if (!diagnosis.advice && text_after(first.line, "CMake Error"))
+	bool may_lack_download = text_after(first.line, "CMake Error") || runner->passed_over.count;
+	if (!diagnosis.advice && may_lack_download)
 		fetch_cure_offer(&wants, true, cell, err);
+	if (call->step == STEP_TEST)
+		err->kind = ERROR_IN_TEST;
 	if (diagnosis.disk_is_full) {
 		err->status = EXIT_HOST;
 		err->kind = ERROR_DISK_FULL;

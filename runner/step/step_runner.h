@@ -10,7 +10,8 @@ struct step_runner {
 	const struct attempt *attempt;
 	struct buildlog log;
 	struct run_record record;
-	double opened; /* By clock_now(). */
+	struct strvec passed_over; /* URLs that earlier steps asked for in vain. */
+	double opened;		   /* By clock_now(). */
 };
 
 #define STEP_RUNNER_INIT             \

@@ -8,7 +8,7 @@
 #define VARIABLE "SETUPTOOLS_SCM_PRETEND_VERSION"
 
 /* A folder that merely lies within a checkout, and has no tracked file, is not part of it. */
-static bool has_repository(const struct cell *cell)
+bool version_cure_has_repository(const struct cell *cell)
 {
 	if (!cell->source)
 		return origin_takes_git_keys(cell->origins.items);
@@ -35,7 +35,8 @@ static char *guess_version(const struct cell *cell)
 
 bool version_cure_offer(const char *context, const struct cell *cell, struct error *err)
 {
-	if (!strstr(context, "unable to detect version") || cell->git || has_repository(cell))
+	if (!strstr(context, "unable to detect version") || cell->git ||
+	    version_cure_has_repository(cell))
 		return false;
 	auto_free char *version = guess_version(cell);
 	auto_free char *section = sections_heading_of_variable(cell, VARIABLE);

@@ -8,3 +8,5 @@
  * is of another failure, or if `git = yes` can cure it: profiles/failures/ says that.
  */
 bool version_cure_offer(const char *context, const struct cell *cell, struct error *err);
+/* Whether the source has a repository, which `git = yes` could show to the build. */
+bool version_cure_has_repository(const struct cell *cell);

@@ -408,6 +408,11 @@ void wants_find(struct wants *wants, const struct failed_step *step)
 		if (want)
 			want->is_silent = !lacks_network;
 	}
+	strvec_each (url, step->passed_over) {
+		struct want *want = add_want(wants, url);
+		if (want)
+			want->is_silent = true;
+	}
 }
 
 void wants_clear(struct wants *wants)

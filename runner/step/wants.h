@@ -28,8 +28,9 @@ struct wants {
 struct failed_step {
 	const char *work; /* The visit's. */
 	const char *script;
-	const char *log;     /* All that the step printed. */
-	const char *context; /* The part around its first error. */
+	const char *log;		  /* All that the step printed. */
+	const char *context;		  /* The part around its first error. */
+	const struct strvec *passed_over; /* URLs that earlier steps asked for in vain. */
 };
 
 void wants_find(struct wants *wants, const struct failed_step *step);

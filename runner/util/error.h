@@ -22,6 +22,7 @@ enum error_kind {
 	ERROR_DISK_FULL,       /* Or a quota is used up. */
 	ERROR_MISSING_LIBRARY, /* The host lacks a library that cudabox itself needs. */
 	ERROR_ON_KEPT_TREE,    /* A build failed that went on from an earlier one's tree. */
+	ERROR_IN_TEST,	       /* The recipe's test failed. */
 	ERROR_STALE_LOCK,      /* The lock would have to change, and may not. */
 	ERROR_NOT_SUBMITTED,   /* Slurm refused a job, so it is safe to submit it again. */
 	ERROR_NOT_FOUND,       /* A channel or server answered, and lacks what was asked for. */

@@ -206,7 +206,7 @@ CASES = {
                                  r"\[fetch fmt\]\n  source = https://host.invalid/fmt/archive/v1")],
     "something else on the network": [({"build": ": </dev/tcp/host.invalid/80"}, "'prefetch'")],
     "an unknown certificate": [],  # tests/matrix/test_certificates.py
-    "version from git": [({**GIT, "build": "git describe"}, "git = yes")],
+    "git without a checkout": [({**GIT, "build": "git describe"}, "build from a clone")],
 }
 
 

@@ -17,8 +17,10 @@ struct kept_fix {
 
 struct cell_progress {
 	bool is_selected;
-	bool is_done;	     /* It has passed, or no fix is left. Its results stand. */
-	bool resumes;	     /* In this round it goes on from the tree that the last one kept. */
+	bool is_done;	  /* It has passed, or no fix is left. Its results stand. */
+	bool resumes;	  /* In this round it goes on from the tree that the last one kept. */
+	bool is_on_trial; /* This round is the first with its last fix. */
+	struct strvec taken_back;
 	struct strvec tried; /* The fixes that have been applied, proposed or found of no use. */
 	struct {
 		struct kept_fix *items;
@@ -45,8 +47,8 @@ static void show(const struct fixing *fixing, size_t place, const char *label, c
 }
 
 /* Fails if the fix cannot be applied to that cell. Else `objection` is as permission.h says. */
-static int judge(const struct edition *edition, const struct fix *fix, size_t place, bool is_draft,
-		 const char **objection, struct error *err)
+static int judge(const struct edition *edition, const struct fix *fix, size_t place,
+		 const struct occasion *occasion, const char **objection, struct error *err)
 {
 	auto_free bool *wanted = xmalloc(edition->matrix.count * sizeof(bool));
 	wanted[place] = true;
@@ -54,7 +56,7 @@ static int judge(const struct edition *edition, const struct fix *fix, size_t pl
 	if (apply_fix(&after, edition, fix, wanted, err) < 0)
 		return -1;
 	*objection = permission_objection(fix, &edition->matrix.items[place],
-					  &after.matrix.items[place], is_draft);
+					  &after.matrix.items[place], occasion);
 	return 0;
 }
 
@@ -68,9 +70,10 @@ bool fixing_could_help(const struct project *project, const struct cell *cell,
 	if (!fixes.count || fix_history_open(&history, project->recipe.path, &ignored) < 0 ||
 	    history.current.matrix.count != project->matrix.count)
 		return false;
+	const struct occasion occasion = {.is_for_test = failure->kind == ERROR_IN_TEST};
 	array_each (fix, &fixes) {
 		const char *objection;
-		if (judge(&history.current, fix, place_of(project, cell), false, &objection,
+		if (judge(&history.current, fix, place_of(project, cell), &occasion, &objection,
 			  &ignored) == 0 &&
 		    !objection)
 			return true;
@@ -133,14 +136,17 @@ static bool apply_next(struct fixing *fixing, size_t place, const struct error *
 	struct cell_progress *progress = &fixing->cells[place];
 	auto_clear(fixes) struct fixes fixes = {0};
 	fixes_parse(&fixes, failure->fixes);
+	const struct occasion occasion = {.is_draft = options->is_draft,
+					  .is_for_test = failure->kind == ERROR_IN_TEST,
+					  .set = options->loading.set};
 	array_each (fix, &fixes) {
 		if (strvec_has(&progress->tried, fix->text))
 			continue;
 		strvec_push(&progress->tried, fix->text);
 		struct error ignored = ERROR_INIT;
 		const char *objection;
-		if (judge(&fixing->history.current, fix, place, options->is_draft, &objection,
-			  &ignored) < 0)
+		if (judge(&fixing->history.current, fix, place, &occasion, &objection, &ignored) <
+		    0)
 			continue;
 		if (!objection && !has_consent(fixing, fix, options))
 			objection = "fetches a URL; --yes agrees to that";
@@ -155,6 +161,7 @@ static bool apply_next(struct fixing *fixing, size_t place, const struct error *
 			continue;
 		show(fixing, place, "fix", fix->text);
 		*array_push(&progress->kept) = (struct kept_fix){xstrdup(fix->text), *failure};
+		progress->is_on_trial = true;
 		progress->resumes = failure->status == EXIT_FAILED && keeps_the_tree(fix) &&
 				    same(old_name, cell_at(fixing, place)->name);
 		return true;
@@ -225,7 +232,7 @@ static bool take_back(struct fixing *fixing, size_t place, struct kept_fix *kept
 	if (fix_history_remove(&fixing->history, kept->fix, place, &ignored) < 0)
 		return false;
 	show(fixing, place, "taken back", kept->fix);
-	cleanup_free(&kept->fix);
+	strvec_push_owned(&progress->taken_back, take_ptr(&kept->fix));
 	struct kept_fix *end = progress->kept.items + --progress->kept.count;
 	memmove(kept, kept + 1, (end - kept) * sizeof(*kept));
 	return true;
@@ -329,6 +336,24 @@ static bool has_failure_with_future(const struct fixing *fixing)
 	return false;
 }
 
+static bool could_not_be_locked(const struct fixing *fixing, const struct cell *cell)
+{
+	const struct selection *selection = &fixing->project.selection;
+	for (size_t i = 0; i < selection->count; i++)
+		if (selection->items[i] == cell)
+			return fixing->project.failures[i].status != EXIT_DONE;
+	return false;
+}
+
+/* For a round that did not get as far as the cell's build. Its new fix may be the cause. */
+static void take_back_new_fix(struct fixing *fixing, size_t place)
+{
+	struct cell_progress *progress = &fixing->cells[place];
+	if (progress->is_on_trial)
+		take_back(fixing, place, last_fix(progress));
+	progress->is_on_trial = false;
+}
+
 /* Returns whether a cell is to run again. */
 static bool react_to_round(struct fixing *fixing, const struct fixing_options *options)
 {
@@ -342,6 +367,10 @@ static bool react_to_round(struct fixing *fixing, const struct fixing_options *o
 		bool has_failed = result->problem.status && result->problem.status != EXIT_HOST;
 		if (result->verdict == VERDICT_SKIPPED)
 			continue;
+		if (result->problem.status == EXIT_HOST &&
+		    could_not_be_locked(fixing, result->cell))
+			take_back_new_fix(fixing, place);
+		progress->is_on_trial = false;
 		progress->is_done = !has_failed || !react(fixing, place, &result->problem, options);
 		if (!progress->is_done)
 			goes_on = true;
@@ -358,11 +387,9 @@ static bool has_run_every_cell(const struct fixing *fixing)
 	return fixing->results.count == selected;
 }
 
-int fixing_run(struct fixing *fixing, struct store *store, const struct fixing_options *options,
-	       struct error *err)
+static int run_rounds(struct fixing *fixing, struct store *store,
+		      const struct fixing_options *options, struct error *err)
 {
-	if (start(fixing, options, err) < 0)
-		return -1;
 	bool goes_on = true;
 	while (goes_on && fixing->rounds < FIXING_ROUNDS_MAX - 1) {
 		if (run_round(fixing, store, options, false, err) < 0)
@@ -377,6 +404,39 @@ int fixing_run(struct fixing *fixing, struct store *store, const struct fixing_o
 	if (goes_on || !has_run_every_cell(fixing))
 		return run_round(fixing, store, options, true, err);
 	return 0;
+}
+
+/* The last failure's cure must not read as if nobody had tried it. */
+static void mark_useless_cures(struct fixing *fixing)
+{
+	array_each (result, &fixing->results) {
+		const struct cell_progress *progress =
+			&fixing->cells[place_of(&fixing->project, result->cell)];
+		auto_clear(fixes) struct fixes fixes = {0};
+		fixes_parse(&fixes, result->problem.fixes);
+		if (fixes.count && strvec_has(&progress->taken_back, fixes.items[0].text))
+			error_append(
+				&result->problem,
+				"--fix has tried that, and taken it back; its round says why.");
+	}
+}
+
+int fixing_run(struct fixing *fixing, struct store *store, const struct fixing_options *options,
+	       struct error *err)
+{
+	if (start(fixing, options, err) < 0)
+		return -1;
+	if (run_rounds(fixing, store, options, err) == 0) {
+		mark_useless_cures(fixing);
+		return fix_history_save(&fixing->history, err);
+	}
+	if (err->kind == ERROR_INTERRUPTED)
+		return -1;
+	for (size_t place = 0; place < fixing->history.current.matrix.count; place++)
+		take_back_new_fix(fixing, place);
+	struct error ignored = ERROR_INIT;
+	fix_history_save(&fixing->history, &ignored);
+	return -1;
 }
 
 json_t *fixing_to_json(const struct fixing *fixing)
@@ -403,6 +463,7 @@ void fixing_clear(struct fixing *fixing)
 	for (size_t i = 0; fixing->cells && i < fixing->history.original.matrix.count; i++) {
 		struct cell_progress *progress = &fixing->cells[i];
 		strvec_clear(&progress->tried);
+		strvec_clear(&progress->taken_back);
 		array_each (kept, &progress->kept)
 			cleanup_free(&kept->fix);
 		cleanup_free(&progress->kept.items);

@@ -91,14 +91,66 @@ static bool drops_a_version(const struct cell *before, const struct cell *after)
 	return false;
 }
 
+/* Whether the text starts with ${NAME} for an axis of [matrix], perhaps after a quote. */
+static bool starts_with_axis(const char *text, const struct cell *cell)
+{
+	text += strspn(text, "\"'");
+	strvec_each (axis, &cell->axes) {
+		auto_free char *reference = xasprintf("${%.*s}", (int)strcspn(axis, "="), axis);
+		if (text_after(text, reference))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the recipe has NAME=${axis} or NAME:TYPE=${axis} anywhere. */
+static bool is_chosen_by_axis(const char *name, const struct cell *cell)
+{
+	array_each (setting, &cell->taken) {
+		if (same(setting->name, name) && starts_with_axis(setting->value, cell))
+			return true;
+		for (const char *at = strstr(setting->value, name); at; at = strstr(at + 1, name)) {
+			const char *end = at + strlen(name);
+			if (*end == ':')
+				end += 1 + strspn(end + 1, LETTERS);
+			if (*end == '=' && starts_with_axis(end + 1, cell))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool overrules_an_axis(const struct edit *edit, const struct cell *cell)
+{
+	if (edit->kind == EDIT_SET && edit->key == KEY_VARIABLE)
+		return is_chosen_by_axis(edit->name, cell);
+	auto_free char *option = xstrndup(edit->value, strcspn(edit->value, "="));
+	return *option && strchr(edit->value, '=') && is_chosen_by_axis(option, cell);
+}
+
+/* A test may be there to see whether something compiles, and these decide what does. */
+static bool changes_what_compiles(const struct edit *edit)
+{
+	if (edit->kind == EDIT_ADD_TO_COMMAND || edit->key == KEY_COMPILER)
+		return true;
+	return edit->key == KEY_VARIABLE && text_ends_with(edit->name, "FLAGS");
+}
+
 const char *permission_objection(const struct fix *fix, const struct cell *before,
-				 const struct cell *after, bool is_draft)
+				 const struct cell *after, const struct occasion *occasion)
 {
 	array_each (edit, fix) {
+		if (occasion->is_for_test && changes_what_compiles(edit))
+			return objection_to_key(KEY_TEST);
+		if (overrules_an_axis(edit, before))
+			return "overrules a value of [matrix]";
 		if (edit->kind == EDIT_ADD_TO_COMMAND)
 			continue;
 		if (objection_to_key(edit->key))
 			return objection_to_key(edit->key);
+		if (edit->key == KEY_VARIABLE && occasion->set &&
+		    strvec_get(occasion->set, edit->name))
+			return "would have no effect beside your --set";
 		/* A path would let a build ask for any file of this machine. */
 		if (edit->key == KEY_FETCH_SOURCE && !is_web_address(edit->value))
 			return "fetches from this machine, or with your keys";
@@ -109,7 +161,7 @@ const char *permission_objection(const struct fix *fix, const struct cell *befor
 		return "weakens the audit";
 	if (before->archs_listed && lacks_one_of(&after->archs, &before->archs))
 		return "drops a listed arch";
-	if (!is_draft && drops_a_version(before, after))
+	if (!occasion->is_draft && drops_a_version(before, after))
 		return "drops a listed version";
 	return NULL;
 }

@@ -8,12 +8,19 @@
 #include "recipe/fix.h"
 #include "util/strvec.h"
 
+/* The occasion of a fix. */
+struct occasion {
+	bool is_draft; /* This same command wrote the recipe, so its versions are nobody's wish yet.
+			*/
+	bool is_for_test;	  /* It is the test that failed. */
+	const struct strvec *set; /* NAME=VALUE from --set; may be NULL. */
+};
+
 /*
  * Why the fix, which turns `before` into `after`, may only be proposed: "raises glibc" and the
- * like. NULL if it may be applied. With `is_draft`, the recipe was written by this same command, so
- * its versions are nobody's wish yet.
+ * like. NULL if it may be applied.
  */
 const char *permission_objection(const struct fix *fix, const struct cell *before,
-				 const struct cell *after, bool is_draft);
+				 const struct cell *after, const struct occasion *occasion);
 /* Pushes the URLs that the fix would have cudabox fetch. The user must agree to each. */
 void permission_list_urls(const struct fix *fix, struct strvec *urls);

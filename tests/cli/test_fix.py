@@ -91,6 +91,26 @@ def test_a_new_recipe_that_would_use_the_network_is_not_run_unasked(project):
     assert "prefetch = bazel" in app.recipe.read_text() and not app.lock.exists()
 
 
+def test_a_fix_that_cannot_be_locked_offline_is_taken_back(project):
+    app = project(files=USES_ZLIB, build=COMPILE)
+    app.run(status=1)
+    before = app.recipe.read_text()
+    assert "taken back" in app.run("--fix", "--offline", status=3)
+    assert app.recipe.read_text() == before
+
+
+def test_a_test_that_fails_to_compile_gets_no_laxer_compiler(project):
+    app = project(files={"t.c": "int main() { int unused; }"}, test="gcc -Wall -Werror t.c")
+    before = app.recipe.read_text()
+    assert "since it weakens a test" in app.run("--fix", status=1)
+    assert app.recipe.read_text() == before
+
+
+def test_a_fix_that_the_command_line_would_hide_is_named(project):
+    app = project(files={"a.c": "int main() { int unused; }"}, build="gcc -Wall -Werror a.c -o /out/a")
+    assert "no effect beside your --set" in app.run("--fix", "--set", "C_APPEND_FLAGS=-O2", status=1)
+
+
 def test_a_recipe_that_is_a_link_stays_one(project, tmp):
     app = project(files=USES_ZLIB, build=COMPILE)
     app.recipe.symlink_to(app.recipe.rename(tmp / "real.ini"))
@@ -133,7 +153,7 @@ def test_options_that_contradict_it_are_refused(project):
 
 def test_a_version_that_the_channel_lacks_is_replaced_only_in_a_draft(project, site):
     site.add_mock_toolkit("12.9.1", "12.9.86")
-    app = project(nvidia=site, files={"Makefile": "a:\n\tnvcc a.cu >a.txt\n", "a.cu": ""})
+    app = project(nvidia=site, files={"Makefile": "a:\n\tnvcc a.cu >/out/a.txt\n", "a.cu": ""})
     app.recipe.unlink()
     said = app.run("--fix", env=no_gpu())
     assert "taken back [cuda] version = 12.8" in said and "version = 12.9" in app.recipe.read_text()

@@ -296,3 +296,30 @@ def test_the_run_says_which_archs_were_built(project, cuda, advice):
     app.edit("-c", "-gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 -c")
     said = app.run()
     assert "built sm_75, sm_80" in said and advice in said
+
+
+def test_a_goal_of_make_is_a_switch(project):
+    app = project(cuda=CUDA, build={"build": "make", "install": "cudabox-collect"}, files={**SOURCES, "Makefile": (
+        "all:\n\t@echo choose\nclean-cuda:\n\tfalse\nno-cuda:\n\tfalse\ncuda: k.cu\n\tnvcc -lib k.cu -o k.a\n")})
+    assert fixed(app) == ["(make) += cuda"]
+
+
+def test_a_build_that_makes_nothing_does_not_pass(cmake_project):
+    app = cmake_project(cmake_lists("install(CODE \"\")"))
+    assert "made no program or library" in app.run("--fix", status=1)
+
+
+def test_the_switch_reaches_the_second_of_two_projects(cmake_project):
+    app = cmake_project(with_switch('option(USE_CUDA "" OFF)', "USE_CUDA"),
+                        files={"dep/CMakeLists.txt": cmake_lists("", "NONE")},
+                        configure=f"cmake -S dep -B /build/dep\n{CONFIGURE}")
+    assert fixed(app) == ["(cmake) += -DUSE_CUDA=ON"]
+
+
+def test_a_switch_that_an_axis_sets_is_left_alone(cmake_project):
+    app = cmake_project(with_switch('option(USE_CUDA "" OFF)', "USE_CUDA"),
+                        configure=CONFIGURE + ' -DUSE_CUDA:BOOL="${gpu}"')
+    before = app.recipe.read_text() + "[matrix]\ngpu = OFF\n"
+    app.recipe.write_text(before)
+    assert "overrules a value of [matrix]" in app.run("--fix", status=1)
+    assert app.recipe.read_text() == before

@@ -66,6 +66,19 @@ def test_a_silent_download_is_named_and_fetched_only_with_yes(project, server):
     assert fixed(app) == [f"[fetch Get] source = {server}/Get.cmake"] and "got it" in app.log
 
 
+def test_a_silent_download_that_only_a_later_step_misses(project, server):
+    sections = cmake(f"file(DOWNLOAD {server}/word ${{CMAKE_BINARY_DIR}}/word)")
+    app = project(**{**sections, "build": {"configure": sections["build"], "build": "grep pinned b/word"}})
+    assert fixed(app) == [f"[fetch word] source = {server}/word"]
+
+
+def test_a_download_with_another_hash_is_taken_back(project, server):
+    app = project(**cmake(content(f"URL {server}/tiny-1.tar.gz URL_HASH SHA256={'0' * 64}")))
+    before = app.recipe.read_text()
+    assert "taken back" in app.run("--fix", "--yes", status=3)
+    assert app.recipe.read_text() == before
+
+
 @pytest.mark.parametrize("answer, status", [("y", 0), ("n", 1)])
 def test_a_terminal_is_asked_before_anything_is_fetched(project, server, answer, status):
     app = project(**silent_download(server))

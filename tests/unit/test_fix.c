@@ -161,9 +161,9 @@ TEST(what_is_the_users_to_decide_is_only_proposed)
 		CU_ASSERT_FATAL(fix(&fixed, cases[i].recipe, cases[i].fix, "+") == 0);
 		for (int is_draft = 0; is_draft < 2; is_draft++) {
 			const char *wanted = is_draft ? cases[i].of_a_draft : cases[i].objection;
-			const char *objection =
-				permission_objection(fixed.fixes.items, fixed.before.matrix.items,
-						     fixed.after.matrix.items, is_draft);
+			const char *objection = permission_objection(
+				fixed.fixes.items, fixed.before.matrix.items,
+				fixed.after.matrix.items, &(struct occasion){.is_draft = is_draft});
 			unit_expect(objection ? objection : "", wanted, !*wanted, __FILE__,
 				    __LINE__);
 		}

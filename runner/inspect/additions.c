@@ -109,12 +109,12 @@ static char *line_with(const struct recipe_list *list, const struct strvec *more
 	strvec_split(&items, written, list->has_item_per_line ? "\n" : ",\n");
 	strvec_each (item, more) {
 		auto_free char *name = requirement_name(item);
-		size_t place = 0;
-		while (place < items.count && !same(items.items[place], name))
-			place++;
-		/* "setuptools<81" takes the place of "setuptools". */
-		if (place < items.count)
-			strvec_remove(&items, place);
+		/* "setuptools<81" takes the place of "setuptools" or "setuptools>=82". */
+		for (size_t place = items.count; place-- > 0;) {
+			auto_free char *listed = requirement_name(items.items[place]);
+			if (same(listed, name))
+				strvec_remove(&items, place);
+		}
 		strvec_push(&items, item);
 	}
 	auto_free char *value = strvec_join(&items, list->has_item_per_line ? "\n      " : ", ");

@@ -29,7 +29,7 @@ def meson(body):
 
 
 def autoconf(check):
-    return {"files": {"configure.ac": f"AC_INIT([a], [1])\n{check}\n"}, "build": "autoconf; ./configure",
+    return {"files": {"configure.ac": f"AC_INIT([a], [1])\n{check}\n"}, "build": "autoreconf; ./configure",
             "host": {"tools": "autoconf, automake, libtool"}}
 
 
@@ -113,6 +113,9 @@ CASES = {
         ({"host": PYTHON, "test": "python -c 'import six'"}, ["[test] pip += six"]),
         (cmake("find_package(Python3 REQUIRED COMPONENTS Interpreter NumPy)", host=PYTHON), ["[host] pip += numpy"]),
         (cmake("find_package(pybind11 CONFIG REQUIRED)", "CXX", host=PYTHON), ["[host] pip += pybind11"])],
+    "the macros of pkg-config": [(autoconf("PKG_PROG_PKG_CONFIG([0.9])"), ["[host] tools += pkg-config"])],
+    "the macros of the Autoconf Archive": [
+        (autoconf("AX_APPEND_FLAG([-O2])"), ["[host] tools += autoconf-archive"])],
     "add by name": [
         ({"build": "tree --version"}, ["[host] tools += tree"]),
         (cmake("find_package(PkgConfig)\npkg_check_modules(A REQUIRED ogg)"), ["[host] packages += libogg"])],
@@ -168,10 +171,15 @@ def test_a_change_that_is_the_users_to_make_is_proposed(project, sections, edit)
     assert re.search(rf"proposed +{re.escape(edit)}\n", project(**sections).run("--fix", status=1))
 
 
+def test_the_advice_replaces_a_requirement_of_the_same_name(project):
+    app = project(**wheel("import pkg_resources", host={"pip": "setuptools>=82"}))
+    assert failure_of(app).endswith("pip = setuptools<81")
+
+
 def test_a_wrong_guess_is_taken_back(project):
     app = project(build="frobnicate")
     before = app.recipe.read_text()
-    assert "taken back" in app.run("--fix", status=1)
+    assert "--fix has tried that, and taken it back" in app.run("--fix", status=1)
     assert app.recipe.read_text() == before
 
 

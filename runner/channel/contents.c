@@ -5,6 +5,9 @@
 
 #include "util/console.h"
 #include "util/file.h"
+#include "util/text.h"
+
+enum { HEADER_LIMIT = 20 * 1000 * 1000 };
 
 /* The folders of a toolkit that hold headers, libraries and programs, in any of its layouts. */
 static const char *const folders[] = {
@@ -67,4 +70,28 @@ void contents_note_lacking(const struct cell *cell)
 				"  note       the toolkit in %s has no %s, and 'libraries' adds "
 				"nothing to an installed one",
 				cell->installed, library->name);
+}
+
+static bool has_word(const char *text, const char *word)
+{
+	for (const char *at = strstr(text, word); at; at = strstr(at + 1, word))
+		if (!strspn(at + strlen(word), LETTERS DIGITS "_"))
+			return true;
+	return false;
+}
+
+bool contents_declare(const char *dir, const char *name)
+{
+	struct error ignored = ERROR_INIT;
+	auto_free char *include = path_join(dir, "include");
+	auto_clear(strvec) struct strvec headers = STRVEC_INIT;
+	path_list_at(AT_FDCWD, include, &headers, &ignored);
+	strvec_each (header, &headers) {
+		auto_free char *path = path_join(include, header);
+		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+		if (file_read(path, HEADER_LIMIT, &text, &ignored) == 0 &&
+		    has_word(text.data, name))
+			return true;
+	}
+	return false;
 }

@@ -1,4 +1,5 @@
 #include "inspect/advice.h"
+#include "channel/contents.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,27 @@ static char *cuda_version(const struct filling *filling)
 }
 
 /* It stays within the major version, which the project and its torch are known to take. */
+static char *last_of_major(const struct filling *filling)
+{
+	return nearest_last_cuda(filling->cell, 0);
+}
+
+static char *last_of_major_before(const struct filling *filling)
+{
+	return nearest_last_cuda(filling->cell, -1);
+}
+
+static char *first_of_next_major(const struct filling *filling)
+{
+	return nearest_cuda_of_next_major(filling->cell);
+}
+
+static char *name_in_no_header(const struct filling *filling)
+{
+	const char *dir = filling->circumstances->toolkit_dir;
+	return dir && !contents_declare(dir, filling->found) ? xstrdup(filling->found) : NULL;
+}
+
 static char *next_cuda_version(const struct filling *filling)
 {
 	const struct cell *cell = filling->cell;
@@ -236,6 +258,10 @@ static const struct {
 	{"add pip", pip_with_found},
 	{"cuda", cuda_version},
 	{"next cuda", next_cuda_version},
+	{"last cuda of the major", last_of_major},
+	{"last cuda of the major before", last_of_major_before},
+	{"first cuda of the next major", first_of_next_major},
+	{"1, which no header has", name_in_no_header},
 	{"releases with the arch", releases_with_arch},
 	{"compiler", cells_compiler},
 	{"default compiler", default_compiler},

@@ -117,6 +117,25 @@ char *nearest_cuda_with_standard(const struct cell *cell, const char *standard)
 	return same(standard, "20") ? nearest_cuda_from(cell, "12.0") : NULL;
 }
 
+char *nearest_last_cuda(const struct cell *cell, int step)
+{
+	if (!cell->cuda)
+		return NULL;
+	auto_clear(strvec) struct strvec minors = STRVEC_INIT;
+	toolkit_minors(&minors);
+	const char *last = NULL;
+	strvec_each (minor, &minors)
+		if (number_of(minor) == number_of(cell->toolkit.minor.text) + step)
+			last = minor;
+	return last && !same(last, cell->toolkit.minor.text) ? xstrdup(last) : NULL;
+}
+
+char *nearest_cuda_of_next_major(const struct cell *cell)
+{
+	auto_free char *least = xasprintf("%ld.0", number_of(cell->toolkit.minor.text) + 1);
+	return nearest_cuda_from(cell, least);
+}
+
 char *nearest_cuda_until(const struct cell *cell, const char *last)
 {
 	bool is_past = cell->cuda && version_compare(cell->toolkit.minor.text, last) > 0;

@@ -14,6 +14,10 @@ char *nearest_archs(const struct cell *cell, const char *oldest);
 
 /* `least` is a version, or a value of CUDA_VERSION such as 12080. */
 char *nearest_cuda_from(const struct cell *cell, const char *least);
+/* The last release of the major version that is `step` away from the cell's, unless the cell has
+ * it. */
+char *nearest_last_cuda(const struct cell *cell, int step);
+char *nearest_cuda_of_next_major(const struct cell *cell);
 char *nearest_cuda_until(const struct cell *cell, const char *last);
 char *nearest_cuda_with_arch(const struct cell *cell, const char *arch);
 /* For a standard of C++, such as "20". */

@@ -140,6 +140,9 @@ PROPOSED = [
     ("the old NVTX is gone",
      cu(KERNEL + MAIN, build="nvcc a.cu -lnvToolsExt", cuda={"version": "13.0", "libraries": "nvtx"}),
      "version = 13.0", "version = 12.8"),
+    ("a name that this toolkit lacks",
+     cxx("#include <cuda.h>\nint a = CU_MEM_DECOMPRESS_ALGORITHM_DEFLATE;", "-I$CUDA_HOME/include", **CUDA),
+     "version = 12.6", "version = 12.9"),
     ("not yet in the toolkit", cu("#include <cuda_fp4.h>", "-E"), "version = 12.6", "version = 12.8"),
 ]
 
@@ -206,6 +209,10 @@ def test_a_checkout_that_asks_git_gets_its_history(project):
     commit(app.dir)
     app.run("--fix")
     assert (app.out / "version").read_text().strip() == git(app.dir, "rev-parse", "HEAD").strip()
+
+
+def test_a_name_that_only_lacks_its_include_is_not_blamed_on_the_toolkit(project):
+    assert "another release" not in project(**cxx("int a = CU_JIT_MAX_REGISTERS;", **CUDA)).run(status=1)
 
 
 def test_a_listed_arch_is_not_dropped(project):

@@ -207,7 +207,7 @@ struct box box_for_building(const struct box *box)
 }
 
 struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda,
-			  const struct bundle *bundled)
+			  const struct groups *bundled)
 {
 	struct box clean = *box;
 	clean.clean = true;

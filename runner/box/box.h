@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "box/bundle.h"
+#include "box/groups.h"
 #include "box/isolation.h"
 #include "lock/lock.h"
 #include "sandbox/sandbox.h"
@@ -31,7 +31,7 @@ struct box {
 	/* It only runs outputs. Of a compiler or toolkit it has just the run-time libraries. */
 	bool clean;
 	/* Libraries that a clean box leaves out, since the outputs must bring their own. */
-	struct bundle withheld;
+	struct groups withheld;
 	struct sha256 ids[LAYERS_ALL]; /* "" for a layer that the box does not have. */
 };
 
@@ -50,7 +50,7 @@ struct box box_for_building(const struct box *box);
  * run-time libraries of the compiler and the toolkit, except for the groups in `bundled`.
  */
 struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda,
-			  const struct bundle *bundled);
+			  const struct groups *bundled);
 /* Whether the libraries of `packages` are out of a wheel's reach, unless Python uses them. */
 bool box_sets_packages_apart(const struct box *box);
 

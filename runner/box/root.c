@@ -135,7 +135,7 @@ static int apply_rule(struct assembly *assembly, const struct link_rule *rule, s
 		return -1;
 	strvec_each (name, &names) {
 		const char *link = link_name(box, rule, dir, name);
-		if (!link || bundle_has_library(&box->withheld, name))
+		if (!link || groups_have_library(&box->withheld, name))
 			continue;
 		auto_free char *from = path_join(folder, name);
 		auto_free char *to = path_join(rule->to, link);

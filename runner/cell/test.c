@@ -26,13 +26,13 @@ static bool needs_any(const json_t *manifest, const char *layer)
 }
 
 /* The groups of libraries that the outputs hold a copy of, or that the recipe says they do. */
-static struct bundle bundled_in(const struct cell *cell, const json_t *manifest)
+static struct groups bundled_in(const struct cell *cell, const json_t *manifest)
 {
-	struct bundle bundle = bundle_of_wheel(cell);
+	struct groups bundle = groups_in_wheel(cell);
 	const char *path;
 	json_t *facts;
 	json_each (manifest_audit(manifest), path, facts)
-		bundle_add(&bundle, bundle_nvidia_group(path_name(path)));
+		groups_add(&bundle, groups_find_nvidias(path_name(path)));
 	return bundle;
 }
 
@@ -43,15 +43,15 @@ static struct bundle bundled_in(const struct cell *cell, const json_t *manifest)
  * tag.
  */
 static bool stand_in_needs_new_cxx(const struct cell *cell, const json_t *manifest,
-				   const struct bundle *bundled)
+				   const struct groups *bundled)
 {
 	static const char *const cxx_versions[] = {"GLIBCXX", "CXXABI"};
 	const char *name;
 	json_t *facts;
 	json_each (manifest_loads(manifest), name, facts) {
-		const struct ini_section *group = bundle_nvidia_group(name);
+		const struct ini_section *group = groups_find_nvidias(name);
 		if (!cell->wheel.dir || !profile_value(group, "wheel") ||
-		    bundle_has(bundled, group))
+		    groups_have(bundled, group))
 			continue;
 		for (size_t i = 0; i < COUNT(cxx_versions); i++)
 			if (version_compare(facts_version(facts, cxx_versions[i]),
@@ -65,7 +65,7 @@ static bool stand_in_needs_new_cxx(const struct cell *cell, const json_t *manife
 struct box test_clean_box(const struct box *built_in, const json_t *manifest)
 {
 	struct box box = *built_in;
-	const struct bundle bundled = bundled_in(box.cell, manifest);
+	const struct groups bundled = bundled_in(box.cell, manifest);
 	if (stand_in_needs_new_cxx(box.cell, manifest, &bundled))
 		box.cxx_runtime = CXX_FULL;
 	bool with_compiler = box.cxx_runtime == CXX_FULL || needs_any(manifest, "compiler");
@@ -135,7 +135,7 @@ int test_import(struct step_runner *runner, const json_t *manifest, struct error
 
 	/* The toolkit's libraries stand in only where no wheel would bring them. */
 	struct box manylinux = *attempt->box;
-	const struct bundle bundled = bundled_in(manylinux.cell, manifest);
+	const struct groups bundled = bundled_in(manylinux.cell, manifest);
 	bool with_cuda = false;
 	strvec_each (wheel, &undeclared)
 		if (!same(wheel, "torch"))

@@ -65,7 +65,7 @@ static char *cure_of(const struct shortfall *shortfall, const struct cell *cell)
 		strvec_push_owned(&changes,
 				  setting_cure(shortfall, cell, KEY_GLIBC, shortfall->glibc));
 	if (shortfall->cxx_library && cell->wheel.dir) {
-		auto_free char *heading = sections_heading(cell, KEY_BUNDLE);
+		auto_free char *heading = sections_heading(cell, KEY_WHEEL_BUNDLE);
 		strvec_pushf(&changes, "take %s out of 'bundle' in [%s]", shortfall->cxx_library,
 			     heading);
 	} else if (shortfall->cxx_library) {
@@ -76,8 +76,8 @@ static char *cure_of(const struct shortfall *shortfall, const struct cell *cell)
 
 bool fit_cures_agree(const struct cell *a, const struct cell *b)
 {
-	static const enum key named[] = {KEY_ARCH,   KEY_GLIBC,	  KEY_CXX_RUNTIME,
-					 KEY_BUNDLE, KEY_EXCLUDE, KEY_FROM};
+	static const enum key named[] = {KEY_ARCH,	   KEY_GLIBC,	KEY_CXX_RUNTIME,
+					 KEY_WHEEL_BUNDLE, KEY_EXCLUDE, KEY_FROM};
 	for (size_t i = 0; i < COUNT(named); i++)
 		if (!sections_agree(a, b, named[i]))
 			return false;

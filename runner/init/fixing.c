@@ -122,7 +122,7 @@ static bool keeps_the_tree(const struct fix *fix)
 		bool is_addition = edit->key == KEY_LIBRARIES || edit->key == KEY_TOOLS ||
 				   edit->key == KEY_PACKAGES || edit->key == KEY_PIP ||
 				   edit->key == KEY_VARIABLE || edit->key == KEY_INSTALL ||
-				   edit->key == KEY_BUNDLE;
+				   edit->key == KEY_WHEEL_BUNDLE;
 		if (edit->kind != EDIT_ADD_TO_COMMAND && !is_addition)
 			return false;
 	}

@@ -22,7 +22,7 @@ static const char *objection_to_key(enum key key)
 	case KEY_BUILD:
 	case KEY_INSTALL:
 	case KEY_TEST_PIP:
-	case KEY_BUNDLE:
+	case KEY_WHEEL_BUNDLE:
 	case KEY_FETCH_SOURCE:
 	case KEY_FETCH_REV:
 	case KEY_FETCH_SHA256:

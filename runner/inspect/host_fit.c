@@ -118,7 +118,7 @@ static json_t *without_stand_ins(const json_t *loads, const struct cell *cell)
 	json_t *rest = json_object(), *facts;
 	const char *name;
 	json_each (loads, name, facts)
-		if (!cell->wheel.dir || !profile_value(bundle_nvidia_group(name), "wheel"))
+		if (!cell->wheel.dir || !profile_value(groups_find_nvidias(name), "wheel"))
 			json_object_set(rest, name, facts);
 	return rest;
 }

@@ -1,6 +1,6 @@
 #include "inspect/resolve.h"
 
-#include "box/bundle.h"
+#include "box/groups.h"
 #include "inspect/copies.h"
 #include "inspect/facts.h"
 #include "util/file.h"
@@ -281,7 +281,7 @@ static void check_parts(const struct resolving *resolving, const char *path, jso
 	if (!*archive || text_ends_with(archive, ".whl") ||
 	    !profile_matches(profile("audit", "copies"), "in_parts", soname))
 		return;
-	const struct ini_section *group = bundle_nvidia_group(soname);
+	const struct ini_section *group = groups_find_nvidias(soname);
 	auto_free char *location = location_of(path, facts);
 	auto_free char *dir = path_dir(location);
 	if (!has_part(resolving, resolving->locations, dir, group) &&

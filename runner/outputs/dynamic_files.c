@@ -170,7 +170,7 @@ bool dynamic_files_is_needed(const struct dynamic_files *outputs, const char *li
 
 const struct ini_section *dynamic_file_nvidia_group(const struct dynamic_file *binary)
 {
-	return bundle_nvidia_group(path_name(binary->path));
+	return groups_find_nvidias(path_name(binary->path));
 }
 
 bool dynamic_files_is_build_dir(const struct dynamic_files *outputs, const char *entry)

@@ -8,7 +8,7 @@
 /* Whether one of NVIDIA's libraries among the outputs opens that name at run time. */
 static bool is_opened(const struct dynamic_files *outputs, const char *library)
 {
-	if (!bundle_nvidia_group(library))
+	if (!groups_find_nvidias(library))
 		return false;
 	array_each (binary, &outputs->binaries)
 		if (dynamic_file_nvidia_group(binary) &&
@@ -45,7 +45,7 @@ static int link_sonames(struct dynamic_files *outputs, struct error *err)
 static bool is_part(const struct dynamic_file *binary, const struct ini_section *group)
 {
 	const char *soname = binary->linkage.soname;
-	return soname && !strchr(soname, '/') && bundle_nvidia_group(soname) == group &&
+	return soname && !strchr(soname, '/') && groups_find_nvidias(soname) == group &&
 	       profile_matches(group, "opens", soname);
 }
 

@@ -110,7 +110,7 @@ static bool has_lasting_entry(const struct dynamic_files *outputs,
 static bool is_shipped_runtime(const struct dynamic_files *outputs, const char *library)
 {
 	bool is_runtime =
-		bundle_nvidia_group(library) || soname_is_versioned(outputs->platform, library);
+		groups_find_nvidias(library) || soname_is_versioned(outputs->platform, library);
 	return is_runtime && dynamic_files_nearest(outputs, ".", library);
 }
 

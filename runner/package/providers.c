@@ -34,9 +34,9 @@ static struct provider nvidias_wheel(const struct ini_section *section, const ch
 void providers_list(struct providers *providers, const struct cell *cell)
 {
 	struct short_text major = version_cut(cell->toolkit.minor.text, 1);
-	const struct bundle bundle = bundle_of_wheel(cell);
+	const struct groups bundle = groups_in_wheel(cell);
 	array_each (section, profile_file("python")) {
-		if (bundle_has(&bundle, section))
+		if (groups_have(&bundle, section))
 			continue;
 		if (same(section->name, "torch")) {
 			struct provider torch = {.section = section, .name = xstrdup("torch")};

@@ -1,7 +1,7 @@
 /* The wheels of NVIDIA's, and torch, from which a wheel gets the libraries that it leaves out. */
 #pragma once
 
-#include "box/bundle.h"
+#include "box/groups.h"
 
 /* A wheel that a section of profiles/python.ini describes. */
 struct provider {

@@ -329,7 +329,7 @@ const struct key_row key_table[KEY_COUNT] = {
 	[KEY_WHEEL_COMMAND] = {"wheel", "command", ini_script, parse_script, SCRIPT(STEP_WHEEL)},
 	[KEY_LOCAL_VERSION] = {"wheel", "local_version", ini_plain, parse_local_version,
 		.field = CELL(wheel.local_version)},
-	[KEY_BUNDLE] = {"wheel", "bundle", ini_plain, parse_bundle, .field = CELL(wheel.bundle)},
+	[KEY_WHEEL_BUNDLE] = {"wheel", "bundle", ini_plain, parse_bundle, .field = CELL(wheel.bundle)},
 
 	[KEY_EXCLUDE] = {"matrix", "exclude", ini_plain, .read_by_matrix = true,
 		.unrecorded = "it decides which cells there are, and changes none of them"},

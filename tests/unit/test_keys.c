@@ -43,7 +43,7 @@ static const struct sample {
 	[KEY_CXX_RUNTIME] = {"baseline", "full", ""},
 	[KEY_PYTHON] = {"3.11", "3.12", ""},
 	[KEY_TEST_GPU] = {"yes", "auto", ""},
-	[KEY_BUNDLE] = {"cublas", "torch", ""},
+	[KEY_WHEEL_BUNDLE] = {"cublas", "torch", ""},
 	[KEY_FETCH_SHA256] = {HASH "0", HASH "1", ""},
 };
 

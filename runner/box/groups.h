@@ -7,18 +7,18 @@
 #include "config/profile.h"
 #include "recipe/cell.h"
 
-enum { BUNDLE_GROUPS_MAX = 32 };
+enum { GROUPS_MAX = 32 };
 
 /* A set of groups, which owns no memory. A zeroed one is empty. */
-struct bundle {
-	const struct ini_section *items[BUNDLE_GROUPS_MAX];
+struct groups {
+	const struct ini_section *items[GROUPS_MAX];
 	size_t count;
 };
 
 /* What `bundle` in [wheel] names, and the groups that these in turn need or open. */
-struct bundle bundle_of_wheel(const struct cell *cell);
-void bundle_add(struct bundle *bundle, const struct ini_section *group);
-bool bundle_has(const struct bundle *bundle, const struct ini_section *group);
-bool bundle_has_library(const struct bundle *bundle, const char *file_name);
+struct groups groups_in_wheel(const struct cell *cell);
+void groups_add(struct groups *groups, const struct ini_section *group);
+bool groups_have(const struct groups *groups, const struct ini_section *group);
+bool groups_have_library(const struct groups *groups, const char *file_name);
 /* The group of NVIDIA's that a library belongs to, or NULL. */
-const struct ini_section *bundle_nvidia_group(const char *file_name);
+const struct ini_section *groups_find_nvidias(const char *file_name);

@@ -44,6 +44,11 @@ static bool has_wheel(const struct cell *cell)
 	return cell->wheel.dir != NULL;
 }
 
+static bool has_bundle(const struct cell *cell)
+{
+	return cell->bundle;
+}
+
 static void list_tools(struct strvec *asked, const struct cell *cell)
 {
 	strvec_extend(asked, &cell->tools);
@@ -228,6 +233,17 @@ static const struct layer_row rows[LAYERS_ALL] = {
 		.keeps_previous = true,
 		.assembly = ASSEMBLE_PACKAGES,
 		.embedded = "runner/python/",
+	},
+	{
+		.layer = LAYER_PATCHELF,
+		.name = "patchelf",
+		.is_in = has_bundle,
+		.pinned_from = PINNED_FROM_CONDA,
+		.stage = STAGE_MAIN,
+		.asks = ASKS_LIST,
+		.blamed = KEY_BUNDLE,
+		.keeps_previous = true,
+		.assembly = ASSEMBLE_PACKAGES,
 	},
 	/* cudabox's own programs and libraries for the box, built with the cell's compiler. */
 	{

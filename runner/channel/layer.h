@@ -23,6 +23,7 @@ enum layer {
 	LAYER_PIP,
 	LAYER_TEST_PIP,
 	LAYER_REPAIR,
+	LAYER_PATCHELF,
 	LAYER_SUPPORT,
 	LAYER_ROOT,
 	LAYERS_ALL, /* How many there are. */

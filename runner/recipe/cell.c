@@ -8,7 +8,8 @@
 const char *const step_names[STEP_COUNT] = {
 	[STEP_PREFETCH] = "prefetch", [STEP_SOURCES] = "sources", [STEP_CONFIGURE] = "configure",
 	[STEP_BUILD] = "build",	      [STEP_INSTALL] = "install", [STEP_WHEEL] = "wheel",
-	[STEP_REPAIR] = "repair",     [STEP_IMPORT] = "import",	  [STEP_TEST] = "test",
+	[STEP_REPAIR] = "repair",     [STEP_IMPORT] = "import",	  [STEP_BUNDLE] = "bundle",
+	[STEP_TEST] = "test",
 };
 const char *const cxx_runtime_names[] = {
 	[CXX_BASELINE] = "baseline",

@@ -19,6 +19,7 @@ enum step {
 	STEP_WHEEL,
 	STEP_REPAIR,
 	STEP_IMPORT,
+	STEP_BUNDLE,
 	STEP_TEST,
 	STEP_COUNT,
 };
@@ -85,7 +86,11 @@ struct cell {
 	bool git, fortran, cache, network, build_gpu, clean, may_fail;
 	enum test_gpu test_gpu;
 	struct wheel wheel;
+	bool bundle;
+	struct strvec bundle_exclude; /* Globs on the names of libraries. */
+	char *cpu;		      /* A processor level; NULL for the platform's baseline. */
 	enum cxx_runtime cxx_runtime;
+	struct strvec unset;	   /* The names of variables that the steps do not get. */
 	struct strvec variables;   /* NAME=VALUE in order, with $VAR not yet expanded. */
 	char *scripts[STEP_COUNT]; /* NULL where the recipe has none. */
 	/*

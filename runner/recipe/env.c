@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "config/inifile.h"
 #include "util/text.h"
 
 /* The name, if the text starts with $NAME or ${NAME}; else NULL. `end` gets what follows. */
@@ -60,5 +61,14 @@ int env_apply(struct strvec *env, const struct strvec *variables, struct strvec 
 				name, text_size(ENV_TOTAL_MAX).text);
 		strvec_set(env, name, value);
 	}
+	return 0;
+}
+
+int env_parse_unset(struct strvec *names, const char *value, struct error *err)
+{
+	ini_list(names, value, ", \t\n");
+	strvec_each (name, names)
+		if (!text_is_made_of(name, LETTERS DIGITS "_"))
+			return fail_usage(err, "'%s' is not the name of a variable", name);
 	return 0;
 }

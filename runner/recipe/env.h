@@ -18,3 +18,5 @@ char *env_expand(const char *value, const struct strvec *env, struct strvec *unk
 /* Expands the variables in order, and sets each in env. Fails where one passes a limit. */
 int env_apply(struct strvec *env, const struct strvec *variables, struct strvec *unknown,
 	      struct error *err);
+/* Pushes the names that `unset` in [build] lists. */
+int env_parse_unset(struct strvec *names, const char *value, struct error *err);

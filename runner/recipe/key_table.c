@@ -4,6 +4,7 @@
 
 #include "config/scalar.h"
 #include "config/settings.h"
+#include "recipe/cpu.h"
 #include "recipe/env.h"
 #include "recipe/value.h"
 #include "util/file.h"
@@ -159,6 +160,27 @@ static char *format_languages(const struct cell *cell)
 	return cell->fortran ? xstrdup("fortran") : NULL;
 }
 
+static int parse_cpu(const struct key_input *in, struct error *err)
+{
+	*in->text = cpu_parse(in->cell->platform, in->value, err);
+	return *in->text ? 0 : -1;
+}
+
+static int parse_unset(const struct key_input *in, struct error *err)
+{
+	return env_parse_unset(in->list, in->value, err);
+}
+
+static int parse_bundle_exclude(const struct key_input *in, struct error *err)
+{
+	ini_list(in->list, in->value, ", \t\n");
+	strvec_each (glob, in->list)
+		if (strchr(glob, '/'))
+			return fail_usage(err, "'%s' is a path; name a library, as in libmpi.so.*",
+					  glob);
+	return 0;
+}
+
 static int parse_cxx_runtime(const struct key_input *in, struct error *err)
 {
 	int index = scalar_choice(in->value, cxx_runtime_names, err);
@@ -298,6 +320,7 @@ const struct key_row key_table[KEY_COUNT] = {
 	[KEY_LANGUAGES] = {"host", "languages", ini_plain, parse_languages,
 		.format = format_languages},
 	[KEY_GLIBC] = {"host", "glibc", ini_plain, .read_by_matrix = true, .field = CELL(glibc)},
+	[KEY_CPU] = {"host", "cpu", ini_plain, parse_cpu, .field = CELL(cpu)},
 	[KEY_CXX_RUNTIME] = {"host", "cxx_runtime", ini_plain, parse_cxx_runtime,
 		.format = format_cxx_runtime},
 	[KEY_PYTHON] = {"host", "python", ini_plain, .read_by_matrix = true, .field = CELL(python)},
@@ -312,6 +335,7 @@ const struct key_row key_table[KEY_COUNT] = {
 	[KEY_CONFIGURE] = {"build", "configure", ini_script, parse_script, SCRIPT(STEP_CONFIGURE)},
 	[KEY_BUILD] = {"build", "build", ini_script, parse_script, SCRIPT(STEP_BUILD)},
 	[KEY_INSTALL] = {"build", "install", ini_script, parse_script, SCRIPT(STEP_INSTALL)},
+	[KEY_UNSET] = {"build", "unset", ini_plain, parse_unset, .field = CELL(unset)},
 	[KEY_CACHE] = {"build", "cache", ini_plain, parse_yes_no, .field = CELL(cache)},
 	[KEY_NETWORK] = {"build", "network", ini_plain, parse_yes_no, .field = CELL(network)},
 	[KEY_BUILD_GPU] = {"build", "gpu", ini_plain, parse_yes_no, .field = CELL(build_gpu)},
@@ -330,6 +354,10 @@ const struct key_row key_table[KEY_COUNT] = {
 	[KEY_LOCAL_VERSION] = {"wheel", "local_version", ini_plain, parse_local_version,
 		.field = CELL(wheel.local_version)},
 	[KEY_WHEEL_BUNDLE] = {"wheel", "bundle", ini_plain, parse_bundle, .field = CELL(wheel.bundle)},
+
+	[KEY_BUNDLE] = {"bundle", "enabled", ini_plain, parse_yes_no, .field = CELL(bundle)},
+	[KEY_BUNDLE_EXCLUDE] = {"bundle", "exclude", ini_plain, parse_bundle_exclude,
+		.field = CELL(bundle_exclude)},
 
 	[KEY_EXCLUDE] = {"matrix", "exclude", ini_plain, .read_by_matrix = true,
 		.unrecorded = "it decides which cells there are, and changes none of them"},

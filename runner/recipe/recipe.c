@@ -198,15 +198,30 @@ static int add_entry(struct recipe *recipe, const struct heading *heading,
 	return check_continuation(setting, entry->value, err);
 }
 
+/* [bundle] alone means `enabled = yes`. The section's settings start at the index `first`. */
+static void enable_bundle(struct recipe *recipe, const struct heading *heading, size_t first)
+{
+	for (size_t i = first; i < recipe->count; i++)
+		if (recipe->items[i].key == KEY_BUNDLE)
+			return;
+	struct setting *setting = push_setting(recipe, heading);
+	setting->key = KEY_BUNDLE;
+	setting->name = xstrdup(key_name(KEY_BUNDLE));
+	setting->value = xstrdup("yes");
+}
+
 static int add_section(struct recipe *recipe, const struct ini_section *section, json_t *seen,
 		       struct error *err)
 {
 	auto_clear(heading) struct heading heading = {.line = section->line};
 	if (start_section(recipe, &heading, section->name, err) < 0)
 		return fail_wrap(err, "%s:%d", recipe->path, section->line);
+	size_t first = recipe->count;
 	array_each (entry, section)
 		if (add_entry(recipe, &heading, entry, seen, err) < 0)
 			return fail_wrap(err, "%s:%d", recipe->path, entry->line);
+	if (same(heading.section, "bundle"))
+		enable_bundle(recipe, &heading, first);
 	return 0;
 }
 

@@ -40,6 +40,7 @@ static const struct sample {
 	[KEY_COMPILER] = {"gcc 12", "gcc 12.3", ""},
 	[KEY_LANGUAGES] = {"c", "fortran", ""},
 	[KEY_GLIBC] = {"2.17", "2.28", ""},
+	[KEY_CPU] = {"x86-64", "x86-64-v3", ""},
 	[KEY_CXX_RUNTIME] = {"baseline", "full", ""},
 	[KEY_PYTHON] = {"3.11", "3.12", ""},
 	[KEY_TEST_GPU] = {"yes", "auto", ""},

@@ -1,13 +1,12 @@
 #include "inspect/loads.h"
 
 #include "inspect/audit.h"
-#include "inspect/lookup.h"
 #include "inspect/soname.h"
 #include "util/tree.h"
 
 struct loading {
 	json_t *loads;
-	json_t *shipped; /* The names under which the loader can find one of the outputs. */
+	json_t *shipped;
 	struct lookup lookup;
 	struct audit_options options;
 };
@@ -41,7 +40,7 @@ static int note_link(const struct tree_entry *entry, void *shipped, struct error
 }
 
 /* The loader goes by the names of files, so libk.so.1.2 needs a link to serve as libk.so.1. */
-static int list_shipped(json_t *shipped, const json_t *audit, const char *out, struct error *err)
+int loads_list_shipped(json_t *shipped, const json_t *audit, const char *out, struct error *err)
 {
 	const char *path;
 	json_t *facts;
@@ -57,12 +56,25 @@ static int list_shipped(json_t *shipped, const json_t *audit, const char *out, s
 	return tree_walk(out, note_link, shipped, err);
 }
 
-static bool is_shipped(const struct loading *loading, const json_t *facts, const char *library)
+bool loads_is_shipped(const json_t *shipped, const json_t *facts, const char *library)
 {
 	if (facts_miss(facts, library))
 		return false;
 	bool is_beside = text_after(library, "$ORIGIN/") || text_after(library, "${ORIGIN}/");
-	return json_object_get(loading->shipped, is_beside ? path_name(library) : library);
+	return json_object_get(shipped, is_beside ? path_name(library) : library);
+}
+
+char *loads_locate(struct lookup *lookup, const json_t *facts, const char *origin,
+		   const char *library)
+{
+	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
+	facts_list(facts, FACT_RPATH, &rpath);
+	strvec_each (dir, &rpath) {
+		char *path = lookup_in_rpath(lookup->box, dir, origin, library);
+		if (path)
+			return path;
+	}
+	return lookup_shared(lookup, library);
 }
 
 /* A binary whose needs are being followed. */
@@ -71,18 +83,6 @@ struct user {
 	const json_t *facts;
 	const char *dir; /* On this host, if it is a library of the box. */
 };
-
-static char *locate(struct loading *loading, const struct user *user, const char *library)
-{
-	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
-	facts_list(user->facts, FACT_RPATH, &rpath);
-	strvec_each (dir, &rpath) {
-		char *path = lookup_in_rpath(loading->lookup.box, dir, user->dir, library);
-		if (path)
-			return path;
-	}
-	return lookup_shared(&loading->lookup, library);
-}
 
 static int follow(struct loading *loading, const struct user *user, struct error *err);
 
@@ -101,7 +101,7 @@ static int load(struct loading *loading, const struct user *user, const char *li
 		struct error *err)
 {
 	auto_json json_t *found = json_object();
-	auto_free char *path = locate(loading, user, library);
+	auto_free char *path = loads_locate(&loading->lookup, user->facts, user->dir, library);
 	if (path && audit_path(found, library, path, &loading->options, err) < 0)
 		return -1;
 	json_t *facts = json_object_get(found, library);
@@ -125,7 +125,7 @@ static int follow(struct loading *loading, const struct user *user, struct error
 	facts_list(user->facts, FACT_NEEDS, &needs);
 	strvec_each (library, &needs) {
 		bool is_settled = json_object_get(loading->loads, library) ||
-				  is_shipped(loading, user->facts, library) ||
+				  loads_is_shipped(loading->shipped, user->facts, library) ||
 				  is_always_the_systems(loading->options.platform, library);
 		if (!is_settled && load(loading, user, library, err) < 0)
 			return -1;
@@ -142,7 +142,7 @@ json_t *loads_find(const json_t *audit, const char *out, const struct box *box,
 		.lookup = {.box = box},
 		.options = {.platform = box->cell->platform, .spool_dir = spool_dir},
 	};
-	if (list_shipped(loading.shipped, audit, out, err) < 0)
+	if (loads_list_shipped(loading.shipped, audit, out, err) < 0)
 		return NULL;
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	json_get_keys(audit, &paths);

@@ -21,7 +21,10 @@ struct runtime_library {
 	bool is_compilers;
 };
 
-/* Sorted by name. A zeroed one is empty. */
+/*
+ * Sorted by name. One file may be listed under two names, as libnvrtc.so and libnvrtc.so.12. A
+ * library that is needed by its path has the last part of that as its name. A zeroed one is empty.
+ */
 struct runtime {
 	struct runtime_library *items;
 	size_t count;

@@ -1,0 +1,373 @@
+#include "inspect/runtime.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "inspect/loads.h"
+#include "inspect/mentions.h"
+#include "inspect/needs.h"
+#include "inspect/soname.h"
+
+struct search {
+	struct runtime *runtime;
+	const struct box *box;
+	const struct strvec *left_out;
+	struct strvec *missing;
+	json_t *shipped;
+	struct lookup lookup;
+};
+
+static void search_clear(struct search *search)
+{
+	json_decref(search->shipped);
+	lookup_clear(&search->lookup);
+}
+
+/* An output or a library whose needs are being followed. */
+struct user {
+	const char *name;
+	const char *path; /* On this host. */
+	const json_t *facts;
+	const char *origin; /* Its folder, if it is a library of the box. */
+};
+
+/* How a user comes by a library. */
+enum way {
+	WAY_NEEDS,
+	WAY_OPENS,    /* The profile says so. */
+	WAY_MENTIONS, /* It has the name among its strings. */
+};
+
+/* Opens the file, and returns a descriptor that must outlive `elf`. */
+static int open_elf(struct elf_file *elf, const char *path, struct error *err)
+{
+	struct span span;
+	auto_close int fd = span_open_at(&span, AT_FDCWD, path, err);
+	if (fd < 0 || elf_file_open(elf, span, err) < 0)
+		return -1;
+	return take_fd(&fd);
+}
+
+/*
+ * What a library asks of the loader; its device code is not read. *facts stays NULL for a file that
+ * the loader would refuse, such as a linker script.
+ */
+static int read_library(const struct box *box, const char *path, json_t **facts, struct error *err)
+{
+	struct error problem = ERROR_INIT;
+	auto_clear(elf_file) struct elf_file elf = {0};
+	auto_json json_t *found = json_object();
+	auto_close int fd = open_elf(&elf, path, &problem);
+	if (fd >= 0 && needs_read(&elf, found, &problem) == 0) {
+		if (elf.header.e_machine == box->cell->platform->elf_machine)
+			*facts = json_incref(found);
+		return 0;
+	}
+	if (problem.status == EXIT_FAILED)
+		return 0;
+	*err = problem;
+	return -1;
+}
+
+static enum layer layer_of(const struct box *box, const char *path)
+{
+	array_each (row, &all_layers) {
+		if (!box_has(box, row->layer))
+			continue;
+		auto_free char *dir = box_layer_dir(box, row->layer);
+		auto_free char *real = path_absolute(dir);
+		if (path_below(path, real))
+			return row->layer;
+	}
+	return LAYERS_ALL;
+}
+
+/* Whether it is one of gcc's libraries that systems have too, in releases of their own. */
+static bool has_family(const char *name)
+{
+	for (const struct family *family = families; family < families + FAMILY_COUNT; family++)
+		if (same(family->library, name))
+			return true;
+	return false;
+}
+
+static bool is_always_the_machines(const struct box *box, const char *name)
+{
+	bool is_glibcs = soname_is_versioned(box->cell->platform, name) && !has_family(name);
+	return is_glibcs || soname_is_drivers(name);
+}
+
+/* Whether every system with the cell's glibc has a copy of one of gcc's libraries that will do. */
+static bool every_system_serves(const struct box *box, const json_t *facts, const char *name)
+{
+	const struct ini_section *baseline = profile("glibc", box->cell->glibc);
+	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
+		if (!same(family->library, name))
+			continue;
+		if (family->is_optional ||
+		    version_compare(facts_version(facts, family->name),
+				    profile_value(baseline, family->name)) > 0)
+			return false;
+	}
+	return has_family(name);
+}
+
+static char *in_compiler(const struct box *box, const char *name)
+{
+	auto_free char *prefix = box_layer_prefix(box, LAYER_COMPILER);
+	auto_free char *dir = path_join(prefix, "lib");
+	return lookup_in_rpath(box, dir, NULL, name);
+}
+
+/* A library of the box that has been found and read. */
+struct found {
+	char *path;
+	json_t *facts; /* NULL if there is none. */
+};
+
+static void found_clear(struct found *found)
+{
+	cleanup_free(&found->path);
+	json_decref(take_ptr(&found->facts));
+}
+
+/* The compiler and the packages may each bring gcc's libraries. Only the newer can serve both. */
+static int prefer_newer(const struct box *box, const char *name, struct found *found,
+			struct error *err)
+{
+	auto_clear(found) struct found other = {.path = in_compiler(box, name)};
+	if (other.path && read_library(box, other.path, &other.facts, err) < 0)
+		return -1;
+	/* A package may have put LLVM's OpenMP in the place of gcc's. */
+	bool is_replaced = found->facts && !same(facts_text(found->facts, FACT_SONAME), name);
+	if (is_replaced || facts_count(other.facts, FACT_DEFINED_VERSIONS) <=
+				   facts_count(found->facts, FACT_DEFINED_VERSIONS))
+		return 0;
+	found_clear(found);
+	*found = (struct found){take_ptr(&other.path), take_ptr(&other.facts)};
+	return 0;
+}
+
+static char *locate(struct search *search, const struct user *user, const char *library,
+		    enum way way)
+{
+	const char *from_origin = text_after(library, "$ORIGIN/");
+	if (!from_origin && way != WAY_NEEDS)
+		from_origin = library;
+	char *path = from_origin
+			     ? lookup_in_rpath(search->box, "$ORIGIN", user->origin, from_origin)
+			     : NULL;
+	return path ? path : loads_locate(&search->lookup, user->facts, user->origin, library);
+}
+
+/* Whether a file that has been found under some other name is glibc's or the driver's. */
+static bool is_forbidden(const struct box *box, const struct found *found)
+{
+	auto_free char *dir = path_dir(found->path);
+	return is_always_the_machines(box, facts_text(found->facts, FACT_SONAME)) ||
+	       strstr(found->path, box->cell->platform->sysroot) || same(path_name(dir), "stubs");
+}
+
+static int find(struct search *search, const struct user *user, const char *library, enum way way,
+		struct found *found, struct error *err)
+{
+	const struct box *box = search->box;
+	found->path = locate(search, user, library, way);
+	if (found->path && read_library(box, found->path, &found->facts, err) < 0)
+		return -1;
+	if (has_family(library) && prefer_newer(box, library, found, err) < 0)
+		return -1;
+	if (found->facts && is_forbidden(box, found))
+		found_clear(found);
+	return 0;
+}
+
+static struct runtime_library *find_listed(const struct runtime *runtime, const char *name)
+{
+	array_each (library, runtime)
+		if (same(library->name, name))
+			return library;
+	return NULL;
+}
+
+static int follow(struct search *search, const struct user *user, struct error *err);
+
+static int add(struct search *search, const struct user *user, const char *library, enum way way,
+	       struct error *err)
+{
+	const struct box *box = search->box;
+	const char *name = path_name(library);
+	if (is_always_the_machines(box, name) || every_system_serves(box, user->facts, name) ||
+	    loads_is_shipped(search->shipped, user->facts, library) ||
+	    (search->left_out && strvec_matches(search->left_out, name)))
+		return 0;
+	struct runtime_library *listed = find_listed(search->runtime, name);
+	if (listed) {
+		listed->is_opened = listed->is_opened && way != WAY_NEEDS;
+		return 0;
+	}
+
+	auto_clear(found) struct found found = {0};
+	if (find(search, user, library, way, &found, err) < 0)
+		return -1;
+	if (!found.facts) {
+		if (way == WAY_NEEDS && !loads_is_the_systems(box->cell->platform, name))
+			strvec_push_new(search->missing, name);
+		return 0;
+	}
+	enum layer layer = layer_of(box, found.path);
+	/* These layers have their libraries for their own programs. */
+	if (way == WAY_MENTIONS && (layer == LAYER_BASE || layer == LAYER_TOOLS))
+		return 0;
+	*array_push(search->runtime) = (struct runtime_library){
+		.name = xstrdup(name),
+		.path = xstrdup(found.path),
+		.layer = layer,
+		.needed_by = xstrdup(user->name),
+		.is_opened = way != WAY_NEEDS,
+		.is_compilers = has_family(name) ||
+				profile_matches(profile("layers", "clean"), "compiler", name),
+	};
+	auto_free char *origin = path_dir(found.path);
+	return follow(search, &(struct user){name, found.path, found.facts, origin}, err);
+}
+
+static bool is_any_shipped(const struct search *search, const char *glob)
+{
+	const char *name;
+	json_t *unused;
+	json_each (search->shipped, name, unused)
+		if (fnmatch(glob, name, 0) == 0)
+			return true;
+	return false;
+}
+
+/* Pushes the files that fit: those beside the user, which are of its release, or else the box's. */
+static void list_fitting(const struct box *box, const struct user *user, const char *glob,
+			 struct strvec *paths)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (user->origin)
+		path_list_at(AT_FDCWD, user->origin, &names, &ignored);
+	strvec_each (name, &names)
+		if (fnmatch(glob, name, 0) == 0)
+			strvec_push_owned(paths, path_join(user->origin, name));
+	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
+	strvec_push(&globs, glob);
+	if (!paths->count)
+		lookup_static(box, &globs, paths);
+}
+
+/* A part is opened by its SONAME, of all the names that its file has. */
+static int add_parts(struct search *search, const struct user *user, const char *glob,
+		     struct error *err)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	if (!is_any_shipped(search, glob))
+		list_fitting(search->box, user, glob, &paths);
+	strvec_each (path, &paths) {
+		auto_free char *real = path_absolute(path);
+		auto_json json_t *facts = NULL;
+		if (path_exists(real) && read_library(search->box, real, &facts, err) < 0)
+			return -1;
+		const char *soname = facts_text(facts, FACT_SONAME);
+		if (add(search, user, *soname ? soname : path_name(path), WAY_OPENS, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int add_mentioned(struct search *search, const struct user *user, struct error *err)
+{
+	auto_clear(elf_file) struct elf_file elf = {0};
+	auto_close int fd = open_elf(&elf, user->path, err);
+	if (fd < 0)
+		return fail_wrap(err, "%s", user->path);
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	mentions_list(&elf, &names);
+	strvec_each (name, &names)
+		if (add(search, user, name, WAY_MENTIONS, err) < 0)
+			return -1;
+	return 0;
+}
+
+/* The section of profiles/python.ini that knows what the user opens, or NULL. */
+static const struct ini_section *group_of(const struct user *user)
+{
+	const char *name = path_name(user->name);
+	/* A project may have a libcublas_helper.so of its own. */
+	if (!user->origin && !profile_matches(profile("audit", "copies"), "closed", name))
+		return NULL;
+	const struct ini_section *torch = profile("python", "torch");
+	return profile_matches(torch, "libraries", name) ? torch : groups_find_nvidias(name);
+}
+
+static int follow(struct search *search, const struct user *user, struct error *err)
+{
+	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+	facts_list(user->facts, FACT_NEEDS, &needs);
+	strvec_each (library, &needs)
+		if (add(search, user, library, WAY_NEEDS, err) < 0)
+			return -1;
+
+	const struct ini_section *group = group_of(user);
+	if (!group)
+		return add_mentioned(search, user, err);
+	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
+	profile_list(&globs, group, "opens");
+	strvec_each (glob, &globs)
+		if (add_parts(search, user, glob, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const struct runtime_library *first = a, *second = b;
+	return strcmp(first->name, second->name);
+}
+
+int runtime_find(struct runtime *runtime, const json_t *audit, const char *out,
+		 const struct box *box, const struct strvec *left_out, struct strvec *missing,
+		 struct error *err)
+{
+	auto_clear(search) struct search search = {
+		.runtime = runtime,
+		.box = box,
+		.left_out = left_out,
+		.missing = missing,
+		.shipped = json_object(),
+		.lookup = {.box = box},
+	};
+	if (loads_list_shipped(search.shipped, audit, out, err) < 0)
+		return -1;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	json_get_keys(audit, &names);
+	strvec_each (name, &names) {
+		const json_t *facts = json_object_get(audit, name);
+		enum binary_kind kind = facts_kind(facts);
+		auto_free char *inside = json_name_to_bytes(name);
+		auto_free char *path = path_join(out, inside);
+		/* What lies in an archive cannot be run as it is. */
+		bool can_run = (kind == BINARY_PROGRAM || kind == BINARY_LIBRARY) &&
+			       !facts_has_text(facts, FACT_ARCHIVE);
+		if (can_run && follow(&search, &(struct user){name, path, facts, NULL}, err) < 0)
+			return -1;
+	}
+	if (runtime->count)
+		qsort(runtime->items, runtime->count, sizeof(*runtime->items), compare_names);
+	return 0;
+}
+
+void runtime_clear(struct runtime *runtime)
+{
+	array_each (library, runtime) {
+		cleanup_free(&library->name);
+		cleanup_free(&library->path);
+		cleanup_free(&library->needed_by);
+	}
+	cleanup_free(&runtime->items);
+	runtime->count = 0;
+}

@@ -12,6 +12,13 @@ static const char set_here[] =
 	"\terror {Its path has a colon, double quote, backslash or control character. Move it.}\n"
 	"}\n";
 
+/* The Tcl that is built into Lmod reads Latin-1 but answers in UTF-8. */
+static const char read_as_utf8[] =
+	"if {[string match *tcl2lua* [info nameofexecutable]] && [encoding system] ne {utf-8}} {\n"
+	"\tencoding system utf-8\n"
+	"\treturn [source $ModulesCurrentModulefile]\n"
+	"}\n";
+
 /* Lmod 8.6 takes a double quote or backslash for Lua, and Modules 5.2 a newline for the shell. */
 int modulefile_check_path(const char *path, struct error *err)
 {
@@ -65,7 +72,9 @@ static void add_path(struct strbuf *text, const char *path)
 
 void modulefile_start(struct strbuf *text, const char *description)
 {
-	strbuf_adds(text, "#%Module1.0\nmodule-whatis ");
+	strbuf_adds(text, "#%Module1.0\n");
+	strbuf_adds(text, read_as_utf8);
+	strbuf_adds(text, "module-whatis ");
 	add_message(text, description);
 	strbuf_addc(text, '\n');
 }
@@ -75,6 +84,26 @@ void modulefile_require(struct strbuf *text, const char *path, const char *messa
 	prepare_for(text, path);
 	strbuf_adds(text, "if {[module-info mode load] && ![file exists ");
 	add_path(text, path);
+	strbuf_adds(text, "]} {\n\terror ");
+	add_message(text, message);
+	strbuf_adds(text, "\n}\n");
+}
+
+void modulefile_require_copy(struct strbuf *text, const char *path, const char *copy,
+			     const char *message)
+{
+	prepare_for(text, path);
+	prepare_for(text, copy);
+	strbuf_adds(text, "proc contents {path} {\n"
+			  "\tif {[catch {open $path rb} file]} {return $path}\n"
+			  "\tset text [read $file]\n"
+			  "\tclose $file\n"
+			  "\treturn $text\n"
+			  "}\n"
+			  "if {[module-info mode load] && [contents ");
+	add_path(text, path);
+	strbuf_adds(text, "] ne [contents ");
+	add_path(text, copy);
 	strbuf_adds(text, "]} {\n\terror ");
 	add_message(text, message);
 	strbuf_adds(text, "\n}\n");

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/table.h"
 #include "config/scalar.h"
+#include "store/hold.h"
 #include "store/integrity.h"
 #include "store/inventory.h"
 #include "store/ownership.h"
@@ -48,6 +49,33 @@ static void conclude(const struct invocation *invocation, json_t *json,
 	}
 	if (foreign.count > FOREIGN_SHOWN)
 		print("  and %zu more, which --json lists", foreign.count - FOREIGN_SHOWN);
+}
+
+/* Adds "held" to the JSON, and prints it unless the JSON is asked for. */
+static void show_holders(const struct invocation *invocation, json_t *json,
+			 void (*print)(const char *format, ...))
+{
+	auto_clear(holders) struct holders holders = {0};
+	hold_list_holders(invocation->store->settings, &holders);
+	json_t *held = json_ensure(json, "held", json_array);
+	auto_clear(table) struct table table = {.columns = 2};
+	array_each (holder, &holders) {
+		if (!holder->entries.count)
+			continue;
+		json_array_append_new(held, json_pack("{s:o, s:s, s:o, s:o}", "folder",
+						      json_text(holder->folder), "by",
+						      holder->host ? "exec" : "env", "host",
+						      json_text(holder->host), "entries",
+						      json_texts(&holder->entries)));
+		auto_free char *why = holder->host ? xasprintf("'exec' on %s", holder->host)
+						   : xstrdup("named by 'env', until you remove it");
+		auto_free char *folder = text_printable(holder->folder, strlen(holder->folder));
+		table_row(&table, folder, why);
+	}
+	if (!json_array_size(held) || given(invocation, OPTION_JSON))
+		return;
+	print("gc spares the libraries of these cells' folders:");
+	table_print(&table, "  ", print);
 }
 
 static int compare_largest_first(const void *a, const void *b)
@@ -129,6 +157,7 @@ static int info(const struct invocation *invocation)
 		"entries", holdings_to_json(&inventory));
 	if (!given(invocation, OPTION_JSON))
 		print_info(settings, &inventory);
+	show_holders(invocation, json, console_result);
 	conclude(invocation, json, console_result);
 	return EXIT_DONE;
 }
@@ -254,6 +283,7 @@ static int gc(const struct invocation *invocation, struct error *err)
 		     removed.count, removed.count == 1 ? "y" : "ies",
 		     text_size(inventory_bytes(&removed)).text);
 	print_kept(&kept);
+	show_holders(invocation, json, console_line);
 	conclude(invocation, json, console_line);
 	return EXIT_DONE;
 }
@@ -280,12 +310,12 @@ const struct command command_store = {
 	.name = "store",
 	.operands = "info|check|gc",
 	.summary = "Show the store's size, check its integrity, or clean it up",
-	.details =
-		"'check' removes what is damaged, and then exits with 1; the next run gets it "
-		"anew,\n"
-		"and builds again what was built from it.\n"
-		"'gc' never removes what a running cudabox uses. Neither removes what cudabox did "
-		"not make.",
+	.details = "'check' removes what is damaged, and then exits with 1; the next run gets it "
+		   "anew,\n"
+		   "and builds again what was built from it.\n"
+		   "'gc' never removes what a running cudabox or 'exec' uses, or what 'env' has "
+		   "named.\n"
+		   "Neither removes what cudabox did not make.",
 	.options = TAKES(OLDER_THAN) | TAKES(MAX_SIZE) | TAKES(DRY_RUN) | TAKES(JSON),
 	.least = 1,
 	.most = 1,

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/hold.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/replace.h"
@@ -88,6 +89,15 @@ static void note_use(const struct settings *settings, const char *lines)
 		write_text(path, 0, text);
 }
 
+static void await_gc(const struct store *store, const struct strvec *entries)
+{
+	struct error interrupted = ERROR_INIT;
+	double until = clock_now() + PATIENCE_SECONDS;
+	while (any_is_victim(store, entries) && clock_now() < until &&
+	       interrupt_check(&interrupted) == 0)
+		usleep(10 * 1000);
+}
+
 void claim_entries(const struct store *store, const struct strvec *entries)
 {
 	if (!store->scratch.path || !entries->count)
@@ -97,12 +107,17 @@ void claim_entries(const struct store *store, const struct strvec *entries)
 	auto_free char *claims = path_join(store->scratch.path, CLAIMS);
 	write_text(claims, O_APPEND, text);
 	note_use(store->settings, text);
+	await_gc(store, entries);
+}
 
-	struct error interrupted = ERROR_INIT;
-	double until = clock_now() + PATIENCE_SECONDS;
-	while (any_is_victim(store, entries) && clock_now() < until &&
-	       interrupt_check(&interrupted) == 0)
-		usleep(10 * 1000);
+void claim_held_entries(const struct settings *settings, const struct strvec *entries)
+{
+	if (!entries->count)
+		return;
+	auto_free char *joined = strvec_join(entries, "\n");
+	auto_free char *text = xasprintf("%s\n", joined);
+	note_use(settings, text);
+	await_gc(&(struct store)STORE_INIT(settings), entries);
 }
 
 void claim_one(const struct store *store, const char *area, const char *name)
@@ -210,7 +225,13 @@ json_t *claim_history(const struct settings *settings)
 
 json_t *claim_list_held(const struct store *store)
 {
-	return read_all(store, CLAIMS);
+	json_t *held = read_all(store, CLAIMS);
+	auto_clear(holders) struct holders holders = {0};
+	hold_list_holders(store->settings, &holders);
+	array_each (holder, &holders)
+		strvec_each (entry, &holder->entries)
+			json_put(held, entry, json_true());
+	return held;
 }
 
 json_t *claim_announce(const struct store *store, const struct strvec *victims, struct error *err)

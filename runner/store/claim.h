@@ -16,6 +16,8 @@
  */
 void claim_entries(const struct store *store, const struct strvec *entries);
 void claim_one(const struct store *store, const char *area, const char *name);
+/* The same for entries that a hold keeps, once that is marked (see hold.h). */
+void claim_held_entries(const struct settings *settings, const struct strvec *entries);
 /* Pushes the entries for these pins' archives and trees. */
 void claim_list_pins(struct strvec *entries, const struct pins *pins);
 
@@ -26,7 +28,7 @@ json_t *claim_history(const struct settings *settings);
 /* Tells other runs which entries gc is about to remove, and then returns claim_list_held(). */
 json_t *claim_announce(const struct store *store, const struct strvec *victims, struct error *err);
 void claim_end_announcement(const struct store *store);
-/* An object whose keys are the entries that other living runs have claimed. */
+/* An object whose keys are the entries that other living runs have claimed, or holds keep. */
 json_t *claim_list_held(const struct store *store);
 /* Drops each note none of whose entries is still in the store or claimed by a living run. */
 void claim_forget(const struct store *store);

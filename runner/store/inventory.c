@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "store/claim.h"
+#include "store/hold.h"
 #include "store/integrity.h"
 #include "store/ownership.h"
 #include "store/pool.h"
@@ -227,6 +228,7 @@ int inventory_collect(struct inventory *removed, struct inventory *kept, const s
 	if (removal_finish(store->settings, err) < 0)
 		result = -1;
 	pool_remove_unused(store->settings);
+	hold_forget(store->settings);
 	claim_forget(store);
 	integrity_forget(store->settings);
 	receipt_forget(store->settings);

@@ -36,7 +36,7 @@ struct gc_options {
 
 /*
  * Lists what it removed, or would, and what it keeps for the user's work in it. It spares all that
- * a running cudabox has claimed.
+ * a running cudabox has claimed, and all that a hold keeps.
  */
 int inventory_collect(struct inventory *removed, struct inventory *kept, const struct store *store,
 		      const struct gc_options *options, struct error *err);

@@ -2,7 +2,13 @@
 # zsh completion for cudabox. It reads the commands and options from cudabox's own help.
 
 local -a choices
-if (( CURRENT == 2 )); then
+local dashes=${words[(ie)--]}
+if (( dashes < CURRENT )); then
+	# The rest is another command and its operands.
+	shift $dashes words
+	(( CURRENT -= dashes ))
+	_normal
+elif (( CURRENT == 2 )); then
 	choices=(${(f)"$($words[1] --help | sed -n 's/^  \([a-z]*\)  */\1:/p')"})
 	_describe command choices
 elif [[ $PREFIX == -* ]]; then

@@ -56,6 +56,8 @@ static const struct {
 	[OPTION_UPGRADE] = {"upgrade", 0, NULL, "move every pin to the newest that fits"},
 	[OPTION_GITHUB] = {"github", 0, NULL, "print the cells as a GitHub Actions matrix"},
 	[OPTION_SLSA] = {"slsa", 0, NULL, "print an in-toto statement with SLSA provenance"},
+	[OPTION_MODULEFILE] = {"modulefile", 0, NULL,
+			       "print a modulefile for Lmod or Environment Modules"},
 	[OPTION_VERBOSE] = {"verbose", 'v', NULL, "show the build's output as it comes"},
 	[OPTION_JSON] = {"json", 0, NULL, "print the result as JSON on stdout"},
 	[OPTION_HELP] = {"help", 'h', NULL, "show this help"},

@@ -36,6 +36,7 @@ enum flag {
 	OPTION_UPGRADE,
 	OPTION_GITHUB,
 	OPTION_SLSA,
+	OPTION_MODULEFILE,
 	OPTION_VERBOSE,
 	OPTION_JSON,
 	OPTION_HELP,
@@ -66,7 +67,7 @@ struct command {
 
 extern const struct command command_run, command_shell, command_plan, command_lock, command_verify,
 	command_diff, command_sbom, command_audit, command_test, command_task, command_init,
-	command_mirror, command_doctor, command_store, command_toolkits;
+	command_mirror, command_doctor, command_store, command_toolkits, command_exec, command_env;
 
 /* argv[0] is the command's name. */
 int invocation_parse(struct invocation *invocation, const struct command *command, int argc,

@@ -7,13 +7,15 @@
 #include "util/console.h"
 #include "util/credential.h"
 #include "util/file.h"
+#include "util/inherited.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&command_init,	&command_run,	   &command_shell,  &command_test,  &command_plan,
-	&command_lock,	&command_mirror,   &command_verify, &command_diff,  &command_sbom,
-	&command_audit, &command_toolkits, &command_doctor, &command_store, &command_task,
+	&command_init,	&command_run,  &command_exec,  &command_env,	  &command_shell,
+	&command_test,	&command_plan, &command_lock,  &command_mirror,	  &command_verify,
+	&command_diff,	&command_sbom, &command_audit, &command_toolkits, &command_doctor,
+	&command_store, &command_task,
 };
 
 static void print_overview(FILE *stream)
@@ -105,6 +107,7 @@ static void learn_credentials(char *const *words)
 
 int main(int argc, char **argv)
 {
+	inherited_save();
 	/* If a standard stream were closed, the next file opened would take its place. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)

@@ -1,3 +1,4 @@
+#include "cell/environment.h"
 #include "cli/project_options.h"
 #include "cli/summary.h"
 #include "init/create.h"
@@ -53,7 +54,8 @@ static char *shell_command(const struct project *project, const struct results *
 
 /* Fails if the only cell could not be tried, which leaves its error for main() to print. */
 static int print_summary(const struct project *project, const struct results *results,
-			 const struct run_project_options *options, struct error *err)
+			 const struct run_project_options *options, const struct exec_hints *hints,
+			 struct error *err)
 {
 	/* With several cells too, main() looks at the error, to add the cure for a full disk. */
 	array_each (result, results)
@@ -61,9 +63,9 @@ static int print_summary(const struct project *project, const struct results *re
 			*err = result->problem;
 	auto_free char *command = options->tests_only ? NULL : shell_command(project, results);
 	if (results->count > 1)
-		summary_of_matrix(results, options->run.out, command);
+		summary_of_matrix(results, options->run.out, command, hints);
 	else if (results->items[0].verdict != VERDICT_ERROR)
-		summary_of_cell(results, options->run.verbose, command);
+		summary_of_cell(results, options->run.verbose, command, hints);
 	else
 		return -1;
 	return 0;
@@ -74,15 +76,21 @@ static int report(const struct invocation *invocation, const struct project *pro
 		  const struct results *results, const struct run_project_options *options,
 		  const struct fixing *fixing, struct error *err)
 {
+	array_each (result, results)
+		if (result->folder)
+			environment_follow(result->folder, invocation->store->settings);
+	auto_clear(exec_hints) struct exec_hints hints = {0};
+	exec_hints_find(&hints, invocation, results);
 	if (given(invocation, OPTION_JSON)) {
 		auto_json json_t *json = results_to_json(results);
+		exec_hints_add_to_json(&hints, json);
 		if (fixing)
 			json_object_set_new(json, "fix", fixing_to_json(fixing));
 		json_print(json);
 	}
 	if (fixing)
 		summary_of_fixes(fixing);
-	if (print_summary(project, results, options, err) < 0)
+	if (print_summary(project, results, options, &hints, err) < 0)
 		return -1;
 	if (!fixing && !options->tests_only)
 		summary_offer_to_fix(project, results);

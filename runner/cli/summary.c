@@ -66,7 +66,8 @@ static void show_failure(const struct result *result, bool log_shown, const char
 		console_line("  kept       the last good build, in %s", previous);
 }
 
-void summary_of_cell(const struct results *results, bool log_shown, const char *shell_command)
+void summary_of_cell(const struct results *results, bool log_shown, const char *shell_command,
+		     const struct exec_hints *hints)
 {
 	const struct result *result = &results->items[0];
 	if (result_is_good(result))
@@ -74,6 +75,8 @@ void summary_of_cell(const struct results *results, bool log_shown, const char *
 	else
 		show_failure(result, log_shown, shell_command);
 	show_runs_on(result);
+	array_each (hint, hints)
+		console_line("  to run     %s\n             since %s", hint->command, hint->reason);
 	if (result->verdict == VERDICT_UP_TO_DATE)
 		console_line(GREEN "%s" PLAIN, result_word(result));
 	else
@@ -104,7 +107,8 @@ static void show_errors(const struct results *results)
 	}
 }
 
-void summary_of_matrix(const struct results *results, const char *out, const char *shell_command)
+void summary_of_matrix(const struct results *results, const char *out, const char *shell_command,
+		       const struct exec_hints *hints)
 {
 	auto_clear(table) struct table table = {.columns = 4};
 	table_row(&table, BOLD "cell", "result", "time" PLAIN, "");
@@ -120,6 +124,11 @@ void summary_of_matrix(const struct results *results, const char *out, const cha
 	show_errors(results);
 	if (shell_command)
 		console_line("\nTo look around:  %s", shell_command);
+	if (hints->count)
+		console_line("\nThe outputs of %zu cell%s need 'cudabox exec' here. For the first, "
+			     "%s:\n  %s",
+			     hints->count, text_plural(hints->count), hints->items[0].reason,
+			     hints->items[0].command);
 	console_line("%s", "");
 
 	auto_clear(strvec) struct strvec breaks = STRVEC_INIT;

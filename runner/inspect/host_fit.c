@@ -8,6 +8,7 @@
 #include "inspect/compat.h"
 #include "inspect/lookup.h"
 #include "inspect/needs.h"
+#include "inspect/soname.h"
 #include "recipe/sections.h"
 
 /*
@@ -42,12 +43,13 @@ static void list_unserved(const json_t *files, const struct family *family, stru
 			strvec_push(unserved, path);
 }
 
-static char *objection_to(const struct family *family, const json_t *facts, const char *name,
-			  const char *cure)
+static char *objection_to(const struct box *box, const struct family *family, const json_t *facts,
+			  const char *name, const char *cure)
 {
-	return xasprintf("its %.*s lacks %s_%s, which %s needs;\n%s",
+	const char *with_exec = box->cell->wheel.dir ? "" : ";\nor start them with 'cudabox exec'";
+	return xasprintf("its %.*s lacks %s_%s, which %s needs;\n%s%s",
 			 (int)strcspn(family->library, "."), family->library, family->name,
-			 facts_version(facts, family->name), name, cure);
+			 facts_version(facts, family->name), name, cure, with_exec);
 }
 
 static bool is_needed_by_output(const json_t *audit, const char *library)
@@ -87,7 +89,7 @@ static char *runtime_objection(const json_t *audit, const json_t *loads, const s
 	list_unserved(loads, family, &loaded);
 	if (loaded.count) {
 		auto_free char *name = xasprintf("the box's %s", loaded.items[0]);
-		return objection_to(family, json_object_get(loads, loaded.items[0]), name,
+		return objection_to(box, family, json_object_get(loads, loaded.items[0]), name,
 				    for_prebuilt);
 	}
 
@@ -99,14 +101,14 @@ static char *runtime_objection(const json_t *audit, const json_t *loads, const s
 		const char *soname = facts_text(facts, FACT_SONAME);
 		auto_free char *original = *soname ? lookup_shared(&lookup, soname) : NULL;
 		if (original)
-			return objection_to(family, facts, path, for_prebuilt);
+			return objection_to(box, family, facts, path, for_prebuilt);
 	}
 	if (!outputs.count)
 		return NULL;
 	/* A package of C++ does not link with the baseline, and the cure for that is `full`. */
 	const struct pinset *packages = box->pins.of[LAYER_PACKAGES];
 	bool needs_full = packages && packages->has_cxx;
-	return objection_to(family, json_object_get(audit, outputs.items[0]), outputs.items[0],
+	return objection_to(box, family, json_object_get(audit, outputs.items[0]), outputs.items[0],
 			    family->is_optional || box->cxx_runtime == CXX_BASELINE || needs_full
 				    ? "an older compiler avoids that"
 				    : "'cxx_runtime = baseline' or an older compiler avoids that");
@@ -121,6 +123,14 @@ static json_t *without_stand_ins(const json_t *loads, const struct cell *cell)
 		if (!cell->wheel.dir || !profile_value(groups_find_nvidias(name), "wheel"))
 			json_object_set(rest, name, facts);
 	return rest;
+}
+
+static bool is_in_box(const json_t *loads, const struct box *box, const char *library)
+{
+	const json_t *facts = json_object_get(loads, library);
+	if (facts)
+		return facts_kind(facts) != BINARY_MISSING;
+	return soname_is_versioned(box->cell->platform, library);
 }
 
 char *host_fit_objection(const json_t *audit, const json_t *all_loads, const struct box *box)
@@ -147,10 +157,65 @@ char *host_fit_objection(const json_t *audit, const json_t *all_loads, const str
 		return NULL;
 	auto_clear(strvec) struct strvec missing = STRVEC_INIT;
 	strvec_each (library, &needs) {
+		if (is_in_box(loads, box, library))
+			continue;
 		auto_free char *found = loader_find(library);
 		if (!found)
 			strvec_push(&missing, library);
 	}
 	auto_free char *list = strvec_join(&missing, ", ");
 	return missing.count ? xasprintf("it has no %s", list) : NULL;
+}
+
+enum host_copy host_fit_copy(const json_t *facts, const char *name, const char *pinned)
+{
+	auto_free char *found = loader_find(name);
+	if (!found)
+		return HOST_COPY_ABSENT;
+	auto_free char *real = path_absolute(found);
+	if (same(real, pinned))
+		return HOST_COPY_PINNED;
+	for (const struct family *family = families; family < families + FAMILY_COUNT; family++)
+		if (same(family->library, name) && !host_serves(facts, family))
+			return HOST_COPY_TOO_OLD;
+	return HOST_COPY_OTHER;
+}
+
+/* needs_read() would read every symbol too, which takes longer than a start of `exec` may. */
+static void list_defined_versions(const char *path, struct strvec *names)
+{
+	struct error ignored = ERROR_INIT;
+	struct span span;
+	struct section table, strings;
+	auto_clear(elf_file) struct elf_file elf = {0};
+	auto_close int fd = span_open_at(&span, AT_FDCWD, path, &ignored);
+	if (fd < 0 || elf_file_open(&elf, span, &ignored) < 0 ||
+	    !elf_find_section(&elf, SHT_GNU_verdef, &table) ||
+	    !elf_section(&elf, table.header.sh_link, &strings))
+		return;
+	GElf_Verdef version = {.vd_next = 1};
+	for (uint64_t at = 0; version.vd_next; at += version.vd_next) {
+		GElf_Verdaux first;
+		if (!span_read(table.contents, at, &version, sizeof(version)) ||
+		    !span_read(table.contents, at + version.vd_aux, &first, sizeof(first)))
+			return;
+		auto_free char *name = span_text(strings.contents, first.vda_name);
+		if (name && !(version.vd_flags & VER_FLG_BASE))
+			strvec_push(names, name);
+	}
+}
+
+bool host_fit_has_newer(const char *name, const char *pinned)
+{
+	auto_free char *found = loader_find(name);
+	if (!found)
+		return false;
+	auto_clear(strvec) struct strvec hosts = STRVEC_INIT;
+	auto_clear(strvec) struct strvec ours = STRVEC_INIT;
+	list_defined_versions(found, &hosts);
+	list_defined_versions(pinned, &ours);
+	strvec_each (version, &ours)
+		if (!strvec_has(&hosts, version))
+			return false;
+	return hosts.count > ours.count;
 }

@@ -16,6 +16,7 @@ struct search {
 	struct strvec *missing;
 	json_t *shipped;
 	struct lookup lookup;
+	bool *would_look; /* If not NULL, this is set in place of each look into the box. */
 };
 
 static void search_clear(struct search *search)
@@ -178,7 +179,7 @@ static int find(struct search *search, const struct user *user, const char *libr
 		return -1;
 	if (has_family(library) && prefer_newer(box, library, found, err) < 0)
 		return -1;
-	if (found->facts && is_forbidden(box, found))
+	if (found->path && is_forbidden(box, found))
 		found_clear(found);
 	return 0;
 }
@@ -202,6 +203,10 @@ static int add(struct search *search, const struct user *user, const char *libra
 	    loads_is_shipped(search->shipped, user->facts, library) ||
 	    (search->left_out && strvec_matches(search->left_out, name)))
 		return 0;
+	if (search->would_look) {
+		*search->would_look = true;
+		return 0;
+	}
 	struct runtime_library *listed = find_listed(search->runtime, name);
 	if (listed) {
 		listed->is_opened = listed->is_opened && way != WAY_NEEDS;
@@ -265,8 +270,13 @@ static int add_parts(struct search *search, const struct user *user, const char 
 		     struct error *err)
 {
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
-	if (!is_any_shipped(search, glob))
-		list_fitting(search->box, user, glob, &paths);
+	if (is_any_shipped(search, glob))
+		return 0;
+	if (search->would_look) {
+		*search->would_look = true;
+		return 0;
+	}
+	list_fitting(search->box, user, glob, &paths);
 	strvec_each (path, &paths) {
 		auto_free char *real = path_absolute(path);
 		auto_json json_t *facts = NULL;
@@ -323,6 +333,27 @@ static int follow(struct search *search, const struct user *user, struct error *
 	return 0;
 }
 
+static int follow_outputs(struct search *search, const json_t *audit, const char *out,
+			  struct error *err)
+{
+	if (loads_list_shipped(search->shipped, audit, out, err) < 0)
+		return -1;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	json_get_keys(audit, &names);
+	strvec_each (name, &names) {
+		const json_t *facts = json_object_get(audit, name);
+		enum binary_kind kind = facts_kind(facts);
+		auto_free char *inside = json_name_to_bytes(name);
+		auto_free char *path = path_join(out, inside);
+		/* What lies in an archive cannot be run as it is. */
+		bool can_run = (kind == BINARY_PROGRAM || kind == BINARY_LIBRARY) &&
+			       !facts_has_text(facts, FACT_ARCHIVE);
+		if (can_run && follow(search, &(struct user){name, path, facts, NULL}, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int compare_names(const void *a, const void *b)
 {
 	const struct runtime_library *first = a, *second = b;
@@ -341,24 +372,23 @@ int runtime_find(struct runtime *runtime, const json_t *audit, const char *out,
 		.shipped = json_object(),
 		.lookup = {.box = box},
 	};
-	if (loads_list_shipped(search.shipped, audit, out, err) < 0)
+	if (follow_outputs(&search, audit, out, err) < 0)
 		return -1;
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	json_get_keys(audit, &names);
-	strvec_each (name, &names) {
-		const json_t *facts = json_object_get(audit, name);
-		enum binary_kind kind = facts_kind(facts);
-		auto_free char *inside = json_name_to_bytes(name);
-		auto_free char *path = path_join(out, inside);
-		/* What lies in an archive cannot be run as it is. */
-		bool can_run = (kind == BINARY_PROGRAM || kind == BINARY_LIBRARY) &&
-			       !facts_has_text(facts, FACT_ARCHIVE);
-		if (can_run && follow(&search, &(struct user){name, path, facts, NULL}, err) < 0)
-			return -1;
-	}
 	if (runtime->count)
 		qsort(runtime->items, runtime->count, sizeof(*runtime->items), compare_names);
 	return 0;
+}
+
+int runtime_may_need_box(const json_t *audit, const char *out, const struct box *box,
+			 bool *may_need, struct error *err)
+{
+	*may_need = false;
+	auto_clear(search) struct search search = {
+		.box = box,
+		.shipped = json_object(),
+		.would_look = may_need,
+	};
+	return follow_outputs(&search, audit, out, err);
 }
 
 void runtime_clear(struct runtime *runtime)

@@ -39,4 +39,7 @@ struct runtime {
 int runtime_find(struct runtime *runtime, const json_t *audit, const char *out,
 		 const struct box *box, const struct strvec *left_out, struct strvec *missing,
 		 struct error *err);
+/* Sets `*may_need` unless that list is sure to be empty. The layers need not be in the store. */
+int runtime_may_need_box(const json_t *audit, const char *out, const struct box *box,
+			 bool *may_need, struct error *err);
 void runtime_clear(struct runtime *runtime);

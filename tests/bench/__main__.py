@@ -8,7 +8,7 @@ from harness.paths import CACHE
 from . import building, fetching, scaling, starting
 
 BENCHES = {function.__name__: function for function in (
-    fetching.cold, starting.shell, scaling.unchanged, building.builds,
+    fetching.cold, starting.shell, starting.execute, scaling.unchanged, building.builds,
     building.shim, fetching.second, fetching.memory, fetching.xz, scaling.files, scaling.cells)}
 
 

@@ -1,4 +1,4 @@
-"""Entering a box that is ready."""
+"""Entering a box that is ready, and starting a program beside its outputs."""
 import json
 
 from harness.paths import STORE
@@ -6,7 +6,7 @@ from harness.project import Project, write_files
 from harness.server import Server
 
 from .boxes import micromamba_create, publish, standard
-from .measure import command, cudabox, fastest, row
+from .measure import command, cudabox, fastest, row, seconds
 
 
 def bubblewrap(app):
@@ -46,3 +46,16 @@ def shell(tmp):
     for peer, time, most in zip(("bubblewrap", "`micromamba run`", "`pixi run`"), theirs,
                                 (1.5, 1, 1)):
         yield row("`shell -- true`", ours, peer, time, most)
+
+
+def execute(tmp):
+    """With libraries of the toolkit and of packages, and a libstdc++ to compare with the host's."""
+    app = Project.create(
+        tmp / "app", cuda={"version": "12.6", "libraries": "cublas"}, host={"packages": "spdlog"},
+        files={"a.cpp": 'extern "C" int cublasCreate_v2(void *);\n'
+                        "int main(int, char **v) { return cublasCreate_v2(v); }"},
+        build="g++ -o /out/a a.cpp -L$CUDA_HOME/lib64 -Wl,--no-as-needed -lcublas -lspdlog")
+    app.run()
+    ours, bare = fastest(60, cudabox(app, "exec", "--", "true"), command(["true"]))
+    added = ours - bare
+    yield ["`exec`, added to a command", seconds(added), "", "", "20 ms", "yes" if added < 0.02 else "no"]

@@ -20,3 +20,7 @@ def test_commands_options_values_and_files_complete(project, shell):
         terminal.expect("ready:42")
         terminal.type("cudabox ru\t--isol\tpa\t--fail-f\trecipe.i\t\x01printf '<%s>' \n")
         terminal.expect("<cudabox><run><--isolation><paths><--fail-fast><recipe.ini>")
+        terminal.type("cudabox en\t--modu\t\x01printf '<%s>' \n")
+        terminal.expect("<cudabox><env><--modulefile>")
+        terminal.type("cudabox exe\t--onl\ta -- sha256su\trecipe.i\t\x01printf '<%s>' \n")
+        terminal.expect("<cudabox><exec><--only><a><--><sha256sum><recipe.ini>")

@@ -1,0 +1,42 @@
+/*
+ * What goes into the environment of a cell's outputs, on any host. Working that out takes the box's
+ * layers and a look at each binary, so the plan is kept in the store until the manifest changes.
+ */
+#pragma once
+
+#include "store/hold.h"
+#include "util/json.h"
+
+struct planned_library {
+	char *name;
+	char *path;
+	bool is_systems; /* The compiler's or the base's. No recipe names it, so any copy may do. */
+};
+
+/* A zeroed one is empty. */
+struct runtime_plan {
+	struct strvec program_dirs, library_dirs; /* Within the outputs; "." for their top. */
+	struct {
+		struct planned_library *items;
+		size_t count;
+	} libraries;
+	struct hold_links links; /* What the libraries need beside them in a hold. */
+	struct strvec variables; /* The names of those that get the hold's HOLD_PREFIX. */
+	struct strvec entries;	 /* Of the store, as in claim.h. */
+};
+
+/*
+ * `folder` is the real path of a cell's folder. False, and the plan stays empty, unless the store
+ * has a plan for that folder's manifest and all that the plan names.
+ */
+bool runtime_plan_read(struct runtime_plan *plan, const char *folder,
+		       const struct settings *settings);
+/*
+ * Works the plan out, and keeps it if the folder has a home in the store (see hold.h). Layers that
+ * the store lacks are fetched by the manifest's pins; without `may_fetch`, that is an error.
+ */
+int runtime_plan_make(struct runtime_plan *plan, const char *folder,
+		      const struct settings *settings, bool may_fetch, struct error *err);
+/* Whether the store still has all that it names. */
+bool runtime_plan_is_whole(const struct runtime_plan *plan);
+void runtime_plan_clear(struct runtime_plan *plan);

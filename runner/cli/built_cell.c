@@ -1,0 +1,183 @@
+#include "cli/built_cell.h"
+
+#include <stdlib.h>
+
+#include "cli/project_options.h"
+#include "recipe/keys.h"
+#include "record/manifest.h"
+#include "record/run_record.h"
+#include "run/project.h"
+#include "util/console.h"
+#include "util/file.h"
+
+enum { CELLS_SHOWN = 20 };
+
+char *built_cell_options(const struct invocation *invocation, const struct matrix *matrix,
+			 const struct cell *cell)
+{
+	struct strbuf options = STRBUF_INIT;
+	auto_free char *recipe = text_quoted(cell->recipe);
+	if (!same(recipe, "recipe.ini"))
+		strbuf_addf(&options, " %s", recipe);
+	if (matrix->count > 1)
+		strbuf_addf(&options, " --only %s", cell->name);
+	if (given(invocation, OPTION_OUT)) {
+		auto_free char *out = text_quoted(given_value(invocation, OPTION_OUT, NULL));
+		strbuf_addf(&options, " --out %s", out);
+	}
+	return strbuf_take(&options);
+}
+
+/* Of the ranks of a parallel job, only the first speaks. */
+static bool is_later_rank(void)
+{
+	static const char *const ranks[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+	for (size_t i = 0; i < COUNT(ranks); i++)
+		if (getenv(ranks[i]))
+			return !same(getenv(ranks[i]), "0");
+	return false;
+}
+
+static int check_finished(const char *folder, const struct run_record *record, struct error *err)
+{
+	auto_free char *out = path_join(folder, OUTPUTS_DIR);
+	if (record->build == BUILD_FINISHED && !path_is_dir(out))
+		return fail_usage(err, "%s is gone; 'cudabox run' builds it again", out);
+	if (record->build == BUILD_FINISHED) {
+		if (!record->passed && !is_later_rank())
+			console_line("cudabox: note: the test of %s failed", folder);
+		return 0;
+	}
+	fail_usage(err, "the last build of %s failed; see %s/" LOG_FILE, path_name(folder), folder);
+	auto_free char *previous = path_join(folder, PREVIOUS_DIR);
+	auto_free char *quoted = text_quoted(previous);
+	if (path_is_dir(previous))
+		fail_advise(err, "For the last good build, give %s in place of the recipe.",
+			    quoted);
+	return -1;
+}
+
+static char *check_given_folder(const struct invocation *invocation, const char *folder,
+				struct error *err)
+{
+	if (given(invocation, OPTION_ONLY) || given(invocation, OPTION_OUT)) {
+		fail_usage(err, "%s is one cell's folder, so --only and --out do not apply",
+			   folder);
+		return NULL;
+	}
+	auto_clear(run_record) struct run_record record = {0};
+	if (run_record_require(&record, folder, err) < 0 ||
+	    check_finished(folder, &record, err) < 0)
+		return NULL;
+	return xstrdup(folder);
+}
+
+static int refuse_several(const struct selection *cells, struct error *err)
+{
+	fail_usage(err, "there are %zu cells; choose one with --only:", cells->count);
+	for (size_t i = 0; i < cells->count && i < CELLS_SHOWN; i++)
+		fail_advise(err, "  %s", cells->items[i]->name);
+	if (cells->count > CELLS_SHOWN)
+		fail_advise(err, "  and more, which 'cudabox plan' lists");
+	return -1;
+}
+
+/* --set may have given the build more variables than the recipe has. */
+static bool has_variables(const json_t *built, const json_t *recipe)
+{
+	auto_clear(strvec) struct strvec had = STRVEC_INIT;
+	auto_clear(strvec) struct strvec wanted = STRVEC_INIT;
+	json_get_texts(json_object_get(built, "env"), &had);
+	json_get_texts(json_object_get(recipe, "env"), &wanted);
+	strvec_each (variable, &wanted)
+		if (!strvec_has(&had, variable))
+			return false;
+	return true;
+}
+
+static bool is_built_from(const char *folder, const struct cell *cell)
+{
+	auto_json json_t *manifest = record_read(folder, MANIFEST_FILE);
+	auto_json json_t *built = json_deep_copy(manifest_recipe(manifest));
+	auto_json json_t *recipe = cell_to_json(cell);
+	if (!has_variables(built, recipe))
+		return false;
+	static const char *const ignored[] = {"env", "test"};
+	for (size_t i = 0; i < COUNT(ignored); i++) {
+		json_object_del(built, ignored[i]);
+		json_object_del(recipe, ignored[i]);
+	}
+	return json_equal(built, recipe);
+}
+
+/* The path of the recipe that the folder was built from, if that is another and still exists. */
+static char *other_recipe(const char *out, const struct run_record *record, const struct cell *cell)
+{
+	if (!record->recipe)
+		return NULL;
+	auto_free char *relative = json_name_to_bytes(record->recipe);
+	auto_free char *path = path_join(out, relative);
+	auto_free char *theirs = path_absolute(path);
+	auto_free char *ours = path_absolute(cell->recipe);
+	return !same(theirs, ours) && path_exists(theirs) ? take_ptr(&theirs) : NULL;
+}
+
+/* A manifest may take long to read, and most starts find the recipe as it was. */
+static bool may_have_changed(const struct cell *cell, const struct run_record *record)
+{
+	struct stat st;
+	return stat(cell->recipe, &st) < 0 || st.st_ctime >= record->started - 1;
+}
+
+/* `options` are those that make `cudabox run` build the cell. */
+static int check_cell(const char *out, const char *folder, const struct cell *cell,
+		      const char *options, struct error *err)
+{
+	auto_clear(run_record) struct run_record record = {0};
+	if (!run_record_read(&record, folder))
+		return fail_usage(err, "%s has not been built in %s; 'cudabox run%s' builds it",
+				  cell->name, out, options);
+	auto_free char *other = other_recipe(out, &record, cell);
+	if (other && !is_built_from(folder, cell))
+		return fail_usage(
+			err, "%s holds the outputs of %s; 'cudabox run%s' puts this recipe's there",
+			folder, other, options);
+	if (check_finished(folder, &record, err) < 0)
+		return -1;
+	if (!is_later_rank() && !cell->wheel.dir && may_have_changed(cell, &record) &&
+	    !is_built_from(folder, cell))
+		console_line("cudabox: note: %s has changed since %s was built; 'cudabox run%s' "
+			     "builds it again",
+			     cell->recipe, cell->name, options);
+	return 0;
+}
+
+static bool is_cell_folder(const char *path)
+{
+	auto_free char *record = path_join(path, RUN_FILE);
+	auto_free char *recipe = path_join(path, "recipe.ini");
+	return path_exists(record) && !path_exists(recipe);
+}
+
+char *built_cell_folder(const struct invocation *invocation, struct error *err)
+{
+	const struct project_options loading = given_project_options(invocation);
+	if (loading.recipe && is_cell_folder(loading.recipe))
+		return check_given_folder(invocation, loading.recipe, err);
+	auto_clear(project) struct project project = {0};
+	if (project_load(&project, &loading, err) < 0)
+		return NULL;
+	if (project.selection.count > 1) {
+		refuse_several(&project.selection, err);
+		return NULL;
+	}
+	auto_free char *out = xstrdup(given_value(invocation, OPTION_OUT, NULL));
+	if (!out)
+		out = run_project_default_out(loading.recipe, err);
+	if (!out)
+		return NULL;
+	const struct cell *cell = project.selection.items[0];
+	auto_free char *folder = path_join(out, cell->name);
+	auto_free char *options = built_cell_options(invocation, &project.matrix, cell);
+	return check_cell(out, folder, cell, options, err) < 0 ? NULL : take_ptr(&folder);
+}

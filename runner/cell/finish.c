@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cell/built_tree.h"
+#include "cell/environment.h"
 #include "cell/failed_tree.h"
 #include "cell/namesakes.h"
 #include "record/cell_keys.h"
@@ -84,6 +85,8 @@ int finish_attempt(const struct attempt *attempt, const struct outdir *outdir, b
 	interrupt_postpone(false);
 	if (result < 0)
 		return -1;
+	auto_free char *folder = path_join(outdir->path, attempt->box->cell->name);
+	environment_follow(folder, attempt->store->settings);
 	*err = failure;
 	return outcome;
 }

@@ -44,7 +44,8 @@ static const struct platforms *all_platforms(void)
 	static struct platforms platforms;
 	if (!platforms.count)
 		array_each (section, profile_file("platforms"))
-			*array_push(&platforms) = read_platform(section);
+			if (!text_after(section->name, PLATFORM_LEVEL_PREFIX))
+				*array_push(&platforms) = read_platform(section);
 	return &platforms;
 }
 

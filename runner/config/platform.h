@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* Starts the name of a section that is a processor level (see recipe/cpu.h), not a platform. */
+#define PLATFORM_LEVEL_PREFIX "cpu "
+
 struct platform {
 	const char *name;	/* As `uname -m` and wheels' tags have it. */
 	const char *title;	/* For messages. */

@@ -1,6 +1,7 @@
 #include "box/shim.h"
 
 #include "box/translate.h"
+#include "recipe/cpu.h"
 #include "util/file.h"
 
 /* In the root layer. clang looks here first for the toolkit's programs. */
@@ -40,6 +41,21 @@ static bool stands_for_fatbinary(const struct box *box)
 	       version_compare(box->cell->toolkit.minor.text, "13.0") >= 0;
 }
 
+/* The options for the recipe's `cpu`. A box with clang has a gcc too. */
+static void add_cpu(struct strbuf *text, const struct cell *cell)
+{
+	const struct cpu_level *level = cpu_level(cell->platform, cell->cpu);
+	if (!level->rank)
+		return;
+	auto_free char *for_gcc = cpu_options(level, "gcc", cell->compiler.gcc.text);
+	strbuf_addf(text, "gcc_cpu=%s\n", for_gcc);
+	if (same(cell->compiler.family, "clang")) {
+		auto_free char *for_clang =
+			cpu_options(level, "clang", cell->compiler.version.text);
+		strbuf_addf(text, "clang_cpu=%s\n", for_clang);
+	}
+}
+
 /* The settings are in a file, since Bazel and others clear the environment. */
 static int write_settings(struct assembly *root, struct error *err)
 {
@@ -51,6 +67,7 @@ static int write_settings(struct assembly *root, struct error *err)
 	strbuf_addf(&text, "compiler_version=%s\n", box->pins.of[LAYER_COMPILER]->version);
 	strbuf_addf(&text, "triple=%s\n", box->cell->platform->triple);
 	strbuf_addf(&text, "cpu=%s\n", box->cell->platform->cpu);
+	add_cpu(&text, box->cell);
 	strbuf_addf(&text, "archs=%s\n", archs);
 	strbuf_addf(&text, "force_arch=%s\n", box->cell->force_arch ? "yes" : "no");
 	strbuf_addf(&text, "has_cuda=%s\n", box_has(box, LAYER_CUDA) ? "yes" : "no");

@@ -1,7 +1,6 @@
 /* The options that a recipe adds to the end of each command of a host compiler. */
 #pragma once
 
-#include "shim.h"
+#include "inputs.h"
 
-/* `name` is what the compiler was called as, such as "g++". */
-void append_flags(struct command *command, const char *name);
+struct words appended_flags(struct inputs inputs, bool is_cxx_driver);

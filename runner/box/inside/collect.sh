@@ -5,9 +5,9 @@ out=${CUDABOX_OUT:-/out}
 
 collect() (
 	cd "$1"
-	# The source's own files all have the time SOURCE_DATE_EPOCH.
+	# The source's own files all have the time SOURCE_DATE_EPOCH, which a recipe may unset.
 	find . \( -name CMakeFiles -o -name meson-private -o -name '*.runfiles' -o -name _objs -o -name _deps \) -prune -o \
-		\( -type f -o -type l -name '*.so*' \) -newermt "@$SOURCE_DATE_EPOCH" ! -name '*.o' -print0 |
+		\( -type f -o -type l -name '*.so*' \) -newermt "@${SOURCE_DATE_EPOCH:-946684800}" ! -name '*.o' -print0 |
 		while IFS= read -r -d '' path; do
 			if [ -L "$path" ]; then
 				[[ $(readlink "$path") != */* ]] || continue

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "appended.h"
+#include "compiles.h"
+#include "cpu.h"
 
 enum { NESTING_MAX = 16 };
 
@@ -25,33 +27,6 @@ static void flatten(struct words *flat, char *const *words, int depth)
 		else
 			words_add(flat, *words);
 	}
-}
-
-/* cudabox looks for this file after a step, to tell the user that -march=native was replaced. */
-static void leave_native_mark(void)
-{
-	const char *tmp = "/tmp";
-	if (!has_fixed_paths() && getenv("TMPDIR"))
-		tmp = getenv("TMPDIR");
-	write_file(format("%s/.cudabox-march-native", tmp), "", 0);
-}
-
-/* The builder's processor must not shape the output. Returns whether an option was replaced. */
-static bool replace_native(struct words *flat)
-{
-	bool replaced = false;
-	for (size_t i = 0; i < flat->count; i++) {
-		if (listed(flat->items[i], "-march=native")) {
-			flat->items[i] = format("-march=%s", setting("cpu"));
-			replaced = true;
-		} else if (listed(flat->items[i], "-mtune=native -mcpu=native")) {
-			flat->items[i] = "-mtune=generic";
-			replaced = true;
-		}
-	}
-	if (replaced)
-		leave_native_mark();
-	return replaced;
 }
 
 /* For LTO and coverage, gcc makes up names and stamps from the clock unless it has a seed. */
@@ -85,32 +60,56 @@ static const char *real_compiler(const char *name, bool is_clang)
 	return format("%s/bin/%s-%s", toolchain, setting("triple"), driver);
 }
 
+/* `defaults` are those of cpu_defaults(). */
+static _Noreturn void run_and_record(const struct command *command, struct words defaults,
+				     const char *source, bool is_clang)
+{
+	struct words options = cpu_options_in(command, &defaults);
+	if (!cpu_is_another(&command->flat))
+		words_extend(&options, cpu_options_in(command, &command->flat).items);
+	const struct compile_record record = compiles_prepare(command, &options, source, is_clang);
+	/* Under nvcc, the whole of nvcc's work is what gets cached. */
+	bool uses_cache = !getenv(SEED_VARIABLE) && cache_is_on();
+	if (!uses_cache && !record.path)
+		become(command->program, command->argv.items);
+	int status =
+		uses_cache ? cache_run(command) : run(command->program, command->argv.items, NULL);
+	if (status == 0 && record.path)
+		compiles_write(&record);
+	exit_like(status);
+}
+
 int host_main(const char *name, char **argv)
 {
 	bool is_clang = strstr(name, "clang") ||
 			(listed(name, "cc c++") && listed(setting("compiler"), "clang"));
+	/* -cc1 is clang calling itself, and must come first. */
+	bool is_driver = !(is_clang && argv[1] && listed(argv[1], "-cc1*"));
+	bool is_cxx_driver = strstr(name, "++");
 	struct command command = {.program = real_compiler(name, is_clang),
 				  .takes_value = takes_value};
 	flatten(&command.flat, argv + 1, 0);
-	bool rewritten = replace_native(&command.flat);
+	const struct inputs inputs = inputs_of(&command, is_cxx_driver);
+	struct words appended = appended_flags(inputs, is_cxx_driver), defaults = {0};
+	if (is_driver)
+		defaults = cpu_defaults(&command, &appended, is_clang);
+	bool rewritten = cpu_replace_native(&command.flat, is_clang);
+	cpu_replace_native(&appended, is_clang);
 
 	words_add(&command.argv, command.program);
-	/* -cc1 is clang calling itself, and must come first. */
-	if (is_clang && !(argv[1] && listed(argv[1], "-cc1*"))) {
+	if (is_clang && is_driver) {
 		words_split(&command.argv,
 			    format("--config %s/etc/clang.cfg", setting("toolchain")));
 		if (clang_add_cuda(&command))
 			rewritten = true;
 	}
+	words_extend(&command.argv, defaults.items);
 	probe_add(&command.argv, &command.flat);
 	const char *seed = is_clang ? NULL : random_seed(&command.flat);
 	if (seed)
 		words_add(&command.argv, seed);
 	words_extend(&command.argv, rewritten ? command.flat.items : argv + 1);
-	append_flags(&command, name);
-
-	/* Under nvcc, the whole of nvcc's work is what gets cached. */
-	if (getenv(SEED_VARIABLE) || !cache_is_on())
-		become(command.program, command.argv.items);
-	exit_like(cache_run(&command));
+	words_extend(&command.argv, appended.items);
+	words_extend(&command.flat, appended.items);
+	run_and_record(&command, defaults, inputs.first_source, is_clang);
 }

@@ -13,12 +13,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "compiles.h"
 #include "gpus.h"
 
 #define ARCH "-arch --gpu-architecture"
 #define ANY_ARCH ARCH " -code --gpu-code -gencode --generate-code"
 #define LTO "-dlto --dlink-time-opt"
 #define OPTIONS_FILE "-optf --options-file"
+#define OUTPUT "-o --output-file"
 #define THREADS "-t --threads"
 
 enum { NESTING_MAX = 16 };
@@ -252,6 +254,21 @@ static const char *claim_folder(unsigned long seed)
 	return folder;
 }
 
+/* Tells the shim, as nvcc's host compiler, which file it works for: the first .cu, if any. */
+static void name_source(const struct words *flat)
+{
+	const char *source = "", *output = NULL;
+	for (char **word = flat->items; word && *word; word += width(word)) {
+		if (value_of(word, OUTPUT))
+			output = value_of(word, OUTPUT);
+		bool is_better =
+			!*source || (has_ending(*word, ".cu") && !has_ending(source, ".cu"));
+		if (is_source(*word) && is_better)
+			source = *word;
+	}
+	compiles_enter_nvcc(source, output);
+}
+
 int nvcc_main(char **argv)
 {
 	struct words given = {0}, added = {0};
@@ -261,6 +278,7 @@ int nvcc_main(char **argv)
 	struct command command = {.program = format("%s/bin/nvcc.real", setting("cuda")),
 				  .takes_value = takes_value};
 	flatten(&command.flat, given.items, 0);
+	name_source(&command.flat);
 
 	bool rewritten = add_archs(&added, &command.flat);
 	/* Only libsteady.so keeps the nvlinks of one command apart, and it needs fixed paths. */

@@ -5,6 +5,7 @@
 #include "inspect/audit.h"
 #include "inspect/compat.h"
 #include "inspect/loads.h"
+#include "record/cpu_record.h"
 #include "record/manifest.h"
 
 enum { LIBRARIES_SHOWN = 6 };
@@ -63,6 +64,13 @@ static void add_gpus(struct strvec *lines, const struct cell *cell, const struct
 	add_gpus_with_some_kernels(lines, cell, compat);
 }
 
+static void add_processors(struct strvec *lines, const json_t *manifest)
+{
+	auto_free char *text = cpu_record_text(manifest);
+	if (text)
+		strvec_push(lines, text);
+}
+
 static void add_libraries(struct strvec *lines, const json_t *loads)
 {
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
@@ -91,6 +99,7 @@ void runs_on_lines(const struct result *result, struct strvec *lines)
 		auto_clear(compat) struct compat compat = compat_of(total);
 		add_systems(lines, &compat);
 		add_gpus(lines, result->cell, &compat);
+		add_processors(lines, manifest);
 		add_libraries(lines, loads);
 	}
 	/* The names of libraries come from the build, and so may hold any bytes. */

@@ -1,6 +1,7 @@
 #include "recipe/env.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "config/inifile.h"
 #include "util/text.h"
@@ -64,11 +65,52 @@ int env_apply(struct strvec *env, const struct strvec *variables, struct strvec 
 	return 0;
 }
 
+void env_unset(struct strvec *env, const struct strvec *names)
+{
+	for (size_t i = env->count; i-- > 0;) {
+		auto_free char *name = xstrndup(env->items[i], strcspn(env->items[i], "="));
+		if (strvec_has(names, name))
+			strvec_remove(env, i);
+	}
+}
+
+/* NULL if the box works without that variable. */
+static const char *why_needed(const char *name)
+{
+	static const struct {
+		const char *glob, *why;
+	} needed[] = {
+		{"PATH", "the steps find the box's programs by it"},
+		{"LD_LIBRARY_PATH", "the box may show the driver by it, and never has the host's"},
+		{"HOME", "it keeps programs out of the host's home"},
+		{"TMPDIR", "it keeps programs out of the host's /tmp"},
+		{"WHEEL_DIR", "the wheel is built into that folder"},
+		{"CUDABOX_*", "cudabox's own programs in the box read it"},
+	};
+	for (size_t i = 0; i < COUNT(needed); i++)
+		if (fnmatch(needed[i].glob, name, 0) == 0)
+			return needed[i].why;
+	return NULL;
+}
+
 int env_parse_unset(struct strvec *names, const char *value, struct error *err)
 {
-	ini_list(names, value, ", \t\n");
-	strvec_each (name, names)
-		if (!text_is_made_of(name, LETTERS DIGITS "_"))
-			return fail_usage(err, "'%s' is not the name of a variable", name);
+	auto_clear(strvec) struct strvec listed = STRVEC_INIT;
+	ini_list(&listed, value, ", \t\n");
+	strvec_each (name, &listed) {
+		if (!text_is_made_of(name, LETTERS DIGITS "_") || isdigit((unsigned char)*name))
+			return fail_usage(
+				err,
+				"'%s' is not the name of a variable; list plain names, as "
+				"in 'unset = CC, CXX'",
+				name);
+		if (why_needed(name))
+			return fail_usage(err,
+					  "%s cannot be unset: %s.\nTo do without it for one "
+					  "command, write 'env -u %s COMMAND' in the step.",
+					  name, why_needed(name), name);
+		strvec_push_new(names, name);
+	}
+	strvec_sort(names);
 	return 0;
 }

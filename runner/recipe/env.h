@@ -18,5 +18,7 @@ char *env_expand(const char *value, const struct strvec *env, struct strvec *unk
 /* Expands the variables in order, and sets each in env. Fails where one passes a limit. */
 int env_apply(struct strvec *env, const struct strvec *variables, struct strvec *unknown,
 	      struct error *err);
-/* Pushes the names that `unset` in [build] lists. */
+/* Takes the variables of those names out of env. */
+void env_unset(struct strvec *env, const struct strvec *names);
+/* Pushes the names that `unset` in [build] lists. Refuses those that the box cannot do without. */
 int env_parse_unset(struct strvec *names, const char *value, struct error *err);

@@ -4,15 +4,18 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "box/compiles.h"
 #include "box/gpu.h"
 #include "box/stand_ins.h"
 #include "inspect/diagnose.h"
 #include "inspect/log.h"
 #include "recipe/fix.h"
 #include "record/folder.h"
+#include "step/cpu_cure.h"
 #include "step/fetch_cure.h"
 #include "step/leaks.h"
 #include "step/lfs_pointers.h"
+#include "step/unset.h"
 #include "step/version_cure.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -165,6 +168,7 @@ static int explain_failure(struct step_runner *runner, const struct step_call *c
 	auto_clear(diagnosis) struct diagnosis diagnosis = diagnose(first.context, &circumstances);
 	if (diagnosis.advice)
 		fail_advise(err, "%s", diagnosis.advice);
+	cpu_cure_offer(runner->attempt, call->step, err);
 	source_tell_empty_submodules(runner->attempt->source, err);
 	if (diagnosis.fixes)
 		fix_offer(err, "%s", diagnosis.fixes);
@@ -229,13 +233,41 @@ static char *script_to_run(const struct step_call *call)
 	return strbuf_take(&script);
 }
 
+/* Says what is amiss in the recipe, before the first step that builds. */
+static int note_recipe(struct step_runner *runner, const struct step_call *call, struct error *err)
+{
+	if (runner->has_begun_building)
+		return 0;
+	runner->has_begun_building = true;
+	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
+	auto_free char *warning = cpu_cure_warning(call->box->cell);
+	if (warning)
+		strvec_push(&notes, warning);
+	if (unset_list_notes(&notes, call->box, &call->visit, err) < 0)
+		return -1;
+	strvec_each (note, &notes)
+		step_runner_note(runner, "%s", note);
+	return 0;
+}
+
+static int plan_step(const struct step_call *call, struct sandbox_plan *plan, struct error *err)
+{
+	struct box_visit visit = call->visit;
+	visit.builds = stand_ins_serve(call->step);
+	if (!unset_applies(call->step))
+		return unset_plan_without(call->box, &visit, plan, err);
+	if (box_plan(call->box, &visit, plan, err) < 0)
+		return -1;
+	return visit.builds ? compiles_watch(visit.work, plan, err) : 0;
+}
+
 int step_runner_run(struct step_runner *runner, const struct step_call *call, struct error *err)
 {
 	const char *name = step_names[call->step];
 	auto_clear(sandbox_plan) struct sandbox_plan plan = SANDBOX_PLAN_INIT;
-	struct box_visit visit = call->visit;
-	visit.builds = stand_ins_serve(call->step);
-	if (box_plan(call->box, &visit, &plan, err) < 0)
+	if (stand_ins_serve(call->step) && note_recipe(runner, call, err) < 0)
+		return -1;
+	if (plan_step(call, &plan, err) < 0)
 		return -1;
 	auto_free char *script = script_to_run(call);
 	box_plan_script(call->box, &call->visit, script, name, &plan);

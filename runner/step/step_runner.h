@@ -12,6 +12,7 @@ struct step_runner {
 	struct run_record record;
 	struct strvec passed_over; /* URLs that earlier steps asked for in vain. */
 	double opened;		   /* By clock_now(). */
+	bool has_begun_building;
 };
 
 #define STEP_RUNNER_INIT             \

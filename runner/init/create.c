@@ -44,7 +44,10 @@ static int write_recipe(struct created *created, const struct scan *scan,
 				  "'man cudabox' shows how to write a recipe by hand.",
 				  name, known);
 	}
-	created->text = draft_recipe(scan, source, gpu_probe(), gnu_get_libc_version());
+	const struct cpu_level *cpu = cpu_host_level();
+	if (!cpu)
+		cpu = cpu_level(platform_host(), NULL);
+	created->text = draft_recipe(scan, source, gpu_probe(), gnu_get_libc_version(), cpu);
 	created->title = template_value(scan->system, "template", "title", &scan->clues);
 	created->has_prefetch = template_value(scan->system, "build", "prefetch", &scan->clues);
 	if (write_new(created->path, created->text, err) < 0)

@@ -143,6 +143,21 @@ static void set_definitions(struct template_facts *facts, const struct scan *sca
 	set_joined(facts, "definitions", &words, " ");
 }
 
+/* This host's level, but no higher than the template allows. */
+static void set_cpu(struct template_facts *facts, const struct scan *scan,
+		    const struct cpu_level *level)
+{
+	auto_clear(strvec) struct strvec limits = STRVEC_INIT;
+	strvec_split(&limits, template_value(scan->system, "template", "highest_cpu", &scan->clues),
+		     ",");
+	strvec_each (name, &limits) {
+		const struct cpu_level *limit = cpu_level(level->platform, name);
+		if (limit && limit->rank < level->rank)
+			level = limit;
+	}
+	strvec_set(&facts->values, "cpu", level->name);
+}
+
 static void set_source(struct template_facts *facts, struct draft_source source)
 {
 	const char *address = source.address ? source.address : "";
@@ -267,7 +282,7 @@ static void set_programs(struct template_facts *facts, const struct scan *scan)
 }
 
 char *draft_recipe(const struct scan *scan, struct draft_source source, const struct gpus *gpus,
-		   const char *glibc)
+		   const char *glibc, const struct cpu_level *cpu)
 {
 	auto_clear(template_facts) struct template_facts facts = {0};
 	add_clues(&facts, scan, glibc);
@@ -277,6 +292,7 @@ char *draft_recipe(const struct scan *scan, struct draft_source source, const st
 		versions_choose(scan, keeps_own_archs(scan) ? &scan->archs : &archs, gpus->cuda);
 	strvec_set(&facts.values, "version", versions.cuda.text);
 	set_sorted_list(&facts, "archs", &archs);
+	set_cpu(&facts, scan, cpu);
 	set_source(&facts, source);
 	set_libraries(&facts, scan, versions.cuda.text);
 	set_tools(&facts, scan);

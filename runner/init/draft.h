@@ -3,12 +3,13 @@
 
 #include "box/gpu.h"
 #include "init/scan.h"
+#include "recipe/cpu.h"
 
 /* The values of [project]. Each is NULL where the recipe's own folder is the source. */
 struct draft_source {
 	const char *address, *rev, *sha256;
 };
 
-/* `gpus` and `glibc` are the host's. The scan must have a system. */
+/* `gpus`, `glibc` and `cpu` are the host's. The scan must have a system. */
 char *draft_recipe(const struct scan *scan, struct draft_source source, const struct gpus *gpus,
-		   const char *glibc);
+		   const char *glibc, const struct cpu_level *cpu);

@@ -102,6 +102,10 @@ static void add_root(struct digest *digest, const struct box *box)
 		digest_add_field(digest, "forced");
 	digest_add_field(digest, box->cell->platform->triple);
 	digest_add_field(digest, box->cell->platform->cpu);
+	if (box->cell->cpu) {
+		digest_add_field(digest, box->cell->cpu);
+		digest_add_field(digest, embedded_text("profiles/platforms.ini"));
+	}
 	add_section(digest, box, "files", "root");
 	add_section(digest, box, "files", "root links");
 	add_section(digest, box, "files", "distribution folders");

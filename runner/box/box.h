@@ -18,8 +18,6 @@
 #define BOX_SOURCE "/build/src"
 /* The variable of [env] that lists more paths for the toolkit; see aliases.h. */
 #define BOX_ALIASES "CUDABOX_CUDA_PATHS"
-/* The shim leaves this in /tmp when it has replaced -march=native. */
-#define BOX_NATIVE_MARK ".cudabox-march-native"
 
 struct box {
 	const struct cell *cell;

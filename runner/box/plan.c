@@ -12,6 +12,7 @@
 #include "box/stand_ins.h"
 #include "box/translate.h"
 #include "box/variables.h"
+#include "recipe/env.h"
 #include "store/download.h"
 #include "util/file.h"
 
@@ -167,6 +168,7 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 		strvec_push_owned(&plan->env, box_plan_translate(box, visit, variable));
 	if (visit->network)
 		plan_network(box, plan);
+	env_unset(&plan->env, &box->cell->unset);
 	if (visit->gpu && !gpu_is_there())
 		return fail(err, "there is no GPU to use: %s", gpu_probe()->absent);
 	if (visit->gpu)

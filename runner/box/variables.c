@@ -136,6 +136,7 @@ static int make_environment(struct strvec *env, const struct box *box, const cha
 {
 	apply_box(env, box, jobs);
 	int result = env_apply(env, from_recipe, unknown, err);
+	env_unset(env, &box->cell->unset);
 	strvec_sort(env);
 	return result;
 }

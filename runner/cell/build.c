@@ -8,6 +8,7 @@
 #include "cell/test.h"
 #include "outputs/checks.h"
 #include "outputs/outputs.h"
+#include "outputs/processor.h"
 #include "outputs/rpaths.h"
 #include "package/wheel.h"
 #include "record/manifest.h"
@@ -82,6 +83,8 @@ static json_t *record_outputs(struct step_runner *runner, const char *out, struc
 	manifest_set_source(manifest, digest, attempt->source->untracked);
 	manifest_set_outputs(manifest, outputs);
 	manifest_set_gpu_answers(manifest, attempt->work);
+	if (processor_record(runner, out, manifest, err) < 0)
+		return NULL;
 	if (attempt->box->cell->wheel.dir)
 		wheel_record_name(attempt, manifest);
 

@@ -10,6 +10,7 @@
 #include "inspect/policy.h"
 #include "inspect/resolve.h"
 #include "recipe/value.h"
+#include "record/cpu_record.h"
 #include "record/manifest.h"
 #include "util/console.h"
 
@@ -159,6 +160,31 @@ static void add_recorded(json_t *found, json_t *loads, const char *path)
 		take_recorded_sets(facts, manifest_audit(manifest));
 }
 
+/* Only a run knows what its compiles asked for, and only of all its outputs together. */
+static json_t *find_builds(const struct strvec *operands)
+{
+	json_t *manifests = json_object();
+	strvec_each (path, operands) {
+		auto_json json_t *manifest = manifest_around(path);
+		if (cpu_record_json(manifest))
+			json_object_set(manifests, json_get_text(manifest, "cell"), manifest);
+	}
+	return manifests;
+}
+
+static void print_builds(const json_t *builds)
+{
+	const char *cell;
+	json_t *manifest;
+	json_each (builds, cell, manifest) {
+		auto_free char *text = cpu_record_text(manifest);
+		if (!text)
+			continue;
+		console_result(BOLD "the build of %s" PLAIN, cell);
+		print_row("cpu", text);
+	}
+}
+
 static int read_files(json_t *audit, json_t *loads, const struct strvec *operands,
 		      struct error *err)
 {
@@ -205,7 +231,7 @@ static struct compat compat_of_total(const json_t *total, const json_t *loads)
 }
 
 static void print_audit(const json_t *audit, const json_t *loads, const json_t *total,
-			const struct judgement *judgement)
+			const json_t *builds, const struct judgement *judgement)
 {
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	json_get_keys(audit, &paths);
@@ -221,6 +247,7 @@ static void print_audit(const json_t *audit, const json_t *loads, const json_t *
 		print_facts("all together", total, &of_total);
 	else
 		print_list("not seen", total, FACT_NOT_SEEN);
+	print_builds(builds);
 	strvec_each (remark, &judgement->remarks)
 		console_line(YELLOW "note:" PLAIN " %s", remark);
 	strvec_each (fault, &judgement->faults)
@@ -228,7 +255,7 @@ static void print_audit(const json_t *audit, const json_t *loads, const json_t *
 }
 
 /* Adds to each file's facts, and to the total, where it runs. */
-static void print_json(json_t *audit, json_t *loads, json_t *total,
+static void print_json(json_t *audit, json_t *loads, json_t *total, const json_t *builds,
 		       const struct judgement *judgement)
 {
 	const char *path;
@@ -242,6 +269,11 @@ static void print_json(json_t *audit, json_t *loads, json_t *total,
 	auto_json json_t *json = json_pack(
 		"{s:O, s:O, s:O, s:o, s:o}", "files", audit, "loads", loads, "total", total,
 		"faults", json_texts(&judgement->faults), "notes", json_texts(&judgement->remarks));
+	const char *cell;
+	json_t *manifest;
+	json_each (builds, cell, manifest)
+		json_object_set(json_ensure(json, "cpu", json_object), cell,
+				cpu_record_json(manifest));
 	json_print(json);
 }
 
@@ -261,10 +293,11 @@ static int run(const struct invocation *invocation, struct error *err)
 	if (archs.count && !compat_has_code(total))
 		strvec_push(&judgement.faults, "there is no device code at all");
 
+	auto_json json_t *builds = find_builds(&invocation->operands);
 	if (given(invocation, OPTION_JSON))
-		print_json(audit, loads, total, &judgement);
+		print_json(audit, loads, total, builds, &judgement);
 	else
-		print_audit(audit, loads, total, &judgement);
+		print_audit(audit, loads, total, builds, &judgement);
 	return judgement.faults.count ? EXIT_FAILED : EXIT_DONE;
 }
 

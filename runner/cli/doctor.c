@@ -12,6 +12,7 @@
 #include "channel/channel.h"
 #include "cli/command.h"
 #include "config/platform.h"
+#include "recipe/cpu.h"
 #include "sandbox/cure.h"
 #include "sandbox/landlock.h"
 #include "sandbox/sandbox.h"
@@ -70,6 +71,10 @@ static void check_host(struct checks *checks)
 	       "Linux %s on %s, glibc %s; %d cores and %s, so %d jobs", host.release, host.machine,
 	       gnu_get_libc_version(), machine.cores, text_size(machine.memory).text,
 	       machine_jobs(machine));
+	const struct cpu_level *level = cpu_host_level();
+	if (level)
+		report(checks, "processor", FINE, "runs up to 'cpu = %s' (%s)", level->name,
+		       level->known_for);
 }
 
 static void check_box(struct checks *checks, const struct settings *settings)

@@ -22,7 +22,7 @@ static const char *processor_name(const Elf32_Ehdr *header)
 		return "32-bit x86";
 	array_each (section, profile_file("platforms")) {
 		const struct platform *known = platform_find(section->name);
-		if (header->e_machine == known->elf_machine && !is_32_bit)
+		if (known && header->e_machine == known->elf_machine && !is_32_bit)
 			return known->title;
 	}
 	return "another processor";

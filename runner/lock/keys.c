@@ -122,6 +122,8 @@ static struct key_fields prefetch_fields(const struct cell *cell)
 	digest_add_field(&digest, cell->scripts[STEP_PREFETCH]);
 	strvec_each (variable, &cell->variables)
 		digest_add_field(&digest, variable);
+	strvec_each (name, &cell->unset)
+		digest_add_field(&digest, name);
 	for (size_t i = 0; i < json_array_size(cell->patches); i++)
 		digest_add_field(&digest,
 				 json_get_text(json_array_get(cell->patches, i), "sha256"));

@@ -64,12 +64,6 @@ int checks_audit(const struct attempt *attempt, const char *out, json_t *manifes
 
 static void note_the_build(struct step_runner *runner, const json_t *manifest)
 {
-	auto_free char *mark = xasprintf("%s/tmp/" BOX_NATIVE_MARK, runner->attempt->work);
-	if (path_exists(mark))
-		step_runner_note(
-			runner,
-			"-march=native was taken as %s, so that the outputs run on any processor",
-			runner->attempt->box->cell->platform->cpu);
 	auto_free char *answers = stand_ins_note(runner->attempt->box->cell, runner->attempt->work);
 	if (answers)
 		step_runner_note(runner, "%s", answers);

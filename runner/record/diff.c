@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lock/key_text.h"
+#include "record/cpu_record.h"
 #include "record/manifest.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -262,5 +263,7 @@ void diff_manifests(struct differences *differences, const json_t *before, const
 	auto_json json_t *old_answers = gpu_answers_of(before);
 	auto_json json_t *new_answers = gpu_answers_of(after);
 	diff_members(differences, "GPU answers", old_answers, new_answers);
+	if (cpu_record_json(before) && cpu_record_json(after))
+		diff_members(differences, "cpu", cpu_record_json(before), cpu_record_json(after));
 	diff_members(differences, "outputs", manifest_outputs(before), manifest_outputs(after));
 }

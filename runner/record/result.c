@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "inspect/log.h"
+#include "record/cpu_record.h"
 #include "record/manifest.h"
 #include "record/run_record.h"
 #include "util/file.h"
@@ -217,6 +218,10 @@ static json_t *result_to_json(const struct result *result)
 	json_object_set_new(json, "may_fail", json_boolean(result->cell->may_fail));
 	json_object_set_new(json, "seconds", json_real(result->seconds));
 	json_object_set_new(json, "outputs", result_outputs(result));
+	auto_json json_t *manifest =
+		result->folder ? record_read(result->folder, MANIFEST_FILE) : NULL;
+	json_t *cpu = cpu_record_json(manifest);
+	json_object_set(json, "cpu", cpu ? cpu : json_null());
 	return json;
 }
 

@@ -148,7 +148,7 @@ static size_t spelling_distance(const char *a, const char *b)
 	return cost[rows][columns];
 }
 
-char *text_suggestion(const char *word, const struct strvec *choices)
+const char *text_nearest(const char *word, const struct strvec *choices)
 {
 	const char *nearest = NULL;
 	size_t best = strlen(word) < 5 ? 2 : 3;
@@ -159,6 +159,12 @@ char *text_suggestion(const char *word, const struct strvec *choices)
 			nearest = choice;
 		}
 	}
+	return nearest;
+}
+
+char *text_suggestion(const char *word, const struct strvec *choices)
+{
+	const char *nearest = text_nearest(word, choices);
 	if (nearest)
 		return xasprintf(" (did you mean '%s'?)", nearest);
 	auto_free char *all = strvec_join(choices, ", ");

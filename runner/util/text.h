@@ -30,6 +30,8 @@ size_t text_utf8_length(const char *text, size_t available);
 char *text_printable(const char *text, size_t length);
 /* The word quoted for a shell, if it needs that. */
 char *text_quoted(const char *word);
+/* The choice that the word is a likely misspelling of, or NULL. */
+const char *text_nearest(const char *word, const struct strvec *choices);
 /* " (did you mean 'x'?)" for the nearest choice, else the choices in brackets. */
 char *text_suggestion(const char *word, const struct strvec *choices);
 

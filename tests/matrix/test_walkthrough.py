@@ -12,7 +12,7 @@ from harness.project import Project, git
 PAGE = ROOT / "docs/getting-started.md"
 CUT = "..."
 # Lines that depend on the host, or on what the store already holds.
-VARYING_LINES = ("note GPU", "download ", "To download", "prepare ")
+VARYING_LINES = ("note GPU", "download ", "To download", "prepare ", "cpu = ", "processors of ")
 VARYING_WORDS = "|".join([
     r"\b(\d+m\d+s|\d+\.\ds)\b",  # A time.
     r"\b[\d.]+ [kMG]B\b",  # A size.

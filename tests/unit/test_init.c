@@ -74,7 +74,8 @@ static char *draft(const char *system, const char *dir, const char *clue, const 
 	if (same(clue, "preset"))
 		scan.preset.name = xstrdup("cuda");
 	const struct gpus none = {.cuda = ""};
-	return draft_recipe(&scan, (struct draft_source){0}, &none, glibc);
+	return draft_recipe(&scan, (struct draft_source){0}, &none, glibc,
+			    cpu_level(platform_default(), "x86-64-v2"));
 }
 
 TEST(every_template_gives_a_valid_recipe_under_each_of_its_conditions)
@@ -108,5 +109,6 @@ TEST(a_name_from_the_project_is_never_taken_for_a_placeholder)
 TEST(a_host_with_an_old_glibc_gets_a_recipe_whose_outputs_run_on_it)
 {
 	auto_free char *text = draft("cmake", ".", "cuda", "2.27");
-	EXPECT_PART(text, "\n\n[host]\nglibc = 2.17\ntools = cmake, ninja\n\n[build]\n");
+	EXPECT_PART(text, "\n\n[host]\nglibc = 2.17\ncpu = x86-64-v2 ; this host's level; lower it "
+			  "for older processors\ntools = cmake, ninja\n\n[build]\n");
 }

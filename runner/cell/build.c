@@ -2,6 +2,7 @@
 
 #include "ask/arch_option.h"
 #include "ask/cpu_build.h"
+#include "bundle/bundle.h"
 #include "cell/built_tree.h"
 #include "cell/failed_tree.h"
 #include "cell/reuse.h"
@@ -96,6 +97,15 @@ static json_t *record_outputs(struct step_runner *runner, const char *out, struc
 	return json_incref(manifest);
 }
 
+static int add_bundle(struct step_runner *runner, json_t *manifest, struct error *err)
+{
+	if (!runner->attempt->box->cell->bundle)
+		return 0;
+	if (bundle_make(runner, manifest, err) < 0)
+		return -1;
+	return record_write(runner->attempt->folder, MANIFEST_FILE, manifest, err);
+}
+
 static int build_and_check(struct step_runner *runner, bool on_kept_tree, struct error *err)
 {
 	const struct attempt *attempt = runner->attempt;
@@ -106,10 +116,12 @@ static int build_and_check(struct step_runner *runner, bool on_kept_tree, struct
 	if (!manifest)
 		return -1;
 	if (attempt->rebuilding)
-		return 0;
+		return add_bundle(runner, manifest, err);
 	if (checks_run(runner, manifest, err) < 0)
 		return -1;
 	if (attempt->box->cell->wheel.dir && test_import(runner, manifest, err) < 0)
+		return -1;
+	if (add_bundle(runner, manifest, err) < 0)
 		return -1;
 	runner->record.build = BUILD_FINISHED;
 	return 0;
@@ -118,7 +130,7 @@ static int build_and_check(struct step_runner *runner, bool on_kept_tree, struct
 static int build(const struct attempt *attempt, bool on_kept_tree, struct error *err)
 {
 	auto_clear(step_runner) struct step_runner runner = STEP_RUNNER_INIT;
-	if (step_runner_open(&runner, attempt, err) < 0)
+	if (bundle_remove(attempt, err) < 0 || step_runner_open(&runner, attempt, err) < 0)
 		return -1;
 	int outcome = build_and_check(&runner, on_kept_tree, err);
 	return step_runner_close(&runner, outcome, err);

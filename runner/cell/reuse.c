@@ -5,6 +5,7 @@
 #include "cell/built_tree.h"
 #include "cell/test.h"
 #include "outputs/outputs.h"
+#include "record/bundle_record.h"
 #include "record/cell_keys.h"
 #include "record/manifest.h"
 #include "util/console.h"
@@ -33,6 +34,7 @@ static int copy_run_record(const struct attempt *attempt, struct error *err)
 struct folder_copy {
 	struct tree to;
 	const json_t *outputs;
+	const char *bundle; /* Its file's name, or NULL. */
 };
 
 static void folder_copy_clear(struct folder_copy *copy)
@@ -48,6 +50,8 @@ static int copy_entry(const struct tree_entry *entry, void *context, struct erro
 	bool is_record = same(entry->path, LOG_FILE) || same(entry->path, SOURCE_FILE);
 	if (is_record && S_ISREG(entry->st.st_mode))
 		return tree_put_same(&copy->to, entry->path, entry, err);
+	if (same(entry->path, copy->bundle) && S_ISREG(entry->st.st_mode))
+		return tree_put_shared(&copy->to, entry->path, entry, err);
 	if (!output)
 		return TREE_SKIP;
 	if (S_ISDIR(entry->st.st_mode))
@@ -65,8 +69,11 @@ static int copy_entry(const struct tree_entry *entry, void *context, struct erro
 /* `manifest` is the one to write: the recorded manifest, perhaps with another test. */
 static int copy_build(const struct attempt *attempt, const json_t *manifest, struct error *err)
 {
-	auto_clear(folder_copy) struct folder_copy copy = {.to = TREE_INIT,
-							   .outputs = manifest_outputs(manifest)};
+	auto_clear(folder_copy) struct folder_copy copy = {
+		.to = TREE_INIT,
+		.outputs = manifest_outputs(manifest),
+		.bundle = bundle_record_file(manifest),
+	};
 	if (tree_open(&copy.to, attempt->folder, err) < 0 ||
 	    tree_walk(attempt->recorded, copy_entry, &copy, err) < 0 ||
 	    record_write(attempt->folder, MANIFEST_FILE, manifest, err) < 0)

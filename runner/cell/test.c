@@ -2,11 +2,13 @@
 
 #include "box/gpu.h"
 #include "box/prepare.h"
+#include "bundle/bundle.h"
 #include "inspect/audit.h"
 #include "inspect/compat.h"
 #include "inspect/gpu_fit.h"
 #include "package/wheel.h"
 #include "recipe/sections.h"
+#include "record/bundle_record.h"
 #include "record/manifest.h"
 #include "step/workspace.h"
 #include "util/console.h"
@@ -62,6 +64,22 @@ static bool stand_in_needs_new_cxx(const struct cell *cell, const json_t *manife
 	return false;
 }
 
+/* A clean test gets the unpacked bundle as /out, unless it has a wheel to install from there. */
+static bool tests_bundle(const struct cell *cell, const json_t *manifest)
+{
+	return cell->clean && !cell->wheel.dir && bundle_record_file(manifest);
+}
+
+static bool leaves_nvidias_to_target(const json_t *manifest)
+{
+	auto_clear(strvec) struct strvec left = STRVEC_INIT;
+	bundle_record_list_left(manifest, &left);
+	strvec_each (library, &left)
+		if (groups_find_nvidias(library))
+			return true;
+	return false;
+}
+
 struct box test_clean_box(const struct box *built_in, const json_t *manifest)
 {
 	struct box box = *built_in;
@@ -71,6 +89,10 @@ struct box test_clean_box(const struct box *built_in, const json_t *manifest)
 	bool with_compiler = box.cxx_runtime == CXX_FULL || needs_any(manifest, "compiler");
 	/* A library that the recipe names may be loaded by hand, which no audit can see. */
 	bool with_cuda = box.cell->libraries.count || needs_any(manifest, "cuda");
+	/* The toolkit would hide a gap in the bundle, so it stays only to stand for the target's.
+	 */
+	if (tests_bundle(box.cell, manifest) && !leaves_nvidias_to_target(manifest))
+		with_cuda = false;
 	return box_made_clean(&box, with_compiler, with_cuda, &bundled);
 }
 
@@ -227,7 +249,8 @@ static int run_test(struct step_runner *runner, const json_t *manifest, struct e
 	if (runner->record.test == TEST_SKIPPED)
 		return 0;
 
-	auto_free char *out = link_outputs(attempt, err);
+	auto_free char *out = tests_bundle(cell, manifest) ? bundle_unpack(attempt, manifest, err)
+							   : link_outputs(attempt, err);
 	if (!out)
 		return -1;
 	auto_free char *script = test_script(cell, manifest);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "outputs/outputs.h"
+#include "record/bundle_record.h"
 #include "record/manifest.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -13,6 +14,7 @@ struct successor {
 	struct tree tree;
 	const char *path;
 	const json_t *old_outputs, *new_outputs; /* NULL where there is no manifest. */
+	const json_t *old_bundle, *new_bundle;	 /* From bundle_record_as_outputs(). */
 };
 
 static void successor_clear(struct successor *successor)
@@ -98,11 +100,22 @@ static bool belongs_to_cudabox(const struct tree_entry *entry)
 	return text_after(entry->name, ".cudabox");
 }
 
-static int carry_top(const struct tree_entry *entry, void *successor, struct error *err)
+static bool is_bundle(const struct tree_entry *entry, const json_t *bundle)
 {
-	if (!belongs_to_cudabox(entry) && carry(successor, entry, entry->name, err) < 0)
-		return -1;
-	return TREE_SKIP;
+	const json_t *recorded = outputs_find(bundle, entry->name);
+	return recorded && S_ISREG(entry->st.st_mode) && outputs_hold_same(entry, recorded);
+}
+
+static int carry_top(const struct tree_entry *entry, void *context, struct error *err)
+{
+	struct successor *successor = context;
+	if (belongs_to_cudabox(entry) || is_bundle(entry, successor->old_bundle) ||
+	    is_bundle(entry, successor->new_bundle))
+		return TREE_SKIP;
+	/* A changed bundle must not pass for the new build's. */
+	if (outputs_find(successor->old_bundle, entry->name))
+		return save(successor, entry, err) < 0 ? -1 : TREE_SKIP;
+	return carry(successor, entry, entry->name, err) < 0 ? -1 : TREE_SKIP;
 }
 
 static bool is_folder(const char *path)
@@ -113,7 +126,16 @@ static bool is_folder(const char *path)
 
 int user_files_carry_top(const char *from, const char *to, struct error *err)
 {
-	auto_clear(successor) struct successor successor = {.tree = TREE_INIT, .path = to};
+	auto_json json_t *old = record_read(from, MANIFEST_FILE);
+	auto_json json_t *new = record_read(to, MANIFEST_FILE);
+	auto_json json_t *old_bundle = bundle_record_as_outputs(old);
+	auto_json json_t *new_bundle = bundle_record_as_outputs(new);
+	auto_clear(successor) struct successor successor = {
+		.tree = TREE_INIT,
+		.path = to,
+		.old_bundle = old_bundle,
+		.new_bundle = new_bundle,
+	};
 	if (tree_open(&successor.tree, to, err) < 0)
 		return -1;
 	return tree_walk(from, carry_top, &successor, err);

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "record/bundle_record.h"
+#include "record/folder.h"
 #include "util/file.h"
 #include "util/replace.h"
 
@@ -38,6 +40,16 @@ void report_markup(struct strbuf *text, const char *format, ...)
 	}
 	strbuf_adds(text, format);
 	va_end(args);
+}
+
+char *report_bundle(const struct result *result)
+{
+	if (!result->cell->bundle || !result_is_good(result) || !result->folder)
+		return NULL;
+	auto_json json_t *manifest = record_read(result->folder, MANIFEST_FILE);
+	auto_free char *title = bundle_record_title(manifest);
+	auto_free char *runs_on = bundle_record_runs_on(manifest);
+	return title && runs_on ? xasprintf("%s runs on %s", title, runs_on) : take_ptr(&title);
 }
 
 static bool is_foreign(const char *path)

@@ -23,6 +23,8 @@ void reports_remove(const char *dir);
 int reports_write(const struct results *results, const char *dir, struct error *err);
 
 /* For the writers. */
+/* "NAME-CELL.tar.zst (23.1 MB) runs on ...", for a good cell with a bundle; else NULL. */
+char *report_bundle(const struct result *result);
 void report_junit(struct strbuf *text, const struct results *results);
 void report_markdown(struct strbuf *text, const struct results *results);
 void report_html(struct strbuf *text, const struct results *results);

@@ -104,6 +104,9 @@ static void add_cell(struct strbuf *text, const struct result *result, size_t lo
 	auto_free char *runs_on = runs_on_text(result);
 	if (*runs_on)
 		report_markup(text, "<p>Runs on %s.</p>\n", runs_on);
+	auto_free char *bundle = report_bundle(result);
+	if (bundle)
+		report_markup(text, "<p>Bundle: %s.</p>\n", bundle);
 	add_outputs(text, result);
 	auto_free char *log = result_log(result, LOG_LINES, log_bytes);
 	if (*log)

@@ -24,6 +24,20 @@ static size_t count_of(const struct results *results, const char *element)
 	return count;
 }
 
+static void add_properties(struct strbuf *text, const struct result *result)
+{
+	auto_free char *runs_on = runs_on_text(result);
+	auto_free char *bundle = report_bundle(result);
+	if (!*runs_on && !bundle)
+		return;
+	strbuf_adds(text, "      <properties>");
+	if (*runs_on)
+		report_markup(text, "<property name=\"runs on\" value=\"%s\"/>", runs_on);
+	if (bundle)
+		report_markup(text, "<property name=\"bundle\" value=\"%s\"/>", bundle);
+	strbuf_adds(text, "</properties>\n");
+}
+
 static void add_case(struct strbuf *text, const struct result *result)
 {
 	report_markup(text, "    <testcase classname=\"%s\" name=\"%s\"", result->cell->project,
@@ -32,12 +46,7 @@ static void add_case(struct strbuf *text, const struct result *result)
 	const char *element = element_of(result);
 	auto_free char *headline = result_headline(result);
 	auto_free char *log = result_log(result, LOG_LINES, LOG_BYTES);
-	auto_free char *runs_on = runs_on_text(result);
-	if (*runs_on)
-		report_markup(text,
-			      "      <properties><property name=\"runs on\" value=\"%s\"/>"
-			      "</properties>\n",
-			      runs_on);
+	add_properties(text, result);
 	if (element)
 		report_markup(text, "      <%s message=\"%s\">%s</%s>\n", element,
 			      *headline ? headline : result_word(result), result->problem.message,

@@ -50,6 +50,20 @@ static void add_runs_on(struct strbuf *text, const struct results *results)
 	}
 }
 
+static void add_bundles(struct strbuf *text, const struct results *results)
+{
+	const char *heading = "\n### Bundles\n\n";
+	array_each (result, results) {
+		auto_free char *bundle = report_bundle(result);
+		if (!bundle)
+			continue;
+		strbuf_addf(text, "%s- ", heading);
+		add_text(text, bundle);
+		strbuf_addc(text, '\n');
+		heading = "";
+	}
+}
+
 /* An indented block has no closing fence that the log could imitate. */
 static void add_log(struct strbuf *text, const struct result *result)
 {
@@ -83,6 +97,7 @@ void report_markdown(struct strbuf *text, const struct results *results)
 		strbuf_adds(text, " |\n");
 	}
 	add_runs_on(text, results);
+	add_bundles(text, results);
 	size_t shown = 0;
 	array_each (result, results) {
 		if (result->verdict != VERDICT_FAILED || shown == LOGS_SHOWN)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "channel/channel.h"
+#include "record/bundle_record.h"
 #include "record/manifest.h"
 #include "util/file.h"
 
@@ -42,6 +43,23 @@ static void list_files(struct strvec *paths, const json_t *outputs)
 		if (!digest_is_valid(
 			    json_get_text(json_object_get(outputs, paths->items[i]), "sha256")))
 			strvec_remove(paths, i);
+}
+
+/* The outputs and the bundle, by their paths. An output wins if it has the bundle's name. */
+static json_t *products_of(const json_t *manifest)
+{
+	json_t *products = bundle_record_as_outputs(manifest);
+	json_object_update(products, (json_t *)manifest_outputs(manifest));
+	return products;
+}
+
+/* A version 8 UUID, taken from a document's hash. */
+static char *serial_of(const json_t *document)
+{
+	auto_free char *text = json_format(document);
+	struct sha256 id = digest_of(text, strlen(text));
+	return xasprintf("urn:uuid:%.8s-%.4s-8%.3s-8%.3s-%.12s", id.hex, id.hex + 8, id.hex + 12,
+			 id.hex + 15, id.hex + 18);
 }
 
 static const char *project_of(const json_t *manifest)
@@ -89,7 +107,7 @@ json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
 	}
 	const json_t *patches = json_object_get(manifest, "patches");
 	add_patches(components, references, patches);
-	const json_t *outputs = manifest_outputs(manifest);
+	auto_json json_t *outputs = products_of(manifest);
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	list_files(&paths, outputs);
 	strvec_each (path, &paths)
@@ -98,11 +116,7 @@ json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
 			json_pack("{s:s, s:s, s:o}", "type", "file", "name", path, "hashes",
 				  hashes(json_get_text(json_object_get(outputs, path), "sha256"))));
 
-	/* A version 8 UUID, taken from the manifest's hash. */
-	auto_free char *text = json_format(manifest);
-	struct sha256 id = digest_of(text, strlen(text));
-	auto_free char *serial = xasprintf("urn:uuid:%.8s-%.4s-8%.3s-8%.3s-%.12s", id.hex,
-					   id.hex + 8, id.hex + 12, id.hex + 15, id.hex + 18);
+	auto_free char *serial = serial_of(manifest);
 	json_t *project =
 		json_pack("{s:s, s:s, s:s, s:o, s:[{s:s, s:s}, {s:s, s:s}]}", "type", "application",
 			  "bom-ref", "project", "name", project_of(manifest), "components", files,
@@ -120,6 +134,32 @@ json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
 			 "project", "dependsOn", references);
 }
 
+/* Wheels spell a name with "_" in some places and with "-" in others. */
+static bool is_among(const struct strvec *packages, const char *name)
+{
+	auto_clear(strbuf) struct strbuf other = STRBUF_INIT;
+	strbuf_adds(&other, name);
+	strbuf_replace(&other, "-", "_");
+	return strvec_has(packages, name) || strvec_has(packages, other.data);
+}
+
+json_t *sbom_for_bundle(const json_t *manifest, const struct lock *pins,
+			const struct strvec *bundled)
+{
+	json_t *sbom = sbom_cyclonedx(manifest, pins), *component;
+	size_t index;
+	json_array_foreach (json_object_get(sbom, "components"), index, component)
+		if (is_among(bundled, json_get_text(component, "name")))
+			json_array_append_new(
+				json_object_get(component, "properties"),
+				json_pack("{s:s, s:s}", "name", "cudabox:bundled", "value", "yes"));
+	json_object_del(json_object_get(sbom, "metadata"), "tools");
+	json_object_del(sbom, "serialNumber");
+	auto_free char *serial = serial_of(sbom);
+	json_set_text(sbom, "serialNumber", serial);
+	return sbom;
+}
+
 static json_t *resource(const char *name, const char *sha256)
 {
 	return json_pack("{s:s, s:{s:s}}", "name", name, "digest", "sha256", sha256);
@@ -127,7 +167,7 @@ static json_t *resource(const char *name, const char *sha256)
 
 json_t *sbom_slsa(const json_t *manifest, const struct lock *pins)
 {
-	const json_t *outputs = manifest_outputs(manifest);
+	auto_json json_t *outputs = products_of(manifest);
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	list_files(&paths, outputs);
 	if (!paths.count)

@@ -1,6 +1,7 @@
 #include "run/verify.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "cell/build.h"
 #include "cell/outdir.h"
@@ -8,6 +9,7 @@
 #include "outputs/outputs.h"
 #include "project/provision.h"
 #include "project/recorded.h"
+#include "record/bundle_record.h"
 #include "record/manifest.h"
 #include "record/run_record.h"
 #include "util/console.h"
@@ -61,6 +63,18 @@ static int compare_outputs_beside(struct verifier *verifier, struct error *err)
 	auto_json json_t *found = in_its_format(verifier, listed);
 	diff_members(&result->differences, "outputs", manifest_outputs(verifier->manifest), found);
 	return 0;
+}
+
+/* The same for the bundle. It may be absent only where the outputs are too. */
+static void compare_bundle_beside(struct verifier *verifier)
+{
+	struct verify_result *result = verifier->result;
+	auto_json json_t *recorded = bundle_record_as_outputs(verifier->manifest);
+	auto_json json_t *found = bundle_record_found(verifier->manifest, verifier->dir);
+	if (!json_object_size(recorded) || (!result->outputs && !json_object_size(found)))
+		return;
+	diff_members(&result->differences, "bundle", recorded, found);
+	replace_text(&result->outputs, xstrdup(verifier->dir));
 }
 
 static const char *choose_source_dir(const struct verifier *verifier)
@@ -203,6 +217,40 @@ static int examine(struct verifier *verifier, size_t first, const char *folder,
 	return 0;
 }
 
+/* If the bundles differ, puts each among the copies that are kept, and says where they differ. */
+static int compare_rebuilt_bundle(struct verifier *verifier, const char *folder,
+				  const json_t *rebuilt, struct error *err)
+{
+	struct differences *differences = &verifier->result->differences;
+	const char *file = bundle_record_file(rebuilt);
+	auto_json json_t *old = bundle_record_as_outputs(verifier->manifest);
+	auto_json json_t *new = bundle_record_as_outputs(rebuilt);
+	diff_members(differences, "bundle", old, new);
+	if (!file || json_equal(old, new))
+		return 0;
+
+	auto_clear(tree) struct tree beside = TREE_INIT;
+	auto_clear(tree) struct tree kept = TREE_INIT;
+	if (tree_open(&beside, verifier->dir, err) < 0 || tree_open(&kept, folder, err) < 0)
+		return -1;
+	auto_free char *made = path_join(folder, file);
+	auto_free char *moved = xasprintf("%s/" OUTPUTS_DIR "/%s", folder, file);
+	if (rename(made, moved) < 0)
+		return fail_errno(err, "cannot move %s", made);
+	struct span before, after;
+	struct tree_entry entry;
+	auto_close int old_fd =
+		open_output(&before, &entry, &beside, file, json_object_get(old, file));
+	if (old_fd < 0)
+		return 0;
+	auto_free char *copy = path_join(VERIFY_RECORDED_DIR, file);
+	auto_close int new_fd = span_open_at(&after, AT_FDCWD, moved, err);
+	if (new_fd < 0 || tree_put_copy(&kept, copy, &entry, entry.st.st_mtime, NULL, err) < 0)
+		return -1;
+	differences->items[differences->count - 1].where = compare_spans(before, after);
+	return 0;
+}
+
 static int compare_rebuilt(struct verifier *verifier, const char *folder, bool *differs,
 			   struct error *err)
 {
@@ -213,8 +261,11 @@ static int compare_rebuilt(struct verifier *verifier, const char *folder, bool *
 	size_t first = differences->count;
 	auto_json json_t *outputs = in_its_format(verifier, manifest_outputs(rebuilt));
 	diff_members(differences, "outputs", manifest_outputs(verifier->manifest), outputs);
+	if (examine(verifier, first, folder, outputs, err) < 0 ||
+	    compare_rebuilt_bundle(verifier, folder, rebuilt, err) < 0)
+		return -1;
 	*differs = differences->count > first;
-	return examine(verifier, first, folder, outputs, err);
+	return 0;
 }
 
 static char *kept_name(const struct verifier *verifier)
@@ -311,6 +362,7 @@ int verify_manifest(struct store *store, const struct verify_options *options,
 
 	if (compare_outputs_beside(&verifier, err) < 0)
 		return -1;
+	compare_bundle_beside(&verifier);
 	if (result->differences.count) {
 		result->verdict = VERIFY_OUTPUTS_CHANGED;
 		return 0;

@@ -27,7 +27,7 @@ struct verify_result {
 	enum verify_verdict verdict;
 	struct differences differences; /* If the verdict is "identical", of the box alone. */
 	/* Each of these is NULL where there is no such thing. */
-	char *outputs; /* The folder of outputs beside the manifest, which was checked. */
+	char *outputs; /* The folder of outputs that was checked; with a bundle, the cell's. */
 	char *source;  /* The source folder that was checked. */
 	char *kept;    /* The folder in which the rebuild is kept. */
 	char *error;   /* Why the rebuild failed. */

@@ -1,0 +1,60 @@
+/*
+ * A bundle's files, gathered in a folder before they are packed. They may be hard links into the
+ * store or to the outputs, so a staged file is replaced, and never changed in place.
+ */
+#pragma once
+
+#include "inspect/runtime.h"
+#include "step/step_runner.h"
+#include "util/pathset.h"
+#include "util/tree.h"
+
+/* A staged file that is a copy of one of the box's. */
+struct box_copy {
+	char *path;	  /* In the bundle. */
+	char *original;	  /* On this host, with no link in it. */
+	enum layer layer; /* As in runtime.h. */
+};
+
+struct staging {
+	struct step_runner *runner;
+	const struct box *box;
+	char *name; /* Of the top folder: NAME-CELL. */
+	char *work; /* An empty folder of the bundle's own, in which `dir` is made. */
+	char *dir;  /* The top folder. */
+	struct tree tree;
+	char *lib_dir;		 /* Where the box's libraries go, from the top folder. */
+	struct strvec libraries; /* The names by which those are asked for. */
+	struct strvec left;	 /* The names of the libraries that are left to the target. */
+	struct pathset nvidias;	 /* The paths of NVIDIA's files, which must stay as they are. */
+	struct {
+		struct box_copy *items;
+		size_t count;
+	} copies;
+};
+
+#define STAGING_INIT              \
+	{                         \
+		.tree = TREE_INIT \
+	}
+
+/* Makes the top folder, with the outputs in it but for `omitted`, which may be NULL. */
+int staging_open(struct staging *staging, struct step_runner *runner, const char *name,
+		 const char *omitted, struct error *err);
+void staging_clear(struct staging *staging);
+
+/* Chooses `lib_dir`, and puts the libraries there. */
+int staging_add_libraries(struct staging *staging, const struct runtime *runtime,
+			  struct error *err);
+void staging_note_copy(struct staging *staging, const char *path, const char *original,
+		       enum layer layer);
+/* For cudabox's own files. These fail, with EXIT_FAILED, if an output is in the way. */
+int staging_put_text(struct staging *staging, const char *path, const char *text,
+		     struct error *err);
+int staging_put_file(struct staging *staging, const char *path, const char *from,
+		     struct error *err);
+
+/* Whether `exclude` names the library. */
+bool staging_excludes(const struct staging *staging, const char *library);
+/* Adds to an error the advice to leave a library to the target. */
+int staging_advise_exclude(const struct staging *staging, const char *library, struct error *err);

@@ -1,7 +1,6 @@
 /*
  * [bundle]: NAME-CELL.tar.zst, with the outputs and all that they take from the box in order to
- * run. Its bytes depend on the build's inputs alone: not on the host, the job count, the user or
- * [test].
+ * run. Its bytes do not depend on the host, the job count, the user or [test].
  */
 #pragma once
 

@@ -140,8 +140,7 @@ static void load_early(struct patch *patch, const struct file_name *provider)
 /*
  * A library that cannot be patched goes by the RPATH of what loads it, unless it has a RUNPATH, as
  * many of NVIDIA's do. Then it would take its own libraries from LD_LIBRARY_PATH first, and pair
- * the bundle's cuBLAS with the host's cuBLASLt. So the file that is being patched loads those
- * itself.
+ * the bundle's cuBLAS with the host's cuBLASLt. So the patched file loads those itself.
  */
 static void serve_unpatched(struct patch *patch, const struct file_name *provider)
 {

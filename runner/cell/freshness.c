@@ -4,6 +4,7 @@
 #include "cell/test.h"
 #include "outputs/outputs.h"
 #include "project/taint.h"
+#include "record/bundle_record.h"
 #include "record/cell_keys.h"
 #include "record/manifest.h"
 #include "record/run_record.h"
@@ -14,7 +15,8 @@ static bool holds_its_outputs(const char *folder, const json_t *manifest)
 	struct stat st;
 	auto_free char *out = path_join(folder, OUTPUTS_DIR);
 	return lstat(out, &st) == 0 && S_ISDIR(st.st_mode) &&
-	       outputs_are_whole(out, manifest_outputs(manifest));
+	       outputs_are_whole(out, manifest_outputs(manifest)) &&
+	       bundle_record_is_whole(manifest, folder);
 }
 
 static bool is_tested(const struct run_record *record, const json_t *manifest,

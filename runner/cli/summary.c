@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/table.h"
+#include "record/bundle_record.h"
 #include "record/folder.h"
 #include "record/runs_on.h"
 #include "util/console.h"
@@ -43,6 +44,19 @@ static void show_runs_on(const struct result *result)
 		console_line("  %-10s %s", i ? "" : "runs on", lines.items[i]);
 }
 
+static void show_bundle(const struct result *result)
+{
+	if (!result->cell->bundle || !result_is_good(result))
+		return;
+	auto_json json_t *manifest = record_read(result->folder, MANIFEST_FILE);
+	auto_free char *title = bundle_record_title(manifest);
+	auto_free char *runs_on = bundle_record_runs_on(manifest);
+	if (title)
+		console_line("  bundle     %s/%s", result->folder, title);
+	if (runs_on)
+		console_line("             runs on %s", runs_on);
+}
+
 static void show_failure(const struct result *result, bool log_shown, const char *shell_command)
 {
 	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES);
@@ -77,6 +91,7 @@ void summary_of_cell(const struct results *results, bool log_shown, const char *
 	show_runs_on(result);
 	array_each (hint, hints)
 		console_line("  to run     %s\n             since %s", hint->command, hint->reason);
+	show_bundle(result);
 	if (result->verdict == VERDICT_UP_TO_DATE)
 		console_line(GREEN "%s" PLAIN, result_word(result));
 	else
@@ -121,6 +136,8 @@ void summary_of_matrix(const struct results *results, const char *out, const cha
 	}
 	console_line("%s", "");
 	table_print(&table, "  ", console_line);
+	array_each (result, results)
+		show_bundle(result);
 	show_errors(results);
 	if (shell_command)
 		console_line("\nTo look around:  %s", shell_command);

@@ -277,8 +277,7 @@ static void add_versions(json_t *total, const json_t *audit, const json_t *facts
 	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
 		if (!facts_has_version(facts, family->name))
 			continue;
-		/* A copy of such a library among the files replaces the system's. */
-		if (family->is_optional && audit_supplies(audit, user, family->library))
+		if (audit_replaces_systems(audit, user, family))
 			continue;
 		auto_clear(strvec) struct strvec symbols = STRVEC_INIT;
 		facts_list_version_symbols(facts, family->name, &symbols);
@@ -346,6 +345,14 @@ bool audit_supplies(const json_t *audit, const json_t *user, const char *library
 			is_loaded = true;
 	}
 	return is_loaded;
+}
+
+bool audit_replaces_systems(const json_t *audit, const json_t *user, const struct family *family)
+{
+	/* By the time that a wheel is imported, the system's libstdc++ may be loaded. */
+	bool can_bring_any = user && !text_ends_with(facts_text(user, FACT_ARCHIVE), ".whl");
+	return family->library && (family->is_optional || can_bring_any) &&
+	       audit_supplies(audit, user, family->library);
 }
 
 void audit_list_needs(const json_t *audit, struct strvec *libraries)

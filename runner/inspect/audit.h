@@ -6,6 +6,7 @@
 
 #include "config/platform.h"
 #include "inspect/facts.h"
+#include "inspect/needs.h"
 #include "inspect/span.h"
 #include "util/file.h"
 
@@ -43,6 +44,8 @@ bool audit_includes(const json_t *audit, const char *library);
  * is NULL to ask this for a library of the box.
  */
 bool audit_supplies(const json_t *audit, const json_t *user, const char *library);
+/* Whether a copy among the files takes the place of the system's library of a family. */
+bool audit_replaces_systems(const json_t *audit, const json_t *user, const struct family *family);
 /* Whether the glob fits one of the libraries that audit_list_needs() gives. */
 bool audit_needs(const json_t *audit, const char *glob);
 /* Pushes the libraries that the files need, and do not include or do not find. */

@@ -95,9 +95,8 @@ static void check_system(struct judging *judging, const struct subject *subject)
 			continue;
 		}
 		const json_t *user = subject->is_loaded ? NULL : subject->facts;
-		bool is_shipped = family->is_optional &&
-				  *facts_version(subject->facts, family->name) &&
-				  audit_supplies(judging->audit, user, family->library);
+		bool is_shipped = *facts_version(subject->facts, family->name) &&
+				  audit_replaces_systems(judging->audit, user, family);
 		if (!is_shipped && !same(family->library, too_new) &&
 		    check_version(judging, subject, family, profile_value(baseline, family->name),
 				  baseline->name))

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "record/cpu_record.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -96,6 +97,9 @@ char *bundle_record_runs_on(const json_t *manifest)
 		strbuf_addf(&text, "a system that cudabox cannot name");
 	if (*left)
 		strbuf_addf(&text, ", given %s", left);
+	auto_free char *processors = cpu_record_text(manifest);
+	if (processors)
+		strbuf_addf(&text, "; %s", processors);
 	/* The names of libraries come from the build, and so may hold any bytes. */
 	return text_printable(text.data, text.len);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lock/key_text.h"
+#include "record/bundle_record.h"
 #include "record/cpu_record.h"
 #include "record/manifest.h"
 #include "util/file.h"
@@ -266,4 +267,7 @@ void diff_manifests(struct differences *differences, const json_t *before, const
 	if (cpu_record_json(before) && cpu_record_json(after))
 		diff_members(differences, "cpu", cpu_record_json(before), cpu_record_json(after));
 	diff_members(differences, "outputs", manifest_outputs(before), manifest_outputs(after));
+	auto_json json_t *old_bundle = bundle_record_as_outputs(before);
+	auto_json json_t *new_bundle = bundle_record_as_outputs(after);
+	diff_members(differences, "bundle", old_bundle, new_bundle);
 }

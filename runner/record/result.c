@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "inspect/log.h"
+#include "record/bundle_record.h"
 #include "record/cpu_record.h"
 #include "record/manifest.h"
 #include "record/run_record.h"
@@ -222,6 +223,8 @@ static json_t *result_to_json(const struct result *result)
 		result->folder ? record_read(result->folder, MANIFEST_FILE) : NULL;
 	json_t *cpu = cpu_record_json(manifest);
 	json_object_set(json, "cpu", cpu ? cpu : json_null());
+	if (bundle_record(manifest))
+		json_object_set_new(json, "bundle", json_deep_copy(bundle_record(manifest)));
 	return json;
 }
 

@@ -110,32 +110,52 @@ static int compare_names(const char *a, const char *b)
 	return *a - *b;
 }
 
-static int last_first(const void *a, const void *b)
+static int last_name_first(const void *a, const void *b)
 {
-	return compare_names(*(const char *const *)b, *(const char *const *)a);
+	return compare_names(path_name(*(const char *const *)b),
+			     path_name(*(const char *const *)a));
 }
 
-void loader_make_cache(struct strbuf *cache, const char *dir, const struct strvec *names)
+static void write_cache(struct strbuf *cache, struct strvec *paths)
 {
-	auto_clear(strvec) struct strvec sorted = STRVEC_INIT;
-	strvec_extend(&sorted, names);
-	if (sorted.count)
-		qsort(sorted.items, sorted.count, sizeof(*sorted.items), last_first);
+	if (paths->count)
+		qsort(paths->items, paths->count, sizeof(*paths->items), last_name_first);
 
 	auto_clear(strbuf) struct strbuf entries = STRBUF_INIT;
 	auto_clear(strbuf) struct strbuf strings = STRBUF_INIT;
-	size_t start = sizeof(struct cache_header) + sorted.count * sizeof(struct cache_entry);
-	strvec_each (name, &sorted) {
+	size_t start = sizeof(struct cache_header) + paths->count * sizeof(struct cache_entry);
+	strvec_each (path, paths) {
 		struct cache_entry entry = {.flags = platform_host()->loader_cache_flags,
 					    .path = start + strings.len};
-		strbuf_addf(&strings, "%s/", dir);
-		entry.name = start + strings.len;
-		strbuf_add(&strings, name, strlen(name) + 1);
+		entry.name = entry.path + (path_name(path) - path);
+		strbuf_add(&strings, path, strlen(path) + 1);
 		strbuf_add(&entries, (const char *)&entry, sizeof(entry));
 	}
-	struct cache_header header = {.entries = sorted.count, .string_bytes = strings.len};
+	struct cache_header header = {.entries = paths->count, .string_bytes = strings.len};
 	memcpy(header.magic, "glibc-ld.so.cache1.1", sizeof(header.magic));
 	strbuf_add(cache, (const char *)&header, sizeof(header));
 	strbuf_add(cache, entries.data, entries.len);
 	strbuf_add(cache, strings.data, strings.len);
+}
+
+void loader_make_cache(struct strbuf *cache, const char *dir, const struct strvec *names)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	strvec_each (name, names)
+		strvec_push_owned(&paths, path_join(dir, name));
+	write_cache(cache, &paths);
+}
+
+void loader_extend_cache(struct strbuf *cache, const struct strvec *paths)
+{
+	auto_clear(strvec) struct strvec all = STRVEC_INIT;
+	struct cache_header header = {0};
+	if (cache->len >= sizeof(header))
+		memcpy(&header, cache->data, sizeof(header));
+	size_t at = sizeof(header) + header.entries * sizeof(struct cache_entry);
+	for (; at < cache->len; at += strlen(cache->data + at) + 1)
+		strvec_push(&all, cache->data + at);
+	strvec_extend(&all, paths);
+	strbuf_truncate(cache, 0);
+	write_cache(cache, &all);
 }

@@ -15,3 +15,5 @@ char *loader_find(const char *name);
 
 /* Appends an ld.so.cache, for any glibc, that finds each of these libraries in `dir`. */
 void loader_make_cache(struct strbuf *cache, const char *dir, const struct strvec *names);
+/* Adds libraries, by their paths, to a cache that is empty or that loader_make_cache() made. */
+void loader_extend_cache(struct strbuf *cache, const struct strvec *paths);

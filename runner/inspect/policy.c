@@ -151,6 +151,12 @@ static void check_lacks(struct judgement *judgement, const char *path, const jso
 			path, facts_text(facts, FACT_LACKS_MEMBER));
 }
 
+static bool is_stubs(const char *dir)
+{
+	auto_free char *normal = path_normalize(dir);
+	return same(path_name(normal), "stubs");
+}
+
 static void check_links(struct judgement *judgement, const char *path, const json_t *facts)
 {
 	if (soname_is_drivers(facts_text(facts, FACT_SONAME)))
@@ -161,20 +167,44 @@ static void check_links(struct judgement *judgement, const char *path, const jso
 	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
 	facts_list(facts, FACT_RPATH, &rpath);
 	strvec_each (dir, &rpath) {
-		auto_free char *normal = path_normalize(dir);
-		if (same(path_name(normal), "stubs"))
+		if (is_stubs(dir))
 			add_finding(judgement, SEVERITY_FAULT, FAULT_OTHER,
 				    "%s has the RPATH %s, where it would find a stub in place of "
 				    "the driver; link with -L alone",
 				    path, dir);
-		else if (path_below(normal, "/opt/cudabox") || path_below(normal, "/build") ||
-			 path_below(normal, "/out") || path_below(normal, "/tmp") ||
-			 text_after(normal, "/usr/local/cuda"))
+	}
+}
+
+/* For files whose box is not at hand, so this goes by the names that every box has. */
+static bool is_in_any_box(const char *path)
+{
+	static const char *const folders[] = {BOX_LAYERS, "/build",	   "/out",
+					      "/tmp",	  "/home/builder", "/deps"};
+	auto_free char *normal = path_normalize(path);
+	for (size_t i = 0; i < COUNT(folders); i++)
+		if (path_below(normal, folders[i]))
+			return true;
+	return text_after(normal, BOX_CUDA) != NULL;
+}
+
+static void check_box_paths(struct judgement *judgement, const char *path, const json_t *facts)
+{
+	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
+	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+	facts_list(facts, FACT_RPATH, &rpath);
+	facts_list(facts, FACT_NEEDS, &needs);
+	strvec_each (dir, &rpath)
+		if (is_in_any_box(dir) && !is_stubs(dir))
 			strvec_pushf(&judgement->remarks,
 				     "%s has the RPATH %s, a folder of the box that other machines "
 				     "may lack",
 				     path, dir);
-	}
+	strvec_each (need, &needs)
+		if (is_in_any_box(need))
+			strvec_pushf(
+				&judgement->remarks,
+				"%s needs %s, in a folder of the box that other machines may lack",
+				path, need);
 }
 
 static bool any_set_fits(const struct strvec *sets, int gpu)
@@ -301,6 +331,8 @@ static void judge_files(struct judging *judging)
 		check_lacks(judging->judgement, path, file.facts);
 		check_system(judging, &file);
 		check_links(judging->judgement, path, file.facts);
+		if (!judging->demands->knows_box)
+			check_box_paths(judging->judgement, path, file.facts);
 		if (!audit_is_loose_code(file.facts))
 			check_device(judging, &file);
 	}

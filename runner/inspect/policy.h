@@ -17,6 +17,7 @@ struct demands {
 	 * a loaded library's need of a newer C++ runtime.
 	 */
 	bool strict;
+	bool knows_box; /* The caller has the box, and itself names the paths that lead into it. */
 };
 
 /* Faults of one kind have one cure. */

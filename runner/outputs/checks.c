@@ -14,6 +14,7 @@
 #include "inspect/policy.h"
 #include "inspect/resolve.h"
 #include "inspect/static_kernels.h"
+#include "outputs/box_paths.h"
 #include "outputs/cures.h"
 #include "package/wheel.h"
 #include "recipe/sections.h"
@@ -45,13 +46,35 @@ static int audit_outputs(json_t *audit, json_t *links, const struct attempt *att
 	return json_object_size(fingerprints) ? audit_path(audit, ".", out, &options, err) : 0;
 }
 
-int checks_audit(const struct attempt *attempt, const char *out, json_t *manifest,
-		 struct error *err)
+static void add_box_rpaths(json_t *audit, const json_t *box_rpaths)
+{
+	const char *path;
+	json_t *folders;
+	json_each (box_rpaths, path, folders) {
+		auto_clear(strvec) struct strvec list = STRVEC_INIT;
+		json_get_texts(folders, &list);
+		if (json_object_get(audit, path))
+			facts_set_list(json_object_get(audit, path), FACT_BOX_RPATH, &list);
+	}
+}
+
+static int record_box_paths(const struct attempt *attempt, const char *out, json_t *manifest,
+			    struct error *err)
+{
+	auto_json json_t *found = box_paths_find(attempt, out, manifest_audit(manifest), err);
+	if (json_object_size(found))
+		json_object_set(manifest, "box_paths", found);
+	return found ? 0 : -1;
+}
+
+int checks_audit(const struct attempt *attempt, const char *out, const json_t *box_rpaths,
+		 json_t *manifest, struct error *err)
 {
 	json_t *audit = json_ensure(manifest, "audit", json_object);
 	auto_json json_t *links = json_object();
 	if (audit_outputs(audit, links, attempt, out, err) < 0)
 		return -1;
+	add_box_rpaths(audit, box_rpaths);
 	resolve_files_on(attempt->box->cell->platform, audit, links);
 	json_t *loads = loads_find(audit, out, attempt->box, attempt->work, err);
 	if (!loads)
@@ -59,7 +82,7 @@ int checks_audit(const struct attempt *attempt, const char *out, json_t *manifes
 	json_object_set_new(manifest, "loads", loads);
 	devlink_resolve(audit, audit);
 	devlink_resolve(audit, loads);
-	return 0;
+	return attempt->rebuilding ? 0 : record_box_paths(attempt, out, manifest, err);
 }
 
 static void note_the_build(struct step_runner *runner, const json_t *manifest)
@@ -83,6 +106,9 @@ static void note_findings(struct step_runner *runner, const json_t *manifest,
 		step_runner_note(runner, "and %zu more; 'cudabox audit' shows each file",
 				 remarks->count - FINDINGS_SHOWN);
 
+	auto_free char *box_paths = box_paths_describe(json_object_get(manifest, "box_paths"));
+	if (box_paths)
+		step_runner_note(runner, "%s", box_paths);
 	auto_free char *objection = host_fit_objection(
 		manifest_audit(manifest), manifest_loads(manifest), runner->attempt->box);
 	if (objection)
@@ -228,6 +254,7 @@ int checks_run(struct step_runner *runner, const json_t *manifest, struct error 
 		.any_cxx = box->cxx_runtime == CXX_FULL && !cell->wheel.dir,
 		.archs = cell->archs_listed ? &cell->archs : NULL,
 		.dispatch = cell->dispatch,
+		.knows_box = true,
 	};
 	auto_clear(judgement) struct judgement judgement = {0};
 	policy_judge(&judgement, manifest_audit(manifest), manifest_loads(manifest), &demands);

@@ -3,11 +3,20 @@
 #include "outputs/checksums.h"
 #include "util/text.h"
 
+static void removal_clear(struct removal *removal)
+{
+	strvec_clear(&removal->entries);
+	strvec_clear(&removal->needs);
+	strvec_clear(&removal->folders);
+	strvec_clear(&removal->plugins);
+}
+
 void dynamic_files_clear(struct dynamic_files *outputs)
 {
 	array_each (binary, &outputs->binaries) {
 		cleanup_free(&binary->path);
 		linkage_clear(&binary->linkage);
+		removal_clear(&binary->removal);
 	}
 	array_each (name, &outputs->names)
 		cleanup_free(&name->path);
@@ -16,6 +25,8 @@ void dynamic_files_clear(struct dynamic_files *outputs)
 	cleanup_free(&outputs->dir);
 	strvec_clear(&outputs->links);
 	pathset_clear(&outputs->summed);
+	strvec_clear(&outputs->kept_for_sum);
+	strvec_clear(&outputs->kept_for_data);
 	tree_clear(&outputs->tree);
 }
 
@@ -40,7 +51,7 @@ static int note_entry(const struct tree_entry *entry, void *context, struct erro
 	}
 	dynamic_files_add_name(outputs, entry->path, outputs->binaries.count);
 	*array_push(&outputs->binaries) =
-		(struct dynamic_file){xstrdup(entry->path), linkage_of(&image)};
+		(struct dynamic_file){.path = xstrdup(entry->path), .linkage = linkage_of(&image)};
 	return 0;
 }
 

@@ -6,10 +6,20 @@
 #include "util/pathset.h"
 #include "util/tree.h"
 
+/* The paths of the box that are to be taken out of a dynamic file; see removals.h. */
+struct removal {
+	struct strvec entries, needs; /* As the file spells them. */
+	struct strvec folders;	      /* Its box RPATH; see inspect/box_rpath.h. */
+	/* The names of outputs that nothing needs, and that it could open in the build tree. */
+	struct strvec plugins;
+	bool has_dead_string;
+};
+
 /* A dynamic file among the outputs. */
 struct dynamic_file {
 	char *path;
 	struct linkage linkage;
+	struct removal removal;
 };
 
 /* A path by which a library can be opened: its own, or a link's. */
@@ -34,6 +44,8 @@ struct dynamic_files {
 	} names;
 	struct strvec links;   /* The paths of the symbolic links. */
 	struct pathset summed; /* The names of the files whose checksums are among the outputs. */
+	/* The files that keep paths of the box, since they have a checksum or appended data. */
+	struct strvec kept_for_sum, kept_for_data;
 };
 
 int dynamic_files_read(struct dynamic_files *outputs, struct step_runner *runner, const char *out,

@@ -1,5 +1,6 @@
 #include "outputs/linkage.h"
 
+#include "outputs/dynamic_strings.h"
 #include "util/text.h"
 
 static void extend(uint64_t *end, uint64_t offset, uint64_t size)
@@ -40,6 +41,7 @@ struct linkage linkage_of(const struct elf_image *image)
 	if (rpath)
 		strvec_split(&linkage.rpath, elf_image_string(image, rpath->d_un.d_val), ":");
 	linkage.is_runpath = rpath && rpath->d_tag == DT_RUNPATH;
+	dynamic_strings_list_dead(image, &linkage.dead_paths);
 	linkage.has_trailer = has_trailer(image);
 	linkage.is_program = elf_image_segment(image, PT_INTERP) && !linkage.soname;
 	return linkage;
@@ -50,4 +52,11 @@ void linkage_clear(struct linkage *linkage)
 	cleanup_free(&linkage->soname);
 	strvec_clear(&linkage->needs);
 	strvec_clear(&linkage->rpath);
+	strvec_clear(&linkage->dead_paths);
+}
+
+const char *linkage_after_origin(const char *entry)
+{
+	const char *rest = text_after(entry, "$ORIGIN");
+	return rest ? rest : text_after(entry, "${ORIGIN}");
 }

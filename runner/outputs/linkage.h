@@ -8,6 +8,7 @@ struct linkage {
 	bool has_trailer; /* Data that no header describes follows all the rest. */
 	char *soname;	  /* NULL if it has none. */
 	struct strvec needs, rpath;
+	struct strvec dead_paths; /* See dynamic_strings.h. */
 	/* Unlike an RPATH, a RUNPATH yields to LD_LIBRARY_PATH, and serves no other file. */
 	bool is_runpath;
 };
@@ -15,3 +16,5 @@ struct linkage {
 /* The image's tables must have been found. The linkage borrows nothing from it. */
 struct linkage linkage_of(const struct elf_image *image);
 void linkage_clear(struct linkage *linkage);
+/* What follows $ORIGIN in an entry of an RPATH, or NULL if it does not start with that. */
+const char *linkage_after_origin(const char *entry);

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "outputs/elf_image.h"
+#include "outputs/dynamic_strings.h"
 #include "util/text.h"
 
 enum { BLOCK_ALIGNMENT = 64, BLOCK_MAX = 64 << 20 };
@@ -260,6 +260,33 @@ static bool set_rpath(struct elf_image *image, struct annex *annex, const char *
 	return true;
 }
 
+/* Old linkers write both kinds. */
+static void remove_rpaths(struct elf_image *image)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < image->dynamic_count; i++)
+		if (image->dynamic[i].d_tag != DT_RPATH && image->dynamic[i].d_tag != DT_RUNPATH)
+			image->dynamic[kept++] = image->dynamic[i];
+	memset(&image->dynamic[kept], 0, (image->dynamic_count - kept) * sizeof(Elf64_Dyn));
+	image->dynamic_count = kept;
+}
+
+/* `rpath` is NULL to keep the file's own, and "" for none. */
+static bool erase_and_set_rpath(struct elf_image *image, struct annex *annex, const char *rpath,
+				bool as_runpath)
+{
+	bool had_rpath = elf_image_rpath(image) != NULL;
+	bool wants_rpath = rpath && *rpath;
+	if (rpath)
+		remove_rpaths(image);
+	uint64_t place = dynamic_strings_reuse_dead(image, wants_rpath && had_rpath ? rpath : NULL);
+	if (!place)
+		return !wants_rpath || set_rpath(image, annex, rpath, as_runpath);
+	image->dynamic[image->dynamic_count++] =
+		(Elf64_Dyn){as_runpath ? DT_RUNPATH : DT_RPATH, {place}};
+	return true;
+}
+
 /* Piece by piece, letting go of each, so that a large file does not fill the memory. */
 static int write_image(int fd, const struct elf_image *image, struct error *err)
 {
@@ -295,7 +322,12 @@ int relink(struct tree *tree, const char *path, const struct relinking *change, 
 	shorten_needs(&image, change->shortened);
 	auto_clear(annex) struct annex annex = {.contents = STRBUF_INIT};
 	auto_free char *rpath = change->rpath ? strvec_join(change->rpath, ":") : NULL;
-	if (rpath && !set_rpath(&image, &annex, rpath, change->as_runpath))
+	bool has_room = true;
+	if (change->erases)
+		has_room = erase_and_set_rpath(&image, &annex, rpath, change->as_runpath);
+	else if (rpath)
+		has_room = set_rpath(&image, &annex, rpath, change->as_runpath);
+	if (!has_room)
 		return fail_check(err, "its layout has no room for an RPATH");
 
 	auto_close int fd = tree_put_file(tree, path, entry.st.st_mode, err);

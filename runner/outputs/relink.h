@@ -9,9 +9,11 @@
 
 struct relinking {
 	const struct platform *platform; /* That the file is for. */
-	const struct strvec *rpath;	 /* To replace the file's own, or NULL. */
+	const struct strvec *rpath;	 /* To replace the file's own, or NULL. It may be empty. */
 	const struct strvec *shortened;	 /* Needs that are paths, and are to be plain names. */
 	bool as_runpath;
+	/* Leaves no dead string, and puts the new RPATH where the old one was if it fits. */
+	bool erases;
 };
 
 /*

@@ -5,14 +5,8 @@
 #include "outputs/left_behind.h"
 #include "outputs/links.h"
 #include "outputs/relink.h"
+#include "outputs/removals.h"
 #include "util/text.h"
-
-/* What follows $ORIGIN in an entry of an RPATH, or NULL if it does not start with that. */
-static const char *after_origin(const char *entry)
-{
-	const char *rest = text_after(entry, "$ORIGIN");
-	return rest ? rest : text_after(entry, "${ORIGIN}");
-}
 
 /*
  * The output that an RPATH leads to for a library, or NULL. Only entries that start with $ORIGIN
@@ -22,7 +16,7 @@ static const struct dynamic_file *found_by(const struct dynamic_files *outputs, 
 					   const struct strvec *rpath, const char *library)
 {
 	strvec_each (entry, rpath) {
-		const char *way = after_origin(entry);
+		const char *way = linkage_after_origin(entry);
 		auto_free char *path = way ? xasprintf("%s%s/%s", dir, way, library) : NULL;
 		const struct dynamic_file *found = path ? dynamic_files_at(outputs, path) : NULL;
 		if (found)
@@ -61,6 +55,7 @@ struct rpath_plan {
 	struct strvec shortened; /* Needs that are paths, and are to be plain names. */
 	bool relies_on_out;	 /* It finds a library by an entry that names /out. */
 	bool as_runpath;
+	bool removes_box_paths;
 };
 
 static void rpath_plan_clear(struct rpath_plan *plan)
@@ -72,21 +67,32 @@ static void rpath_plan_clear(struct rpath_plan *plan)
 
 static bool fits_in_rpath(const struct relative_dir *way)
 {
-	return !strpbrk(after_origin(way->entry), ":$");
+	return !strpbrk(linkage_after_origin(way->entry), ":$");
+}
+
+/* An entry that leads among the outputs, spelt from $ORIGIN. NULL for any other. */
+static char *from_origin(const struct dynamic_files *outputs, const struct dynamic_file *binary,
+			 const char *entry)
+{
+	if (strvec_has(&binary->removal.entries, entry))
+		return NULL;
+	if (linkage_after_origin(entry))
+		return xstrdup(entry);
+	auto_free char *folder = inside_out(outputs, entry);
+	if (!folder)
+		return NULL;
+	auto_free char *dir = path_dir(binary->path);
+	auto_clear(relative_dir) struct relative_dir way = relative_dir_between(dir, folder);
+	return fits_in_rpath(&way) ? take_ptr(&way.entry) : NULL;
 }
 
 static void list_own_entries(const struct dynamic_files *outputs, const struct dynamic_file *binary,
 			     struct strvec *entries)
 {
-	auto_free char *dir = path_dir(binary->path);
 	strvec_each (entry, &binary->linkage.rpath) {
-		auto_free char *folder = inside_out(outputs, entry);
-		auto_clear(relative_dir) struct relative_dir way =
-			folder ? relative_dir_between(dir, folder) : (struct relative_dir){0};
-		if (after_origin(entry))
-			strvec_push_new(entries, entry);
-		else if (folder && fits_in_rpath(&way))
-			strvec_push_new(entries, way.entry);
+		auto_free char *own = from_origin(outputs, binary, entry);
+		if (own)
+			strvec_push_new(entries, own);
 	}
 }
 
@@ -95,6 +101,8 @@ static bool has_lasting_entry(const struct dynamic_files *outputs,
 			      const struct dynamic_file *binary)
 {
 	strvec_each (entry, &binary->linkage.rpath) {
+		if (strvec_has(&binary->removal.entries, entry))
+			continue;
 		auto_free char *folder = inside_out(outputs, entry);
 		if (folder || !dynamic_files_is_build_dir(outputs, entry))
 			return true;
@@ -190,7 +198,7 @@ static int plan_need(const struct dynamic_files *outputs, const struct dynamic_f
 {
 	const char *library = path_name(need);
 	/* The driver must be the machine's own; the audit refuses a copy among the outputs. */
-	if (after_origin(need) || soname_is_drivers(library))
+	if (linkage_after_origin(need) || soname_is_drivers(library))
 		return 0;
 	const struct file_name *named = find_named(outputs, need);
 	const struct file_name *chosen =
@@ -214,42 +222,113 @@ static int plan_need(const struct dynamic_files *outputs, const struct dynamic_f
 	return found ? 0 : lead_to(outputs, dir, chosen, plan, err);
 }
 
-static const char *reason_to_keep_bytes(const struct dynamic_files *outputs,
-					const struct dynamic_file *binary)
+/* What it could open in the build tree, it can open where that was installed. */
+static void plan_plugins(const struct dynamic_files *outputs, const struct dynamic_file *binary,
+			 struct rpath_plan *plan)
 {
-	if (pathset_has(&outputs->summed, path_name(binary->path)))
-		return "its checksum is among the outputs";
-	return binary->linkage.has_trailer ? "it has data at its end" : NULL;
+	auto_free char *dir = path_dir(binary->path);
+	strvec_each (name, &binary->removal.plugins) {
+		const struct file_name *plugin = dynamic_files_nearest(outputs, dir, name);
+		auto_free char *its_dir = path_dir(plugin->path);
+		struct error unnameable = ERROR_INIT;
+		if (!found_by(outputs, dir, &plan->own, name) &&
+		    !may_be_mock(outputs, plugin, its_dir))
+			lead_to(outputs, dir, plugin, plan, &unnameable);
+	}
+}
+
+static bool is_summed(const struct dynamic_files *outputs, const struct dynamic_file *binary)
+{
+	return pathset_has(&outputs->summed, path_name(binary->path));
+}
+
+/* Whether its RPATH must change for it to find the libraries beside it. */
+static bool needs_new_rpath(const struct rpath_plan *plan)
+{
+	return plan->added.count || plan->relies_on_out;
+}
+
+static void list_new_rpath(const struct dynamic_files *outputs, const struct dynamic_file *binary,
+			   const struct rpath_plan *plan, struct strvec *rpath)
+{
+	if (needs_new_rpath(plan)) {
+		strvec_extend(rpath, &plan->own);
+		strvec_extend(rpath, &plan->added);
+	}
+	strvec_each (entry, &binary->linkage.rpath) {
+		auto_free char *own = from_origin(outputs, binary, entry);
+		if (plan->removes_box_paths) {
+			if (!strvec_has(&binary->removal.entries, entry))
+				strvec_push_new(rpath, own ? own : entry);
+		} else if (!linkage_after_origin(entry) &&
+			   !dynamic_files_is_build_dir(outputs, entry)) {
+			strvec_push(rpath, entry);
+		}
+	}
+}
+
+static bool has_box_entry(const struct dynamic_files *outputs, const struct dynamic_file *binary)
+{
+	strvec_each (entry, &binary->linkage.rpath) {
+		auto_free char *folder = inside_out(outputs, entry);
+		if (folder)
+			return true;
+	}
+	return binary->removal.entries.count;
+}
+
+static void note_kept(struct dynamic_files *outputs, const struct dynamic_file *binary,
+		      bool misses_siblings)
+{
+	if (misses_siblings)
+		step_runner_note(outputs->runner,
+				 "%s gets no RPATH to the libraries beside it, since %s",
+				 binary->path,
+				 is_summed(outputs, binary) ? "its checksum is among the outputs"
+							    : "it has data at its end");
+	else if (is_summed(outputs, binary))
+		strvec_push(&outputs->kept_for_sum, binary->path);
+	else
+		strvec_push(&outputs->kept_for_data, binary->path);
 }
 
 static int apply(struct dynamic_files *outputs, const struct dynamic_file *binary,
-		 const struct rpath_plan *plan, struct error *err)
+		 const struct rpath_plan *plan, json_t *box_rpaths, struct error *err)
 {
-	bool sets_rpath = plan->added.count || plan->relies_on_out;
-	if (!sets_rpath && !plan->shortened.count)
+	const struct removal *removal = &binary->removal;
+	bool misses_siblings = needs_new_rpath(plan) || plan->shortened.count;
+	bool loses_entries = plan->removes_box_paths && has_box_entry(outputs, binary);
+	bool has_box_path = loses_entries || removal->needs.count;
+	if (!misses_siblings && !has_box_path && !removal->has_dead_string)
 		return 0;
-	const char *reason = reason_to_keep_bytes(outputs, binary);
-	if (reason) {
-		step_runner_note(outputs->runner,
-				 "%s gets no RPATH to the libraries beside it, since %s",
-				 binary->path, reason);
+	if (is_summed(outputs, binary) || binary->linkage.has_trailer) {
+		if (misses_siblings || has_box_path)
+			note_kept(outputs, binary, misses_siblings);
 		return 0;
 	}
 	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
-	strvec_extend(&rpath, &plan->own);
-	strvec_extend(&rpath, &plan->added);
-	strvec_each (entry, &binary->linkage.rpath)
-		if (!after_origin(entry) && !dynamic_files_is_build_dir(outputs, entry))
-			strvec_push(&rpath, entry);
+	auto_clear(strvec) struct strvec shortened = STRVEC_INIT;
+	list_new_rpath(outputs, binary, plan, &rpath);
+	strvec_extend(&shortened, &plan->shortened);
+	strvec_extend(&shortened, &removal->needs);
 
 	const struct relinking change = {
 		.platform = outputs->platform,
-		.rpath = sets_rpath ? &rpath : NULL,
-		.shortened = &plan->shortened,
+		.rpath = needs_new_rpath(plan) || loses_entries ? &rpath : NULL,
+		.shortened = &shortened,
 		.as_runpath = plan->as_runpath,
+		.erases = plan->removes_box_paths,
 	};
-	if (relink(&outputs->tree, binary->path, &change, err) == 0)
+	struct error problem = ERROR_INIT;
+	if (relink(&outputs->tree, binary->path, &change, &problem) == 0) {
+		if (removal->folders.count)
+			json_put(box_rpaths, binary->path, json_texts(&removal->folders));
 		return 0;
+	}
+	/* It works as it is, and the audit names the path that it keeps. */
+	if (problem.status == EXIT_FAILED && !misses_siblings)
+		return 0;
+	*err = problem;
 	fail_wrap(err, "/out/%s cannot be made to find the libraries beside it", binary->path);
 	if (err->status == EXIT_FAILED)
 		fail_advise(err, "Link it with an RPATH of its own, such as -Wl,-rpath,'%s'.",
@@ -275,12 +354,13 @@ static int plan_file(struct dynamic_files *outputs, size_t index, struct rpath_p
 			if (plan_need(outputs, binary, dir, need, plan, err) < 0)
 				return fail_wrap(err, "/out/%s cannot load %s", binary->path, need);
 	}
+	plan_plugins(outputs, binary, plan);
 	return 0;
 }
 
 /* Plans are made before any file changes, since copies of a library are known by their bytes. */
 static int plan_and_apply(struct dynamic_files *outputs, struct rpath_plan *plans,
-			  struct error *err)
+			  json_t *box_rpaths, struct error *err)
 {
 	for (size_t i = 0; i < outputs->binaries.count; i++) {
 		const struct dynamic_file *binary = &outputs->binaries.items[i];
@@ -295,20 +375,26 @@ static int plan_and_apply(struct dynamic_files *outputs, struct rpath_plan *plan
 			return -1;
 	}
 	for (size_t i = 0; i < outputs->binaries.count; i++)
-		if (apply(outputs, &outputs->binaries.items[i], &plans[i], err) < 0)
+		if (apply(outputs, &outputs->binaries.items[i], &plans[i], box_rpaths, err) < 0)
 			return -1;
 	return 0;
 }
 
-int rpaths_fix(struct step_runner *runner, const char *out, struct error *err)
+int rpaths_fix(struct dynamic_files *outputs, const struct places *places, json_t *box_rpaths,
+	       struct error *err)
 {
-	auto_clear(dynamic_files) struct dynamic_files outputs = {.tree = TREE_INIT};
-	if (dynamic_files_read(&outputs, runner, out, err) < 0 || links_add(&outputs, err) < 0)
+	if (links_add(outputs, err) < 0)
 		return -1;
+	if (places)
+		removals_plan(outputs, places);
 
-	auto_free struct rpath_plan *plans = xmalloc((outputs.binaries.count + 1) * sizeof(*plans));
-	int result = plan_and_apply(&outputs, plans, err);
-	for (size_t i = 0; i < outputs.binaries.count; i++)
+	size_t count = outputs->binaries.count;
+	auto_free struct rpath_plan *plans = xmalloc((count + 1) * sizeof(*plans));
+	for (size_t i = 0; i < count; i++)
+		plans[i].removes_box_paths =
+			places && !dynamic_file_nvidia_group(&outputs->binaries.items[i]);
+	int result = plan_and_apply(outputs, plans, box_rpaths, err);
+	for (size_t i = 0; i < count; i++)
 		rpath_plan_clear(&plans[i]);
 	return result;
 }

@@ -10,7 +10,7 @@
 #include "outputs/checks.h"
 #include "outputs/outputs.h"
 #include "outputs/processor.h"
-#include "outputs/rpaths.h"
+#include "outputs/relocate.h"
 #include "package/wheel.h"
 #include "record/manifest.h"
 #include "step/workspace.h"
@@ -74,11 +74,12 @@ static int run_steps(struct step_runner *runner, const char *out, bool on_kept_t
 static json_t *record_outputs(struct step_runner *runner, const char *out, struct error *err)
 {
 	const struct attempt *attempt = runner->attempt;
-	if (outputs_normalize(out, err) < 0 || rpaths_fix(runner, out, err) < 0)
+	auto_json json_t *box_rpaths = json_object();
+	if (outputs_normalize(out, err) < 0 || relocate_outputs(runner, out, box_rpaths, err) < 0)
 		return NULL;
 	auto_json json_t *outputs = outputs_describe(out, err);
 	auto_json json_t *manifest = manifest_start(attempt->box);
-	if (!outputs || checks_audit(attempt, out, manifest, err) < 0)
+	if (!outputs || checks_audit(attempt, out, box_rpaths, manifest, err) < 0)
 		return NULL;
 	auto_json json_t *digest = manifest_describe_source(attempt->source->files);
 	manifest_set_source(manifest, digest, attempt->source->untracked);

@@ -256,6 +256,9 @@ static int run_test(struct step_runner *runner, const json_t *manifest, struct e
 	auto_free char *script = test_script(cell, manifest);
 	struct step_call call = start_call(attempt, STEP_TEST, out);
 	call.script = script;
+	/* A bundle must bring what its files need, so it gets no help in finding libraries. */
+	if (!tests_bundle(cell, manifest))
+		call.audit = manifest_audit(manifest);
 	call.visit.gpu = uses_gpu;
 	int outcome = cell->clean ? run_clean(runner, call, manifest, err)
 				  : run_in_built_tree(runner, call, err);

@@ -47,6 +47,7 @@ static const struct member text_members[TEXT_FACTS] = {
 static const struct member list_members[LIST_FACTS] = {
 	[FACT_NEEDS] = {NULL, "needs"},
 	[FACT_RPATH] = {NULL, "rpath"},
+	[FACT_BOX_RPATH] = {NULL, "box_rpath"},
 	[FACT_UNLINKED] = {NULL, "unlinked"},
 	[FACT_DEVICE_LINKS] = {NULL, "device_links"},
 	[FACT_NOT_SEEN] = {NULL, "not_seen"},

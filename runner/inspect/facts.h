@@ -63,6 +63,7 @@ enum list_fact {
 	FACT_LIBRARY_SETS, /* The same for NVIDIA's libraries, which pick their kernels by GPU. */
 	FACT_DEFINED_VERSIONS, /* Its symbol versions. Dropped by facts_drop_linking(). */
 	FACT_THIN_MEMBERS,     /* The paths in a thin archive. Dropped by facts_drop_linking(). */
+	FACT_BOX_RPATH, /* Folders of the box that were taken out of its RPATH; see box_rpath.h. */
 	LIST_FACTS,
 };
 

@@ -1,6 +1,7 @@
 #include "inspect/loads.h"
 
 #include "inspect/audit.h"
+#include "inspect/box_rpath.h"
 #include "inspect/soname.h"
 #include "util/tree.h"
 
@@ -68,7 +69,7 @@ char *loads_locate(struct lookup *lookup, const json_t *facts, const char *origi
 		   const char *library)
 {
 	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
-	facts_list(facts, FACT_RPATH, &rpath);
+	box_rpath_list_whole(lookup->box, facts, &rpath);
 	strvec_each (dir, &rpath) {
 		char *path = lookup_in_rpath(lookup->box, dir, origin, library);
 		if (path)

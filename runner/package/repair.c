@@ -133,6 +133,8 @@ char *repair_settings(const struct step_call *call)
 	json_object_set_new(settings, "python", seen_as(call, BOX_LAYERS "/packages/bin/python"));
 	json_set_text(settings, "python_version", cell->python);
 	json_object_set_new(settings, "stable_abi", describe_stable_abi());
+	bool is_of_old_manifest = cell->recorded_format == 1 || cell->recorded_format == 2;
+	json_object_set_new(settings, "removes_box_paths", json_boolean(!is_of_old_manifest));
 	json_object_set_new(settings, "out", seen_as(call, "/out"));
 	json_object_set_new(settings, "name_file", seen_as(call, "/tmp/" REPAIR_NAME_FILE));
 	return json_dumps(settings, JSON_COMPACT);

@@ -13,6 +13,7 @@
  *   sources                   the folders of the project's source, and of those that it fetches
  *   python, python_version    of the recipe
  *   stable_abi                "also", "never" and "since", of profiles/python.ini
+ *   removes_box_paths         false for a manifest from before that; see outputs/relocate.h
  *   out, name_file            where to put the wheel, and where to write its name
  */
 #pragma once

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from binaries import binaries_of, files_of, matches, needs_of, rpath_entry, rpath_of, set_rpath
+from box_paths import remove_box_paths
 from bundle import Bundler
 from licences import add_licences
 from tags import check_abi, check_platform
@@ -158,6 +159,8 @@ def main() -> None:
     else:
         name = set_platform(tree, name, settings["linux_tag"], settings["platform"])
     check_platform(name, tree)
+    if settings["removes_box_paths"]:
+        remove_box_paths(tree, settings)
     if settings["local_version"]:
         name = add_local_version(tree, name, settings["local_version"])
     pack(tree, Path(settings["out"], name), zipfile.ZIP_DEFLATED)

@@ -61,6 +61,8 @@ struct cell {
 	struct strvec axes; /* NAME=VALUE for each axis of [matrix]. */
 	char *name;
 
+	int recorded_format; /* Of the manifest that it was read from; else 0. */
+
 	char *project;
 	char *recipe; /* The recipe's file, as the user named it. */
 	/* Copies of the settings that it takes, as written, so that a cure can point at them. */

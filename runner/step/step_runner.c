@@ -7,6 +7,7 @@
 #include "box/compiles.h"
 #include "box/gpu.h"
 #include "box/stand_ins.h"
+#include "inspect/box_rpath.h"
 #include "inspect/diagnose.h"
 #include "inspect/log.h"
 #include "recipe/fix.h"
@@ -268,6 +269,9 @@ int step_runner_run(struct step_runner *runner, const struct step_call *call, st
 	if (stand_ins_serve(call->step) && note_recipe(runner, call, err) < 0)
 		return -1;
 	if (plan_step(call, &plan, err) < 0)
+		return -1;
+	if (call->audit &&
+	    box_rpath_supply(call->box, call->audit, call->visit.work, &plan, err) < 0)
 		return -1;
 	auto_free char *script = script_to_run(call);
 	box_plan_script(call->box, &call->visit, script, name, &plan);

@@ -35,6 +35,7 @@ struct step_call {
 	const struct box *box;
 	struct box_visit visit;
 	const char *variable, *value; /* One more environment variable, or NULL. */
+	const json_t *audit; /* Of outputs that are to run; see inspect/box_rpath.h. Or NULL. */
 };
 
 /* If the script fails, the error has status EXIT_FAILED, and says why and what to do. */

@@ -103,7 +103,7 @@ def test_the_audit_fails_a_cell(project, build, message):
 
 @pytest.mark.parametrize("sections, build, note", [
     ({"host": {"cxx_runtime": "full"}}, "g++ -o /out/a new.cpp", "a needs GLIBCXX_3.4.26"),
-    ({}, "g++ -o /out/a new.cpp -Wl,-rpath,/build/src", "a folder of the box"),
+    ({}, "g++ -o /out/a new.cpp -Wl,-rpath,/build/src; echo data >>/out/a", "a folder of the box"),
     ({}, "gcc -shared -o libown.so -xc /dev/null; g++ -o /out/a new.cpp -Wl,--no-as-needed -L. "
          "-lown; rm libown.so", "cannot run on this host: it has no libown.so"),
 ])

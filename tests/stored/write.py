@@ -35,8 +35,8 @@ def keep_records(project, folder):
         shutil.copy(path, folder)
 
 
-def write_real(program, tmp, folder):
-    project = start_project(program, "real", tmp)
+def write_real(program, name, tmp, folder):
+    project = start_project(program, name, tmp)
     project.run()
     keep_records(project, folder)
 
@@ -69,7 +69,8 @@ def write_mirrored(program, tmp, folder):
 def main(program):
     version = output_of(program, "--version").split()[1]
     with tempfile.TemporaryDirectory() as tmp:
-        write_real(program, pathlib.Path(tmp), HERE / version / "real")
+        for name in ("real", "box-paths"):
+            write_real(program, name, pathlib.Path(tmp), HERE / version / name)
         write_mirrored(program, pathlib.Path(tmp), HERE / version / "mirrored")
 
 

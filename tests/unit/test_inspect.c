@@ -139,7 +139,8 @@ TEST(facts_keep_the_names_that_manifests_have)
 	facts_drop_linking(facts);
 	auto_free char *text = json_dumps(facts, JSON_COMPACT | JSON_SORT_KEYS);
 	EXPECT_TEXT(text,
-		    "{\"archive\":\"2\",\"device\":{\"cuda\":\"8\",\"library_sets\":[\"6\"],"
+		    "{\"archive\":\"2\",\"box_rpath\":[\"9\"],\"device\":{\"cuda\":\"8\","
+		    "\"library_sets\":[\"6\"],"
 		    "\"ptx\":\"9\",\"sets\":[\"5\"]},\"device_links\":[\"3\"],\"error\":\"0\","
 		    "\"lacks_member\":\"4\",\"lacks_part\":\"5\",\"lies_at\":\"7\","
 		    "\"needed_by\":\"6\",\"needs\":[\"0\"],\"not_seen\":[\"4\"],"

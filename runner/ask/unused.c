@@ -3,6 +3,7 @@
 #include "ask/build_trees.h"
 #include "config/profile.h"
 #include "recipe/torch.h"
+#include "recipe/used.h"
 
 /* Whether one of the words of a text fits a list in [unused] of profiles/ask.ini. */
 static bool has_word(const char *text, const char *list)
@@ -96,7 +97,8 @@ void unused_list_libraries(struct strvec *names, const struct attempt *attempt, 
 	auto_clear(strvec) struct strvec listed = STRVEC_INIT;
 	strvec_each (item, &cell->libraries) {
 		auto_free char *name = requirement_name(item);
-		if (profile_matches(profile("ask", "unused"), "libraries", name))
+		if (profile_matches(profile("ask", "unused"), "libraries", name) &&
+		    !used_names_library(cell, name))
 			strvec_push(&listed, name);
 	}
 	auto_clear(strbuf) struct strbuf evidence = STRBUF_INIT;

@@ -83,6 +83,19 @@ static void add_toolkit(struct digest *digest, const struct box *box)
 		digest_add_field(digest, pin->sha256.hex);
 }
 
+/* Their digests too, since the compile cache takes all below /usr to be known by the root's id. */
+static void add_folders_in_root(struct digest *digest, const struct box *box)
+{
+	for (size_t i = 0; box->isolation->can_mount && i < box->cell->uses.count; i++) {
+		const struct use *use = &box->cell->uses.items[i];
+		const struct pinset *set = box->pins.of[SLOT_USE + i];
+		if (use->kind != USE_FOLDER || !use_folder_is_in_root(use->location))
+			continue;
+		digest_add_field(digest, use->location);
+		digest_add_field(digest, set ? set->pins.items[0].sha256.hex : "");
+	}
+}
+
 static void add_root(struct digest *digest, const struct box *box)
 {
 	/* The layers that root.c takes links or files from, in the order that the id has them. */
@@ -115,6 +128,7 @@ static void add_root(struct digest *digest, const struct box *box)
 	box_list_aliases(box, &aliases);
 	strvec_each (alias, &aliases)
 		digest_add_field(digest, alias);
+	add_folders_in_root(digest, box);
 }
 
 /* The layers that it stands on must have their ids already. */
@@ -164,6 +178,9 @@ static enum cxx_runtime choose_cxx_runtime(const struct box *box)
 	/* With the compiler's own runtime a wheel could never meet its manylinux tag. */
 	if (box->cell->wheel.dir)
 		return CXX_BASELINE;
+	for (int slot = SLOT_USE; slot < SLOTS; slot++)
+		if (box->pins.of[slot] && box->pins.of[slot]->newer_cxx)
+			return CXX_FULL;
 	const struct pinset *packages = box->pins.of[LAYER_PACKAGES];
 	return packages && packages->has_cxx ? CXX_FULL : CXX_BASELINE;
 }
@@ -171,7 +188,7 @@ static enum cxx_runtime choose_cxx_runtime(const struct box *box)
 static bool needs_old_abi(const struct box *box)
 {
 	const struct pinset *pip = box->pins.of[LAYER_PIP];
-	if (pip && pip->old_abi)
+	if (box->cell->old_abi || (pip && pip->old_abi))
 		return true;
 	return box->cxx_runtime == CXX_BASELINE &&
 	       profile_value(profile("glibc", box->cell->glibc), "old_abi");
@@ -180,8 +197,10 @@ static bool needs_old_abi(const struct box *box)
 bool box_init(struct box *box, const struct cell *cell, const struct lock *lock,
 	      const struct settings *settings)
 {
-	*box = (struct box){
-		.cell = cell, .settings = settings, .isolation = isolation_of(settings)};
+	*box = (struct box){.cell = cell,
+			    .settings = settings,
+			    .isolation = isolation_of(settings),
+			    .lock = lock};
 	bool complete = lock_pins_of(lock, cell, &box->pins);
 	box->cxx_runtime = choose_cxx_runtime(box);
 	box->old_abi = needs_old_abi(box);
@@ -287,6 +306,8 @@ char *box_describe(const struct box *box)
 		strbuf_addf(&text, ", %s C++ runtime", cxx_runtime_names[box->cxx_runtime]);
 	for (size_t i = 0; i < cell->archs.count; i++)
 		strbuf_addf(&text, "%s sm_%s", i ? "" : ", for", cell->archs.items[i]);
+	for (size_t i = 0; i < cell->uses.count; i++)
+		strbuf_addf(&text, "%s %s", i ? "," : ", with", cell->uses.items[i].name);
 	return strbuf_take(&text);
 }
 

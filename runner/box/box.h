@@ -19,11 +19,15 @@
 /* The variable of [env] that lists more paths for the toolkit; see aliases.h. */
 #define BOX_ALIASES "CUDABOX_CUDA_PATHS"
 
+enum uses_shown { SHOWS_ALL_USES, SHOWS_FOLDERS_ONLY, SHOWS_NO_USES };
+
 struct box {
 	const struct cell *cell;
 	const struct settings *settings;
 	const struct isolation *isolation;
+	const struct lock *lock; /* It has the pins of the used cells too. */
 	struct cell_pins pins;
+	enum uses_shown uses_shown; /* See uses.h. */
 	enum cxx_runtime cxx_runtime;
 	bool old_abi; /* Code is compiled with _GLIBCXX_USE_CXX11_ABI=0. */
 	/* It only runs outputs. Of a compiler or toolkit it has just the run-time libraries. */
@@ -34,7 +38,7 @@ struct box {
 };
 
 /*
- * The box borrows the cell, the settings and the lock's sets. False if the lock lacks a set; if
+ * The box borrows the cell, the settings and the lock. False if the lock lacks a set; if
  * that set is of STAGE_LATE, the box can still build.
  */
 bool box_init(struct box *box, const struct cell *cell, const struct lock *lock,

@@ -11,6 +11,7 @@
 #include "box/pipes.h"
 #include "box/stand_ins.h"
 #include "box/translate.h"
+#include "box/uses.h"
 #include "box/variables.h"
 #include "recipe/env.h"
 #include "store/download.h"
@@ -156,7 +157,7 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 {
 	plan->paths_mode = !box->isolation->needs_namespaces;
 	plan_layers(box, visit->root, plan);
-	if (plan_folders(box, visit, plan, err) < 0 ||
+	if (plan_folders(box, visit, plan, err) < 0 || box_uses_plan(box, plan, err) < 0 ||
 	    downloads_show(box, visit->work, visit->network, plan, err) < 0)
 		return -1;
 

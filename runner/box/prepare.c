@@ -37,9 +37,13 @@ static void claim(const struct box *box, const struct store *store)
 			auto_free char *name = box_layer_name(box, slot);
 			strvec_pushf(&entries, STORE_LAYERS "/%s %s", name, set ? set->key : "");
 		}
-		if (set)
+		if (set && !slot_is_use(slot))
 			claim_list_pins(&entries, &set->pins);
 	}
+	array_each (use, &box->cell->uses)
+		if (*use->outputs.hex)
+			strvec_pushf(&entries, STORE_TREES "/%s [use %s]", use->outputs.hex,
+				     use->name);
 	claim_entries(store, &entries);
 }
 

@@ -8,6 +8,7 @@
 #include "box/distribution.h"
 #include "box/shim.h"
 #include "box/translate.h"
+#include "box/uses.h"
 #include "util/file.h"
 
 /* Which entries of a folder get a link in the root. */
@@ -196,7 +197,7 @@ int root_assemble(struct assembly *assembly, struct error *err)
 	if (prefer_newer(assembly, "libstdcxx", "libstdc++.so.6", err) < 0 ||
 	    prefer_newer(assembly, "libgcc", "libgcc_s.so.1", err) < 0 ||
 	    make_skeleton(assembly, err) < 0 || aliases_link(assembly, err) < 0 ||
-	    distribution_add(assembly, err) < 0)
+	    distribution_add(assembly, err) < 0 || box_uses_add_mount_points(assembly, err) < 0)
 		return -1;
 	return box_has(assembly->box, LAYER_SUPPORT) ? shim_install(assembly, err) : 0;
 }

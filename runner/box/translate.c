@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "box/uses.h"
 #include "util/strbuf.h"
 
 #define NAME_CHARACTERS LETTERS DIGITS "._+-"
@@ -56,11 +57,24 @@ static void list_layer_folders(const struct box *box, struct strvec *folders)
 	strvec_pushf(folders, "/bin=%s/usr/bin", root);
 }
 
+/* They come first: a folder of the host stays where it is, even if that is below /tmp. */
+static void list_use_folders(const struct box *box, struct strvec *folders)
+{
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(box, &uses);
+	array_each (use, &uses) {
+		strvec_pushf(folders, "%s=%s", use->mount_point, use->prefix);
+		if (use->kind == USE_FOLDER)
+			strvec_pushf(folders, "%s=%s", use->dir, use->dir);
+	}
+}
+
 char *translate_paths_with(const struct box *box, const struct strvec *folders, const char *text)
 {
 	if (box->isolation->has_fixed_paths)
 		return xstrdup(text);
 	auto_clear(strvec) struct strvec all = STRVEC_INIT;
+	list_use_folders(box, &all);
 	strvec_extend(&all, folders);
 	list_layer_folders(box, &all);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "box/uses.h"
 #include "channel/plain.h"
 #include "recipe/env.h"
 #include "util/tree.h"
@@ -99,6 +100,39 @@ static void apply_packages(struct strvec *env, const struct box *box, enum layer
 	}
 }
 
+static void unset(struct strvec *env, const char *name)
+{
+	auto_free char *start = xasprintf("%s=", name);
+	for (size_t i = env->count; i-- > 0;)
+		if (text_after(env->items[i], start))
+			strvec_remove(env, i);
+}
+
+static void apply_uses(struct strvec *env, const struct box *box)
+{
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(box, &uses);
+	/* A wheel must bring all that it loads, which is what its clean box is there to show. */
+	bool hides_libraries = box->clean && box->cell->wheel.dir;
+	bool has_outside_needs = false;
+	for (size_t i = uses.count; i-- > 0;) {
+		const struct box_use *use = &uses.items[i];
+		strvec_set(env, "USE", use->mount_point);
+		apply_section(env, "use");
+		if (!hides_libraries)
+			apply_section(env, "use libraries");
+		if (!box->clean)
+			apply_section(env, "use building");
+		if (use->pins && use->pins->needs.count)
+			has_outside_needs = true;
+	}
+	unset(env, "USE");
+	if (has_outside_needs && !box->clean) {
+		auto_free char *section = xasprintf("outside needs %s", box->cell->compiler.family);
+		apply_section(env, section);
+	}
+}
+
 /* Sets every variable but those of the recipe's [env]. */
 static void apply_box(struct strvec *env, const struct box *box, const char *jobs)
 {
@@ -121,6 +155,7 @@ static void apply_box(struct strvec *env, const struct box *box, const char *job
 			apply_section(env, row->name);
 	apply_packages(env, box, LAYER_TOOLS);
 	apply_packages(env, box, LAYER_PACKAGES);
+	apply_uses(env, box);
 	if (!box->clean && has_plain_file(box))
 		apply_section(env, "plain files");
 	if (cell->wheel.dir)

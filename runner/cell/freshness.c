@@ -97,7 +97,9 @@ int freshness_compare(const char *folder, const json_t *manifest, const struct b
 {
 	auto_json json_t *now = manifest_start(box);
 	if (!key_has_same_recipe(manifest, now)) {
-		*difference = xstrdup("the recipe or its lock");
+		bool has_same_uses = json_equal(manifest_used(manifest), manifest_used(now)) ||
+				     !manifest_used(now);
+		*difference = xstrdup(has_same_uses ? "the recipe or its lock" : "a used recipe");
 		return 0;
 	}
 	if (source_hash(source, err) < 0)

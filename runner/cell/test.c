@@ -21,6 +21,12 @@ static bool needs_any(const json_t *manifest, const char *layer)
 {
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 	audit_list_needs(manifest_audit(manifest), &needs);
+	/* A library of [use] is linked as the outputs are, and brings no runtimes of its own. */
+	const char *name;
+	json_t *facts;
+	if (manifest_uses(manifest))
+		json_each (manifest_loads(manifest), name, facts)
+			facts_list(facts, FACT_NEEDS, &needs);
 	strvec_each (library, &needs)
 		if (profile_matches(profile("layers", "clean"), layer, library))
 			return true;

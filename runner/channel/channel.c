@@ -1,8 +1,10 @@
 #include "channel/channel.h"
 
 const struct channel *const all_channels[] = {
-	&channel_nvidia,    &channel_conda,    &channel_pypi, &channel_url,    &channel_git,
-	&channel_installed, &channel_prefetch, &channel_file, &channel_folder, NULL,
+	&channel_nvidia,   &channel_conda, &channel_pypi,
+	&channel_url,	   &channel_git,   &channel_installed,
+	&channel_prefetch, &channel_file,  &channel_folder,
+	&channel_host,	   NULL,
 };
 
 const struct channel *channel_find(const char *name)

@@ -17,6 +17,7 @@
 #define CHANNEL_PYPI "pypi"
 #define CHANNEL_INSTALLED "installed"
 #define CHANNEL_PREFETCH "prefetch"
+#define CHANNEL_HOST "host"
 
 /* The cell whose pins are to be got into the store again. */
 struct restoring {
@@ -90,7 +91,7 @@ struct channel {
 };
 
 extern const struct channel channel_nvidia, channel_conda, channel_pypi, channel_url, channel_git,
-	channel_installed, channel_prefetch, channel_file, channel_folder;
+	channel_installed, channel_prefetch, channel_file, channel_folder, channel_host;
 
 /* Every channel, and then NULL. */
 extern const struct channel *const all_channels[];

@@ -18,6 +18,8 @@ void pinset_clear(struct pinset *set)
 	cleanup_free(&set->version);
 	strvec_clear(&set->tags);
 	cleanup_free(&set->tag_id);
+	strvec_clear(&set->needs);
+	cleanup_free(&set->newer_cxx);
 	json_decref(take_ptr(&set->inputs));
 	json_decref(take_ptr(&set->used_pins));
 	json_decref(take_ptr(&set->passed_over));

@@ -11,14 +11,16 @@ enum { SLOT_UNKNOWN = -1 };
  * that does not apply is NULL.
  */
 struct key_fields {
-	int slot;   /* SLOT_ORIGIN for every origin; SLOT_UNKNOWN for a key of no known form. */
-	char *name; /* The compiler's family, the origin's address, or an unknown key's first word.
-		     */
+	/* SLOT_ORIGIN for every origin, SLOT_USE for every use; SLOT_UNKNOWN for no known form. */
+	int slot;
+	/* The compiler's family, an origin's address, a use's name, or an unknown key's first word.
+	 */
+	char *name;
 	char *version; /* Of the compiler or the toolkit, as exact as the recipe gives it. */
 	char *glibc;
 	char *platform; /* NULL for platform_default(). */
 	char *gcc;	/* The version whose C++ library clang uses. */
-	char *from;	/* The channels that the recipe allows for the toolkit, or its folder. */
+	char *from;	/* The channels that the recipe allows for the toolkit; or a folder. */
 	char *cuda;	/* The minor version that packages and wheels must fit. */
 	char *python;
 	char *beside; /* The conda-forge packages that wheels are installed beside. */
@@ -43,6 +45,9 @@ struct pinset {
 	bool old_abi;	    /* pip: its torch has the C++ ABI from before gcc 5. */
 	struct strvec tags; /* A git origin with its history: "ID NAME". */
 	char *tag_id;	    /* A git origin whose `rev` is the id of a tag, not of the commit. */
+	/* A folder of [use]. */
+	struct strvec needs; /* What its libraries need that neither it nor every system has. */
+	char *newer_cxx;     /* "FILE needs GLIBCXX_N", if the glibc's C++ runtime is too old. */
 
 	/* These tell when to pin anew, so a manifest has none of them. Each may be NULL. */
 	json_t *inputs;	     /* prefetch: a record of source/reads.h. Locks of 0.1.0 have none. */

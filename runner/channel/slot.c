@@ -7,7 +7,12 @@ bool slot_is_layer(int slot)
 
 bool slot_is_origin(int slot)
 {
-	return slot >= SLOT_ORIGIN;
+	return slot >= SLOT_ORIGIN && slot < SLOT_USE;
+}
+
+bool slot_is_use(int slot)
+{
+	return slot >= SLOT_USE;
 }
 
 bool slot_has_wheels(int slot)

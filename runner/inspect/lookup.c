@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "box/cuda.h"
+#include "box/uses.h"
 #include "util/file.h"
 #include "util/tree.h"
 
@@ -56,6 +57,29 @@ static char *find_in_dir(const struct box *box, const struct library_dir *where,
 	return resolve(layer_dir, path);
 }
 
+/* As resolve(), but the path may lead from one use into another. */
+static char *resolve_in_uses(const struct box_uses *uses, const char *dir, const char *path)
+{
+	auto_free char *whole = xasprintf("%s/%s", dir, path);
+	auto_free char *real = path_absolute(whole);
+	const struct box_use *use = box_uses_holding(uses, real);
+	return use ? resolve(use->dir, path_below(real, use->dir)) : NULL;
+}
+
+/* LD_LIBRARY_PATH has these folders, so they win over those of the layers. */
+static char *find_in_uses(const struct box_uses *uses, const char *name)
+{
+	array_each (use, uses) {
+		for (size_t i = 0; box_use_library_dirs[i]; i++) {
+			auto_free char *inside = path_join(box_use_library_dirs[i], name);
+			char *path = resolve_in_uses(uses, use->dir, inside);
+			if (path)
+				return path;
+		}
+	}
+	return NULL;
+}
+
 struct listing {
 	const char *layer_dir;
 	json_t *found;
@@ -76,7 +100,7 @@ static int list_entry(const struct tree_entry *entry, void *context, struct erro
 	return 0;
 }
 
-static json_t *list_all(const struct box *box)
+static json_t *list_all(const struct box *box, const struct box_uses *uses)
 {
 	json_t *found = json_object();
 	for (size_t i = 0; i < COUNT(searched); i++) {
@@ -85,6 +109,10 @@ static json_t *list_all(const struct box *box)
 		struct error ignored = ERROR_INIT;
 		auto_free char *layer_dir = real_layer_dir(box, searched[i]);
 		tree_walk(layer_dir, list_entry, &(struct listing){layer_dir, found}, &ignored);
+	}
+	array_each (use, uses) {
+		struct error ignored = ERROR_INIT;
+		tree_walk(use->dir, list_entry, &(struct listing){use->dir, found}, &ignored);
 	}
 	return found;
 }
@@ -95,8 +123,12 @@ static bool has_pinned_layer(const struct box *box, enum layer layer)
 }
 
 /* The path on this host of the file that has that path in the box, or NULL. */
-static char *find_by_path(const struct box *box, const char *path)
+static char *find_by_path(const struct box *box, const struct box_uses *uses, const char *path)
 {
+	const char *below;
+	const struct box_use *use = box_uses_at(uses, path, &below);
+	if (use)
+		return resolve_in_uses(uses, use->dir, below);
 	array_each (row, &all_layers) {
 		if (!has_pinned_layer(box, row->layer))
 			continue;
@@ -111,14 +143,18 @@ static char *find_by_path(const struct box *box, const char *path)
 
 char *lookup_in_rpath(const struct box *box, const char *dir, const char *origin, const char *name)
 {
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(box, &uses);
 	auto_free char *path = xasprintf("%s/%s", dir, name);
 	const char *relative = text_after(path, "$ORIGIN/");
 	if (!relative)
 		relative = text_after(path, "${ORIGIN}/");
 	if (!relative)
-		return find_by_path(box, path);
+		return find_by_path(box, &uses, path);
 	if (!origin)
 		return NULL;
+	if (box_uses_holding(&uses, origin))
+		return resolve_in_uses(&uses, origin, relative);
 	array_each (row, &all_layers) {
 		if (!has_pinned_layer(box, row->layer))
 			continue;
@@ -134,6 +170,10 @@ char *lookup_in_rpath(const struct box *box, const char *dir, const char *origin
 
 char *lookup_shared(struct lookup *lookup, const char *name)
 {
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(lookup->box, &uses);
+	if (box_uses_at(&uses, name, NULL))
+		return find_by_path(lookup->box, &uses, name);
 	/*
 	 * A library without a SONAME is needed by its path. /usr/lib64 and Debian's folder
 	 * hold links into library_dirs.
@@ -142,14 +182,17 @@ char *lookup_shared(struct lookup *lookup, const char *name)
 	if (path_below(name, "/usr/lib64") || path_below(name, debians))
 		name = path_name(name);
 	if (strchr(name, '/'))
-		return find_by_path(lookup->box, name);
+		return find_by_path(lookup->box, &uses, name);
+	char *used = find_in_uses(&uses, name);
+	if (used)
+		return used;
 	for (size_t i = 0; i < COUNT(library_dirs); i++) {
 		char *path = find_in_dir(lookup->box, &library_dirs[i], name);
 		if (path)
 			return path;
 	}
 	if (!lookup->elsewhere)
-		lookup->elsewhere = list_all(lookup->box);
+		lookup->elsewhere = list_all(lookup->box, &uses);
 	return xstrdup(json_string_value(json_object_get(lookup->elsewhere, name)));
 }
 

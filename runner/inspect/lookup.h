@@ -1,5 +1,6 @@
 /*
- * Finds the libraries of a box from outside it, in its layers. It never gives a file of the host.
+ * Finds the libraries of a box from outside it, in its layers and its uses. It gives no other file
+ * of the host. box/uses.h tells which use a file lies in.
  */
 #pragma once
 

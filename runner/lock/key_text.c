@@ -32,6 +32,8 @@ static const char *word_of(int slot)
 		return "source";
 	if (slot == SLOT_PREFETCH)
 		return "prefetch";
+	if (slot == SLOT_USE)
+		return "use";
 	return slot_is_layer(slot) && layer_is_pinned(slot) ? layer_name(slot) : NULL;
 }
 
@@ -107,6 +109,11 @@ static int read_head(struct key_fields *fields, const char *head)
 	if (origin) {
 		fields->name = xstrdup(origin);
 		return SLOT_ORIGIN;
+	}
+	const char *use = after_word(head, SLOT_USE);
+	if (use) {
+		fields->name = xstrdup(use);
+		return SLOT_USE;
 	}
 	read_name_and_version(fields, head);
 	return SLOT_UNKNOWN;

@@ -18,6 +18,9 @@ static bool cell_has(const struct cell *cell, int slot)
 		return layer_is_pinned(slot) && layer_row(slot)->is_in(cell);
 	if (slot == SLOT_PREFETCH)
 		return cell->scripts[STEP_PREFETCH] != NULL;
+	if (slot_is_use(slot))
+		return slot - SLOT_USE < (int)cell->uses.count &&
+		       cell->uses.items[slot - SLOT_USE].kind == USE_FOLDER;
 	return slot_is_origin(slot) && slot - SLOT_ORIGIN < (int)cell->origins.count;
 }
 
@@ -115,11 +118,26 @@ static struct key_fields origin_fields(const struct origin *origin, enum clone_d
 	};
 }
 
+/* It names the glibc, since the folder is pinned only if it fits that. */
+static struct key_fields use_fields(const struct cell *cell, const struct use *use)
+{
+	return (struct key_fields){
+		.slot = SLOT_USE,
+		.name = xstrdup(use->name),
+		.glibc = xstrdup(cell->glibc),
+		.platform = platform_of(cell),
+		.from = xstrdup(use->shown),
+	};
+}
+
 /* The project's files are not in it: which of them the step reads is known only once it has run. */
 static struct key_fields prefetch_fields(const struct cell *cell)
 {
 	struct digest digest = DIGEST_INIT;
 	digest_add_field(&digest, cell->scripts[STEP_PREFETCH]);
+	/* Two recipes that share a lock may have the same step, and other files for it to read. */
+	if (cell->use_name)
+		digest_add_field(&digest, cell->use_name);
 	strvec_each (variable, &cell->variables)
 		digest_add_field(&digest, variable);
 	strvec_each (name, &cell->unset)
@@ -149,6 +167,8 @@ struct key_fields lock_key_fields(const struct cell *cell, int slot)
 	}
 	if (slot == SLOT_PREFETCH)
 		return prefetch_fields(cell);
+	if (slot_is_use(slot))
+		return use_fields(cell, &cell->uses.items[slot - SLOT_USE]);
 	struct key_fields key = layer_fields(cell, slot);
 	if (slot == LAYER_CUDA && !cell->installed) {
 		struct short_text arch = limit_deciding_arch(cell);

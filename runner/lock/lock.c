@@ -108,6 +108,10 @@ static json_t *add_json(json_t *sets, const struct pinset *set)
 		json_object_set_new(json, "tags", json_texts(&set->tags));
 	if (set->tag_id)
 		json_set_text(json, "tag_id", set->tag_id);
+	if (set->needs.count)
+		json_object_set_new(json, "needs", json_texts(&set->needs));
+	if (set->newer_cxx)
+		json_set_text(json, "newer_cxx", set->newer_cxx);
 	json_put(sets, set->key, json);
 	return json;
 }
@@ -164,11 +168,13 @@ static int read_set(struct lock *lock, const char *key, const json_t *json, stru
 		.old_abi = json_is_true(json_object_get(json, "old_abi")),
 		.for_key_only = json_is_true(json_object_get(json, "for_key_only")),
 		.tag_id = xstrdup(json_string_value(json_object_get(json, "tag_id"))),
+		.newer_cxx = xstrdup(json_string_value(json_object_get(json, "newer_cxx"))),
 		.inputs = read_object(json, "inputs"),
 		.used_pins = read_object(json, "used_pins"),
 		.passed_over = read_object(json, "passed_over"),
 	};
 	json_get_texts(json_object_get(json, "tags"), &set.tags);
+	json_get_texts(json_object_get(json, "needs"), &set.needs);
 	json_get_texts(json_object_get(json, "unindexed"), &set.unindexed);
 	if (read_version(&set.release, json, "release", err) < 0 ||
 	    read_version(&set.version, json, "version", err) < 0 ||

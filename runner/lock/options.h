@@ -17,7 +17,9 @@ struct lock_unknowns {
 struct lock_update {
 	const struct recipe *recipe;
 	const struct matrix *matrix;
-	const struct selection *selection; /* Only these cells are resolved. */
+	/* Only these cells are resolved. The used cells of the selected ones come after those. */
+	const struct selection *selection;
+	bool selects_all; /* No cell of the matrix is left out of the selection. */
 	bool upgrade;
 	bool runs_nothing; /* No code of a project or a package may run, in or out of a box. */
 	struct lock_unknowns *unknowns; /* For each selected cell: what `runs_nothing` hides. */
@@ -26,6 +28,9 @@ struct lock_update {
 	/* Runs a cell's prefetch step, which takes a box. */
 	int (*prefetch)(const struct cell *cell, const struct lock *lock, struct store *store,
 			struct pinset *set, struct error *err);
+	/* Pins the folder in one of a cell's slots of uses. */
+	int (*pin_folder)(const struct cell *cell, int slot, struct store *store,
+			  struct pinset *set, struct error *err);
 	lock_comparer *compare;
 	void *context; /* For `compare`. */
 };

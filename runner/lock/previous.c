@@ -61,7 +61,8 @@ static const struct pinset *find_likest(const struct lock *lock, const json_t *w
 const struct pinset *previous_find(const struct lock *lock, const json_t *wanted,
 				   const struct cell *cell, int slot, const char *key)
 {
-	if (slot == SLOT_PREFETCH || (slot_is_layer(slot) && !layer_row(slot)->keeps_previous))
+	if (slot == SLOT_PREFETCH || slot_is_use(slot) ||
+	    (slot_is_layer(slot) && !layer_row(slot)->keeps_previous))
 		return NULL;
 	/*
 	 * A set that is there already is being pinned anew because its inputs have changed. A layer

@@ -15,6 +15,8 @@ static enum key key_at_fault(const struct request *request, const struct error *
 		return request_origin(request)->name ? KEY_FETCH_SOURCE : KEY_SOURCE;
 	if (slot == SLOT_PREFETCH)
 		return KEY_PREFETCH;
+	if (slot_is_use(slot))
+		return KEY_USE_PATH;
 	if (slot == LAYER_PACKAGES && !cell->packages.count)
 		return KEY_PYTHON;
 	enum key key;
@@ -28,7 +30,11 @@ static int blame(const struct recipe *recipe, const struct request *request, str
 	if (err->status != EXIT_USAGE)
 		return -1;
 	const char *name = slot_is_origin(request->slot) ? request_origin(request)->name : NULL;
+	if (slot_is_use(request->slot))
+		name = request->cell->uses.items[request->slot - SLOT_USE].name;
 	enum key key = key_at_fault(request, err);
+	if (request->cell->user)
+		return cell_blame(request->cell, key, name, err);
 	return recipe_blame(recipe, recipe_find(recipe, key, name, request->cell->name), err);
 }
 
@@ -40,6 +46,8 @@ static int ask_channel(const struct lock *lock, const struct lock_update *update
 		return channel_of_origin(request_origin(request))->resolve(request, set, err);
 	if (slot == SLOT_PREFETCH)
 		return update->prefetch(request->cell, lock, request->resolver->store, set, err);
+	if (slot_is_use(slot))
+		return update->pin_folder(request->cell, slot, request->resolver->store, set, err);
 	switch (layer_row(slot)->pinned_from) {
 	case PINNED_FROM_CONDA:
 		return channel_conda.resolve(request, set, err);
@@ -55,6 +63,8 @@ static int ask_channel(const struct lock *lock, const struct lock_update *update
 
 static bool is_on_this_machine(const struct request *request)
 {
+	if (slot_is_use(request->slot))
+		return true;
 	if (!slot_is_origin(request->slot))
 		return lock_toolkit_is_local(request);
 	auto_free char *path = local_origin(request_origin(request));

@@ -1,6 +1,7 @@
 #include "lock/update.h"
 
 #include "channel/local.h"
+#include "lock/agreement.h"
 #include "lock/previous.h"
 #include "lock/resolve.h"
 #include "lock/toolkit.h"
@@ -56,6 +57,29 @@ bool lock_lacks_inputs(const struct lock *lock, const struct cell *cell)
 	return has_local_files;
 }
 
+static bool is_pinned_already(const struct updating *updating, const char *key)
+{
+	array_each (outcome, &updating->outcomes)
+		if (same(outcome->key, key) && outcome->is_pinned)
+			return true;
+	return false;
+}
+
+/* The set whose pins a new one keeps where they fit, or NULL. */
+static const struct pinset *choose_previous(const struct updating *updating,
+					    const struct cell *cell, int slot, const char *key)
+{
+	const struct lock *lock = updating->lock;
+	bool upgrade = updating->update->upgrade;
+	const struct pinset *users = agreement_users_set(lock, cell, slot);
+	if (users && (!upgrade || is_pinned_already(updating, users->key)))
+		return users;
+	if (upgrade)
+		return NULL;
+	const struct pinset *own = previous_find(lock, updating->wanted, cell, slot, key);
+	return own ? own : agreement_used_set(lock, cell, slot);
+}
+
 /* `change` says why the lock's set no longer serves; it is "" if that is not the reason. */
 static int resolve(struct updating *updating, const struct cell *cell, int slot, const char *key,
 		   const char *change, struct error *err)
@@ -65,8 +89,7 @@ static int resolve(struct updating *updating, const struct cell *cell, int slot,
 	lock_pins_of(updating->lock, cell, &locked);
 	struct request request = {
 		.resolver = &updating->resolver, .cell = cell, .slot = slot, .locked = &locked};
-	if (!update->upgrade)
-		request.previous = previous_find(updating->lock, updating->wanted, cell, slot, key);
+	request.previous = choose_previous(updating, cell, slot, key);
 	return lock_resolve(updating->lock, update, &request, key, change, err);
 }
 
@@ -85,14 +108,6 @@ static int complete_prefetch(struct updating *updating, const struct cell *cell,
 	auto_free char *summary = error_summary(&failure);
 	console_line("  note       it failed, so its pin stays: %s", summary);
 	return 0;
-}
-
-static bool is_pinned_already(const struct updating *updating, const char *key)
-{
-	array_each (outcome, &updating->outcomes)
-		if (same(outcome->key, key) && outcome->is_pinned)
-			return true;
-	return false;
 }
 
 static int bring_in_step(struct updating *updating, size_t index, int slot, const char *key,

@@ -15,16 +15,22 @@ static char *key_in(const struct lock *lock, const struct cell *cell, int slot)
 	return set && !objection ? xstrdup(set->key) : lock_key(cell, slot);
 }
 
+static void add_keys(json_t *keys, const struct lock *lock, const struct cell *cell)
+{
+	for (int slot = 0; slot < SLOTS; slot++) {
+		auto_free char *key = key_in(lock, cell, slot);
+		if (key)
+			json_put(keys, key, json_true());
+	}
+	array_each (used, &cell->used)
+		add_keys(keys, lock, *used);
+}
+
 json_t *wanted_keys(const struct lock *lock, const struct matrix *matrix)
 {
 	json_t *keys = json_object();
-	array_each (cell, matrix) {
-		for (int slot = 0; slot < SLOTS; slot++) {
-			auto_free char *key = key_in(lock, cell, slot);
-			if (key)
-				json_put(keys, key, json_true());
-		}
-	}
+	array_each (cell, matrix)
+		add_keys(keys, lock, cell);
 	return keys;
 }
 
@@ -38,7 +44,7 @@ char *wanted_key(const struct lock *lock, const struct lock_update *update, size
 
 bool wanted_are_all_known(const struct lock_update *update)
 {
-	return update->stage == STAGE_LATE && update->selection->count == update->matrix->count;
+	return update->stage == STAGE_LATE && update->selects_all;
 }
 
 bool wanted_has(const struct lock_update *update, const json_t *wanted, const struct pinset *set)

@@ -10,7 +10,7 @@ char *wanted_objection(const struct lock *lock, const struct cell *cell, const s
  * if the key is not known yet.
  */
 char *wanted_key(const struct lock *lock, const struct lock_update *update, size_t index, int slot);
-/* An object with the keys of all the matrix's cells. */
+/* An object with the keys of all the matrix's cells, and of the cells that they use. */
 json_t *wanted_keys(const struct lock *lock, const struct matrix *matrix);
 /* Whether the keys of all cells are known, so that any other set is of no use. */
 bool wanted_are_all_known(const struct lock_update *update);

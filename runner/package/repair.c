@@ -1,6 +1,7 @@
 #include "package/repair.h"
 
 #include "box/owners.h"
+#include "box/uses.h"
 #include "package/providers.h"
 #include "util/file.h"
 
@@ -130,6 +131,11 @@ char *repair_settings(const struct step_call *call)
 	json_set_text(settings, "owners_file", OWNERS_FILE);
 	json_object_set_new(settings, "build_folders", list_build_folders(call));
 	json_object_set_new(settings, "sources", list_sources(call));
+	json_t *prefixes = json_ensure(settings, "uses", json_object);
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(call->box, &uses);
+	array_each (use, &uses)
+		json_set_text(prefixes, use->name, use->prefix);
 	json_object_set_new(settings, "python", seen_as(call, BOX_LAYERS "/packages/bin/python"));
 	json_set_text(settings, "python_version", cell->python);
 	json_object_set_new(settings, "stable_abi", describe_stable_abi());

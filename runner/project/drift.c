@@ -5,6 +5,8 @@
 #include "channel/adopt.h"
 #include "channel/local.h"
 #include "channel/origins.h"
+#include "lock/agreement.h"
+#include "project/host_folder.h"
 #include "source/stamp.h"
 #include "util/file.h"
 
@@ -203,6 +205,15 @@ int drift_find(void *context, const struct cell *cell, int slot, const struct pi
 	       struct strbuf *change, struct error *err)
 {
 	struct store *store = ((struct drift_context *)context)->store;
+	const struct lock *lock = ((struct drift_context *)context)->lock;
+	auto_free char *disagreement = agreement_objection(lock, cell, slot);
+	if (disagreement) {
+		strbuf_adds(change, disagreement);
+		return 0;
+	}
+	if (slot_is_use(slot))
+		return host_folder_drift(&cell->uses.items[slot - SLOT_USE], set, cell, store,
+					 change, err);
 	if (slot_is_origin(slot))
 		return origin_drift(store, cell, &cell->origins.items[slot - SLOT_ORIGIN], set,
 				    change, err);

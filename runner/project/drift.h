@@ -1,7 +1,8 @@
 /*
  * Whether what a pin was taken from has changed on this machine: an archive, a repository, a
- * toolkit, a wheel, or what prefetch read. What is not on this machine has not changed. Stamps in
- * the store's caches spare reading the same files again.
+ * toolkit, a wheel, a folder of [use], or what prefetch read. What is not on this machine has not
+ * changed. Stamps in the store's caches spare reading the same files again. For a used cell, the
+ * pins of its user count too; see lock/agreement.h.
  */
 #pragma once
 

@@ -195,27 +195,59 @@ static void check_wheels(struct exposure *exposure, const struct box *box)
 	}
 }
 
-int exposure_check(const struct box *box, const struct store *store, struct error *err)
+static int check_inputs(struct exposure *exposure, const struct box *box, const struct store *store,
+			struct error *err)
 {
 	const struct cell *cell = box->cell;
+	if (cell->source)
+		check_path(exposure, cell->source, "'source'");
+	if (cell->source && cell->git)
+		check_repository(exposure, cell->source, "the source's repository");
+	for (size_t i = 0; i < cell->origins.count; i++)
+		if (check_origin(exposure, box, i, store, err) < 0)
+			return -1;
+	strvec_each (patch, &cell->patch_files)
+		check_path(exposure, patch, "'patches'");
+	if (local_has_toolkit(cell))
+		check_path(exposure, cell->installed_dir, "'from'");
+	check_wheels(exposure, box);
+	return 0;
+}
+
+/* The outputs of a used recipe may hold anything that went into them. */
+static int check_uses(struct exposure *exposure, const struct box *box, const struct store *store,
+		      struct error *err)
+{
+	if (box->uses_shown == SHOWS_NO_USES)
+		return 0;
+	array_each (use, &box->cell->uses) {
+		auto_free char *what = xasprintf("[use %s]", use->name);
+		if (!use->cell) {
+			if (use->location)
+				check_path(exposure, use->location, what);
+			continue;
+		}
+		if (use->cell->source)
+			check_path(exposure, use->cell->source, what);
+		check_path(exposure, use->location, what);
+		struct box used;
+		box_init(&used, use->cell, box->lock, box->settings);
+		if (check_inputs(exposure, &used, store, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int exposure_check(const struct box *box, const struct store *store, struct error *err)
+{
 	auto_clear(exposure) struct exposure exposure = {
-		.own = own_checkout(cell), .refused = STRBUF_INIT, .options = STRBUF_INIT};
+		.own = own_checkout(box->cell), .refused = STRBUF_INIT, .options = STRBUF_INIT};
 	strvec_push(&exposure.allowed, exposure.own);
 	strvec_each (dir, &box->settings->allowed)
 		strvec_push_owned(&exposure.allowed, path_absolute(dir));
-
-	if (cell->source)
-		check_path(&exposure, cell->source, "'source'");
-	if (cell->source && cell->git)
-		check_repository(&exposure, cell->source, "the source's repository");
-	for (size_t i = 0; i < cell->origins.count; i++)
-		if (check_origin(&exposure, box, i, store, err) < 0)
-			return -1;
-	strvec_each (patch, &cell->patch_files)
-		check_path(&exposure, patch, "'patches'");
-	if (local_has_toolkit(cell))
-		check_path(&exposure, cell->installed_dir, "'from'");
-	check_wheels(&exposure, box);
+	if (check_inputs(&exposure, box, store, err) < 0 ||
+	    check_uses(&exposure, box, store, err) < 0)
+		return -1;
 	if (!exposure.refused.len)
 		return 0;
 	return fail_usage(err,

@@ -2,9 +2,11 @@
 
 #include "lock/save.h"
 #include "project/drift.h"
+#include "project/host_folder.h"
 #include "project/prefetch.h"
 #include "project/provision.h"
 #include "project/requirements.h"
+#include "project/used_cells.h"
 #include "util/console.h"
 #include "util/interrupt.h"
 
@@ -22,6 +24,7 @@ static int pin_prefetch(const struct cell *cell, const struct lock *lock, struct
 	struct box whole;
 	box_init(&whole, cell, lock, store->settings);
 	whole.pins.of[SLOT_PREFETCH] = NULL;
+	whole.uses_shown = SHOWS_NO_USES;
 	const struct box box = box_for_building(&whole);
 	if (provision_box(&box, store, err) < 0)
 		return -1;
@@ -83,6 +86,12 @@ static int find_requirements(const struct locking *locking, enum stage locked, s
 	return 0;
 }
 
+static void let_used_cells_follow(struct project *project, const struct store *store)
+{
+	array_each (cell, &project->matrix)
+		used_cells_follow(cell, &project->lock, store->settings);
+}
+
 static int lock_by_stages(const struct locking *locking, struct lock_update *update,
 			  struct error *err)
 {
@@ -96,6 +105,7 @@ static int lock_by_stages(const struct locking *locking, struct lock_update *upd
 				       err) < 0) {
 			return -1;
 		}
+		let_used_cells_follow(project, locking->store);
 		if (find_requirements(locking, stage, err) < 0)
 			return -1;
 	}
@@ -120,15 +130,18 @@ static int bring_in_step(struct project *project, struct store *store,
 	struct lock_update update = {
 		.recipe = &project->recipe,
 		.matrix = &project->matrix,
-		.selection = &project->selection,
+		.selection = &project->to_lock,
+		.selects_all = project->selection.count == project->matrix.count,
 		.upgrade = options->upgrade,
 		.runs_nothing = options->runs_nothing,
 		.unknowns = project->unknowns,
 		.completes = options->save && !options->locked && has_network,
 		.prefetch = pin_prefetch,
+		.pin_folder = host_folder_pin,
 		.compare = drift_find,
 		.context = &drift,
 	};
+	let_used_cells_follow(project, store);
 
 	/* Without wheels all keys are known from the start, so one check covers every stage. */
 	bool must_renew = update.upgrade || (update.completes && has_unrecorded_inputs(project));
@@ -144,6 +157,30 @@ static int bring_in_step(struct project *project, struct store *store,
 	const struct locking locking = {
 		.project = project, .store = store, .options = options, .is_dynamic = is_dynamic};
 	return lock_by_stages(&locking, &update, err);
+}
+
+/* A used cell's error comes first: its user has inherited the fault, but not the line it is on. */
+static void take_from_used_cells(struct project *project, const struct store *store)
+{
+	size_t next = project->selection.count;
+	for (size_t i = 0; i < project->selection.count; i++) {
+		const struct cell *cell = project->selection.items[i];
+		struct error *failure = &project->failures[i];
+		bool has_taken = false;
+		for (size_t end = next + cell->used.count; next < end; next++) {
+			if (project->unknowns[next].prefetch)
+				project->unknowns[i].prefetch = true;
+			const struct error *of_used = &project->failures[next];
+			if (has_taken || !of_used->status ||
+			    same(of_used->message, failure->message))
+				continue;
+			*failure = *of_used;
+			used_cells_blame(project->to_lock.items[next], failure);
+			has_taken = true;
+		}
+		if (!failure->status)
+			used_cells_check(cell, &project->lock, store->settings, failure);
+	}
 }
 
 static int check_some_locked(const struct project *project, struct error *err)
@@ -163,7 +200,10 @@ int project_lock(struct project *project, struct store *store,
 	if (lock_read(&project->lock, path, err) < 0)
 		return -1;
 	auto_json json_t *before = lock_to_json(&project->lock);
-	if (bring_in_step(project, store, options, err) < 0 || check_some_locked(project, err) < 0)
+	if (bring_in_step(project, store, options, err) < 0)
+		return -1;
+	take_from_used_cells(project, store);
+	if (check_some_locked(project, err) < 0)
 		return -1;
 	if (has_unrecorded_inputs(project))
 		console_labelled("note", "the lock does not say which files prefetch read, so "

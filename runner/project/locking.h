@@ -11,8 +11,8 @@ struct locking_options {
 };
 
 /*
- * Reads the lock and brings it in step; call it once for a loaded project. It is the only code that
- * changes loaded cells: each that makes a wheel gets what requirements.h finds.
+ * Reads the lock and brings it in step; call it once for a loaded project. It changes the loaded
+ * cells: each that makes a wheel gets what requirements.h finds, and used cells follow their users.
  *
  * A cell that cannot be locked gets an error in `failures`, and does not stop the others. The call
  * fails if no selected cell could be locked.

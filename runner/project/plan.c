@@ -18,6 +18,10 @@ void project_plan_fill(struct project_plan *plan, const struct project *project,
 		box_init(&box, planned->cell, &project->lock, store->settings);
 		planned->using = box_describe(&box);
 		provision_list_missing(&box, store, &plan->missing);
+		array_each (used, &planned->cell->used) {
+			box_init(&box, *used, &project->lock, store->settings);
+			provision_list_missing(&box, store, &plan->missing);
+		}
 	}
 }
 

@@ -9,9 +9,13 @@
 #include "util/tree.h"
 
 /* Runs the step, puts what it left in /deps into the store, and adds the pin of that. */
-static int prefetch(const struct box *box, const struct store *store, struct pins *pins,
+static int prefetch(const struct box *whole, const struct store *store, struct pins *pins,
 		    json_t **inputs, struct error *err)
 {
+	/* The step runs while the lock is made, before any use is built. So it never sees them. */
+	struct box without_uses = *whole;
+	without_uses.uses_shown = SHOWS_NO_USES;
+	const struct box *box = &without_uses;
 	auto_clear(scratch) struct scratch work = SCRATCH_INIT;
 	if (exposure_check(box, store, err) < 0 ||
 	    scratch_open(&work, box->settings->work, NULL, err) < 0)

@@ -1,6 +1,36 @@
 #include "project/project.h"
 
+#include "recipe/used.h"
 #include "util/interrupt.h"
+
+static bool is_selected(const struct project *project, const struct cell *cell)
+{
+	array_each (selected, &project->selection)
+		if (*selected == cell)
+			return true;
+	return false;
+}
+
+static int load_used(struct project *project, struct error *err)
+{
+	/* The other cells' are loaded too, since a set that they want is not replaced. */
+	array_each (cell, &project->matrix) {
+		struct error problem = ERROR_INIT;
+		if (used_load(cell, &problem) == 0)
+			continue;
+		if (is_selected(project, cell)) {
+			*err = problem;
+			return project->matrix.count > 1 ? fail_wrap(err, "%s", cell->name) : -1;
+		}
+		used_unload(cell);
+	}
+	array_each (cell, &project->selection)
+		*array_push(&project->to_lock) = *cell;
+	array_each (cell, &project->selection)
+		array_each (used, &(*cell)->used)
+			*array_push(&project->to_lock) = *used;
+	return 0;
+}
 
 int project_load(struct project *project, const struct project_options *options, struct error *err)
 {
@@ -18,8 +48,10 @@ int project_load(struct project *project, const struct project_options *options,
 			return -1;
 	if (matrix_select(&project->selection, &project->matrix, only, err) < 0)
 		return -1;
-	project->failures = xmalloc(project->selection.count * sizeof(struct error));
-	project->unknowns = xmalloc(project->selection.count * sizeof(struct lock_unknowns));
+	if (load_used(project, err) < 0)
+		return -1;
+	project->failures = xmalloc(project->to_lock.count * sizeof(struct error));
+	project->unknowns = xmalloc(project->to_lock.count * sizeof(struct lock_unknowns));
 	return 0;
 }
 
@@ -28,6 +60,7 @@ void project_clear(struct project *project)
 	cleanup_free(&project->failures);
 	cleanup_free(&project->unknowns);
 	lock_clear(&project->lock);
+	selection_clear(&project->to_lock);
 	selection_clear(&project->selection);
 	matrix_clear(&project->matrix);
 	recipe_clear(&project->recipe);

@@ -19,9 +19,10 @@ struct project {
 	struct recipe recipe;
 	struct matrix matrix;
 	struct selection selection; /* Never empty. */
-	double started;		    /* When loading began, by clock_now(). */
+	struct selection to_lock; /* The selected cells, and after them the cells that they use. */
+	double started;		  /* When loading began, by clock_now(). */
 
-	/* project_lock() sets the rest. Both arrays have an item for each selected cell. */
+	/* project_lock() sets the rest. Both arrays have an item for each of `to_lock`. */
 	struct lock lock;
 	bool lock_changed;
 	struct error *failures;		/* Why it could not be locked; status 0 if it was. */

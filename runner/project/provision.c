@@ -1,6 +1,7 @@
 #include "project/provision.h"
 
 #include "box/prepare.h"
+#include "box/uses.h"
 #include "channel/fetch.h"
 #include "channel/origins.h"
 #include "project/exposure.h"
@@ -12,13 +13,15 @@
 static bool lacks_tree(const struct box *box, const struct store *store, int slot)
 {
 	const struct pinset *set = box->pins.of[slot];
-	return set && !slot_is_layer(slot) &&
+	return set && !slot_is_layer(slot) && !slot_is_use(slot) &&
 	       !store_has(store, STORE_TREES, set->pins.items[0].sha256.hex);
 }
 
 bool provision_is_needed(const struct box *box, const struct store *store)
 {
-	if (prepare_is_needed(box, store) || taint_is_in_store(box, store))
+	struct error lacking = ERROR_INIT;
+	if (prepare_is_needed(box, store) || taint_is_in_store(box, store) ||
+	    box_uses_check(box, &lacking) < 0)
 		return true;
 	for (int slot = 0; slot < SLOTS; slot++)
 		if (lacks_tree(box, store, slot))
@@ -55,7 +58,7 @@ int provision_check(const struct box *const *boxes, size_t count, const struct s
 	auto_clear(pins) struct pins missing = PINS_INIT;
 	for (size_t i = 0; i < count; i++) {
 		if (box_check_host(boxes[i], err) < 0 || check_pins(boxes[i], err) < 0 ||
-		    taint_remove(boxes[i], store, err) < 0)
+		    box_uses_check(boxes[i], err) < 0 || taint_remove(boxes[i], store, err) < 0)
 			return -1;
 		bool has_network = boxes[i]->cell->network && !boxes[i]->clean;
 		if (has_network && exposure_check(boxes[i], store, err) < 0)
@@ -84,7 +87,7 @@ int provision_origins(const struct box *box, const struct store *store, struct e
 int provision_box(const struct box *box, const struct store *store, struct error *err)
 {
 	if (taint_remove(box, store, err) < 0 || provision_origins(box, store, err) < 0 ||
-	    prepare_box(box, store, err) < 0)
+	    prepare_box(box, store, err) < 0 || box_uses_check(box, err) < 0)
 		return -1;
 	if (lacks_tree(box, store, SLOT_PREFETCH))
 		return prefetch_restore(box, store, err);

@@ -1,4 +1,7 @@
-/* Getting all that a cell needs into the store: its layers, its origins, what its prefetch left. */
+/*
+ * Getting all that a cell needs into the store: its layers, its origins, what its prefetch left.
+ * Its uses are only claimed and looked for, since it takes run/uses.h to build one.
+ */
 #pragma once
 
 #include "step/attempt.h"

@@ -20,6 +20,8 @@ int recorded_read(struct recorded *recorded, const json_t *manifest, const char 
 	cell->patches = json_deep_copy(manifest_patches(manifest));
 	json_get_texts(json_object_get(wheel, "requires"), &cell->wheel.requires);
 	json_get_texts(json_object_get(wheel, "dependencies"), &cell->wheel.dependencies);
+	if (manifest_read_uses(manifest, cell, err) < 0)
+		return fail_wrap(err, "%s is damaged", path);
 	if (manifest_is_format_1(manifest))
 		lock_rekey_prefetch(&recorded->lock, cell);
 	recorded->settings = *settings;

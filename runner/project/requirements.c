@@ -162,6 +162,7 @@ static struct box box_for_asking(const struct cell *cell, const struct lock *loc
 	struct box whole;
 	box_init(&whole, cell, lock, store->settings);
 	whole.pins.of[SLOT_PREFETCH] = whole.pins.of[LAYER_TEST_PIP] = NULL;
+	whole.uses_shown = SHOWS_FOLDERS_ONLY; /* No recipe is built before the lock is whole. */
 	return box_for_building(&whole);
 }
 

@@ -52,6 +52,12 @@ bool taint_is_in_build(const struct box *box, time_t started)
 		time_t found = slot_is_layer(slot) ? 0 : damage_in_trees(box, slot);
 		latest = MAX(latest, found);
 	}
+	array_each (use, &box->cell->uses) {
+		time_t found = *use->outputs.hex
+				       ? damage_time(box->settings, STORE_TREES, use->outputs.hex)
+				       : 0;
+		latest = MAX(latest, found);
+	}
 	return latest && started <= latest;
 }
 

@@ -65,6 +65,11 @@ def owner_of(library: Path, settings: dict[str, Any]) -> Owner:
     layer = next((folder for folder in layers.values() if library.is_relative_to(folder)), None)
     if any(library.is_relative_to(Path(folder).resolve()) for folder in settings["build_folders"]):
         return source_of(library, settings)
+    for name, folder in settings["uses"].items():
+        prefix = Path(folder).resolve()
+        if library.is_relative_to(prefix):
+            shared = [path for path in sorted((prefix / "share/licenses").rglob("*")) if path.is_file()]
+            return Owner(name, f"[use {name}]", [*licences_in(prefix), *shared])
     owner = None
     if layer and (layer / settings["owners_file"]).exists():
         owner = package_of(library, layer, settings["owners_file"])

@@ -75,6 +75,17 @@ const struct setting *cell_setting(const struct cell *cell, enum key key)
 	return last;
 }
 
+int cell_blame(const struct cell *cell, enum key key, const char *item, struct error *err)
+{
+	int line = 0;
+	array_each (setting, &cell->taken)
+		if (setting->key == key && same(setting->item, item))
+			line = setting->line;
+	if (line)
+		return fail_wrap(err, "%s:%d", cell->recipe, line);
+	return fail_wrap(err, "%s", cell->recipe);
+}
+
 void cell_hide_credentials(struct cell *cell)
 {
 	auto_clear(strvec) struct strvec texts = STRVEC_INIT;
@@ -120,6 +131,9 @@ void cell_list_withheld(const struct cell *cell, struct strvec *withheld)
 
 bool cell_is_hermetic(const struct cell *cell)
 {
+	array_each (use, &cell->uses)
+		if (!use->is_hermetic)
+			return false;
 	return !cell->network && !cell->build_gpu;
 }
 

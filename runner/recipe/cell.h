@@ -8,6 +8,7 @@
 #include "recipe/compiler.h"
 #include "recipe/origin.h"
 #include "recipe/setting.h"
+#include "recipe/use.h"
 #include "util/json.h"
 
 enum step {
@@ -75,6 +76,17 @@ struct cell {
 	struct origins origins;
 	json_t *patches;	   /* [{"name", "sha256", "base64"}], or NULL. */
 	struct strvec patch_files; /* Their paths; empty if they come from a manifest. */
+	struct uses uses;
+	/* The cells of all the recipes that it uses, each after those that it uses; see used.h. */
+	struct {
+		struct cell **items;
+		size_t count;
+	} used;
+	/* Only for such a used cell, which has no `used` of its own. */
+	const struct cell *user; /* The cell whose choices it has. */
+	char *use_name;
+	bool old_abi; /* The user's box has the C++ ABI from before gcc 5. */
+
 	struct strvec from; /* The toolkit's channels in order; empty to let the settings say. */
 	char *installed; /* In place of channels: the path of an installed toolkit, as written. */
 	char *installed_dir; /* The same path, as it is reached from the current folder. */
@@ -118,6 +130,9 @@ void cell_name(struct cell *cell);
 void cell_remember_setting(struct cell *cell, const struct setting *setting);
 /* The setting that the cell takes the key from; NULL if the recipe has none. */
 const struct setting *cell_setting(const struct cell *cell, enum key key);
+/* Puts the file and line of that setting before the message. `item` is as in struct setting. */
+int cell_blame(const struct cell *cell, enum key key, const char *item, struct error *err);
+
 /* Sets `variables` and `scripts` from the private copies. Call it whenever the copies change. */
 void cell_hide_credentials(struct cell *cell);
 /* Pushes, for a message, the steps and variables that lose a credential for lack of a network. */

@@ -51,7 +51,8 @@ static int apply(struct cell *cell, const struct recipe *recipe, const struct se
 static int fill_single_keys(struct cell *cell, const struct recipe *recipe, struct error *err)
 {
 	for (enum key key = 0; key < KEY_COUNT; key++) {
-		if (key == KEY_VARIABLE || key == KEY_AXIS || same(key_section(key), "fetch"))
+		bool has_item = same(key_section(key), "fetch") || same(key_section(key), "use");
+		if (key == KEY_VARIABLE || key == KEY_AXIS || has_item)
 			continue;
 		const struct setting *setting = recipe_find(recipe, key, NULL, cell->name);
 		if (setting && apply(cell, recipe, setting, err) < 0)
@@ -111,6 +112,14 @@ static int compare_origins(const void *a, const void *b)
 	return strcmp(first->name ? first->name : "", second->name ? second->name : "");
 }
 
+/* Whether the setting is in a [SECTION NAME], and is the one that the cell takes for that name. */
+static bool is_in_force(const struct recipe *recipe, const struct setting *setting,
+			const char *section, const struct cell *cell)
+{
+	return same(key_section(setting->key), section) &&
+	       recipe_find(recipe, setting->key, setting->item, cell->name) == setting;
+}
+
 static int fill_origins(struct cell *cell, const struct recipe *recipe, struct error *err)
 {
 	if (settle_source(cell, err) < 0)
@@ -118,9 +127,8 @@ static int fill_origins(struct cell *cell, const struct recipe *recipe, struct e
 	if (cell->origins.count)
 		cleanup_free(&cell->source);
 	array_each (setting, recipe) {
-		bool is_in_force = setting->item && recipe_find(recipe, setting->key, setting->item,
-								cell->name) == setting;
-		if (is_in_force && apply(cell, recipe, setting, err) < 0)
+		if (is_in_force(recipe, setting, "fetch", cell) &&
+		    apply(cell, recipe, setting, err) < 0)
 			return -1;
 		if (cell->origins.count > ORIGINS_MAX) {
 			fail_usage(err, "a cell may fetch %d sources in all", ORIGINS_MAX);
@@ -139,6 +147,21 @@ static int fill_origins(struct cell *cell, const struct recipe *recipe, struct e
 		return recipe_blame(recipe, recipe_find(recipe, key, origin->name, cell->name),
 				    err);
 	}
+	return 0;
+}
+
+static int fill_uses(struct cell *cell, const struct recipe *recipe, struct error *err)
+{
+	array_each (setting, recipe) {
+		if (is_in_force(recipe, setting, "use", cell) &&
+		    apply(cell, recipe, setting, err) < 0)
+			return -1;
+		if (cell->uses.count > USES_MAX) {
+			fail_usage(err, "a cell may have %d uses in all", USES_MAX);
+			return recipe_blame(recipe, setting, err);
+		}
+	}
+	uses_sort(&cell->uses);
 	return 0;
 }
 
@@ -230,7 +253,7 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 	cell_hide_credentials(cell);
 	if (check_variable_sizes(cell, err) < 0)
 		return recipe_blame(recipe, NULL, err);
-	if (fill_origins(cell, recipe, err) < 0)
+	if (fill_origins(cell, recipe, err) < 0 || fill_uses(cell, recipe, err) < 0)
 		return -1;
 	add_git_if_needed(cell);
 
@@ -240,10 +263,22 @@ int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err)
 	return 0;
 }
 
+void cell_clear_used(struct cell *cell)
+{
+	array_each (used, &cell->used) {
+		cell_clear(*used);
+		cleanup_free(used);
+	}
+	cleanup_free(&cell->used.items);
+	cell->used.count = 0;
+}
+
 void cell_clear(struct cell *cell)
 {
 	keys_clear(cell);
 	/* No key sets the rest. */
+	cell_clear_used(cell);
+	cleanup_free(&cell->use_name);
 	cleanup_free(&cell->name);
 	cleanup_free(&cell->recipe);
 	cleanup_free(&cell->source);

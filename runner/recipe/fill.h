@@ -10,3 +10,5 @@
  */
 int cell_fill(struct cell *cell, const struct recipe *recipe, struct error *err);
 void cell_clear(struct cell *cell);
+/* Frees only its `used`. */
+void cell_clear_used(struct cell *cell);

@@ -58,7 +58,7 @@ static bool parse_edit(struct edit *edit, const char *line)
 		edit->kind = EDIT_REMOVE;
 	edit->name = group(line, match[KEY]);
 	edit->item = group(line, match[ITEM]);
-	if (same(section, "fetch") != (edit->item != NULL))
+	if (same(section, "use") || same(section, "fetch") != (edit->item != NULL))
 		return false;
 	edit->key = KEY_VARIABLE;
 	return same(section, "env") || key_find(section, edit->name, &edit->key);

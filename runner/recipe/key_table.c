@@ -63,6 +63,16 @@ static int parse_replaces(const struct key_input *in, struct error *err)
 	return 0;
 }
 
+static int parse_use_recipe(const struct key_input *in, struct error *err)
+{
+	return use_set_recipe(in->use, in->value, in->dir, err);
+}
+
+static int parse_use_path(const struct key_input *in, struct error *err)
+{
+	return use_set_path(in->use, in->value, in->dir, err);
+}
+
 static int parse_patches(const struct key_input *in, struct error *err)
 {
 	struct cell *cell = in->cell;
@@ -287,6 +297,7 @@ static int parse_variable(const struct key_input *in, struct error *err)
 					 struct strvec: FIELD_LIST, json_t *: FIELD_JSON)
 #define CELL(member) {TYPE_OF(((struct cell *)0)->member), offsetof(struct cell, member)}
 #define ORIGIN(member) {TYPE_OF(((struct origin *)0)->member), offsetof(struct origin, member)}
+#define USE(member) {TYPE_OF(((struct use *)0)->member), offsetof(struct use, member)}
 #define SCRIPT(step) .field = CELL(private.scripts[step]), .shown = CELL(scripts[step])
 
 const struct key_row key_table[KEY_COUNT] = {
@@ -374,6 +385,11 @@ const struct key_row key_table[KEY_COUNT] = {
 		.of_origin = true, .field = ORIGIN(path)},
 	[KEY_FETCH_REPLACES] = {"fetch", "replaces", ini_plain, parse_replaces,
 		.of_origin = true, .field = ORIGIN(replaces)},
+
+	[KEY_USE_RECIPE] = {"use", "recipe", ini_plain, parse_use_recipe,
+		.of_use = true, .field = USE(recipe), .also = {USE(location), USE(shown)}},
+	[KEY_USE_PATH] = {"use", "path", ini_plain, parse_use_path,
+		.of_use = true, .field = USE(path), .also = {USE(location), USE(shown)}},
 
 	[KEY_VARIABLE] = {"env", NULL, ini_text, parse_variable, .parses_empty = true,
 		.field = CELL(private.variables), .shown = CELL(variables)},

@@ -11,7 +11,7 @@
 
 enum field_type { FIELD_NONE, FIELD_TEXT, FIELD_FLAG, FIELD_LIST, FIELD_JSON };
 
-/* Where a member of struct cell or of struct origin lies, and what it holds. */
+/* Where a member of struct cell, struct origin or struct use lies, and what it holds. */
 struct field {
 	enum field_type type;
 	size_t offset;
@@ -24,6 +24,7 @@ struct key_input {
 	const char *dir;   /* The recipe's folder, which relative paths start from. */
 	struct cell *cell;
 	struct origin *origin; /* NULL unless the row is `of_origin`. */
+	struct use *use;       /* NULL unless the row is `of_use`. */
 	/* The row's field. The pointers of the other types are NULL. */
 	char **text;
 	bool *flag;
@@ -43,6 +44,7 @@ struct key_row {
 	bool one_per_line; /* The list is recorded with newlines, since its items hold commas. */
 
 	bool of_origin;	      /* The fields are members of struct origin, not of struct cell. */
+	bool of_use;	      /* They are members of struct use. */
 	struct field field;   /* What the parser sets, and the manifest records. */
 	struct field shown;   /* A copy without credentials, which is recorded in its place. */
 	struct field also[2]; /* More fields that the parser sets. They are only freed. */

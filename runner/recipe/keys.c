@@ -24,7 +24,7 @@ bool key_find(const char *section, const char *name, enum key *key)
 	return false;
 }
 
-/* Here and below, `owner` is the struct cell or struct origin that the field is a member of. */
+/* Here and below, `owner` is the cell, origin or use that the field is a member of. */
 static void point_at_field(struct key_input *in, void *owner, struct field field)
 {
 	void *member = (char *)owner + field.offset;
@@ -46,6 +46,9 @@ int keys_parse(struct cell *cell, const struct setting *setting, const char *val
 	if (row->of_origin) {
 		in.origin = origins_get(&cell->origins, setting->item);
 		point_at_field(&in, in.origin, row->field);
+	} else if (row->of_use) {
+		in.use = uses_get(&cell->uses, setting->item);
+		point_at_field(&in, in.use, row->field);
 	} else {
 		point_at_field(&in, cell, row->field);
 	}
@@ -95,6 +98,15 @@ static void record_origins(json_t *json, const struct key_row *row, const struct
 	}
 }
 
+static void record_uses(json_t *json, const struct key_row *row, const struct cell *cell)
+{
+	array_each (use, &cell->uses) {
+		auto_free char *text = format_field(row, use);
+		auto_free char *section = xasprintf("use %s", use->name);
+		record_text(json, section, row->name, text);
+	}
+}
+
 /* Where the recipe chooses the names their order counts, so they are an array of NAME=VALUE. */
 static void record_pairs(json_t *json, const struct key_row *row, const struct cell *cell)
 {
@@ -113,6 +125,8 @@ json_t *cell_to_json(const struct cell *cell)
 			continue;
 		if (row->of_origin) {
 			record_origins(json, row, cell);
+		} else if (row->of_use) {
+			record_uses(json, row, cell);
 		} else if (!row->name) {
 			record_pairs(json, row, cell);
 		} else {
@@ -155,10 +169,24 @@ void keys_clear_origins(struct cell *cell)
 	cell->origins.count = 0;
 }
 
+static void clear_uses(struct cell *cell)
+{
+	array_each (use, &cell->uses) {
+		for (enum key key = 0; key < KEY_COUNT; key++)
+			if (key_table[key].of_use)
+				clear_row(use, &key_table[key]);
+		cleanup_free(&use->name);
+		json_decref(use->record);
+	}
+	cleanup_free(&cell->uses.items);
+	cell->uses.count = 0;
+}
+
 void keys_clear(struct cell *cell)
 {
 	for (enum key key = 0; key < KEY_COUNT; key++)
-		if (!key_table[key].of_origin)
+		if (!key_table[key].of_origin && !key_table[key].of_use)
 			clear_row(cell, &key_table[key]);
 	keys_clear_origins(cell);
+	clear_uses(cell);
 }

@@ -5,6 +5,7 @@
 
 #include "config/inifile.h"
 #include "recipe/key_table.h"
+#include "recipe/use.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -164,6 +165,12 @@ static int start_section(struct recipe *recipe, struct heading *heading, const c
 			return fail_usage(err, "[fetch] needs a name of letters, digits and . _ + "
 					       "-, as in [fetch fmt]");
 	}
+	if (same(heading->section, "use")) {
+		heading->item = next_word(&text);
+		if (!use_name_is_valid(heading->item))
+			return fail_usage(err, "[use] needs a name of letters, digits and . _ + -, "
+					       "as in [use kokkos]");
+	}
 	heading->glob = *text ? xstrdup(text) : NULL;
 
 	if (same(heading->section, "cuda") && !recipe->cuda_line)
@@ -216,6 +223,9 @@ static int add_section(struct recipe *recipe, const struct ini_section *section,
 	auto_clear(heading) struct heading heading = {.line = section->line};
 	if (start_section(recipe, &heading, section->name, err) < 0)
 		return fail_wrap(err, "%s:%d", recipe->path, section->line);
+	if (same(heading.section, "use") && !section->count)
+		return fail_usage(err, "%s:%d: [use %s] needs a 'recipe' or a 'path'", recipe->path,
+				  section->line, heading.item);
 	size_t first = recipe->count;
 	array_each (entry, section)
 		if (add_entry(recipe, &heading, entry, seen, err) < 0)

@@ -35,7 +35,8 @@ void recipe_clear(struct recipe *recipe);
 /*
  * The setting that a cell gets for a key: from the last section whose glob fits the cell, else from
  * the plain section (the one without a glob), else NULL. `name` picks a variable, an axis or a
- * [fetch NAME], and is NULL for other keys. With no cell_name, only the plain section counts.
+ * [fetch NAME] or [use NAME], and is NULL for other keys. With no cell_name, only the plain section
+ * counts.
  */
 const struct setting *recipe_find(const struct recipe *recipe, enum key key, const char *name,
 				  const char *cell_name);

@@ -54,6 +54,8 @@ enum key {
 	KEY_FETCH_SHA256,
 	KEY_FETCH_PATH,
 	KEY_FETCH_REPLACES,
+	KEY_USE_RECIPE,
+	KEY_USE_PATH,
 	KEY_VARIABLE, /* Any name in [env]. */
 	KEY_AXIS,     /* Any other name in [matrix]. */
 	KEY_COUNT,
@@ -62,7 +64,7 @@ enum key {
 struct setting {
 	enum key key;
 	char *name;  /* The key's, or the one that the recipe gives a variable or an axis. */
-	char *item;  /* The NAME of [fetch NAME], else NULL. */
+	char *item;  /* The NAME of [fetch NAME] or [use NAME], else NULL. */
 	char *value; /* Without comments. */
 	char *glob;  /* The cells that its section is for; NULL for all. */
 	int line;    /* 0 for a setting that was read from a manifest. */

@@ -5,7 +5,7 @@
 #include "util/embedded.h"
 
 /* The members of a manifest that say what went in: from the recipe and its lock, and otherwise. */
-static const char *const recipe_inputs[] = {"recipe", "patches", "pins"};
+static const char *const recipe_inputs[] = {"recipe", "patches", "pins", "uses"};
 static const char *const other_inputs[] = {"format", "cell",	  "isolation", "hermetic", "wheel",
 					   "layers", "variables", "source",    "untracked"};
 

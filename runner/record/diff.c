@@ -238,6 +238,53 @@ static json_t *gpu_answers_of(const json_t *manifest)
 	return members;
 }
 
+void differences_name_use(struct differences *differences, size_t first, const char *use)
+{
+	for (size_t i = first; i < differences->count; i++) {
+		char **name = &differences->items[i].name;
+		replace_text(name, xasprintf("[use %s] %s", use, *name));
+	}
+}
+
+/* Name -> a text that changes with the use. What changes in a folder shows in its pin. */
+static json_t *uses_of(const json_t *manifest)
+{
+	json_t *members = json_object(), *use;
+	const char *name;
+	json_each (manifest_uses(manifest), name, use) {
+		auto_free char *build =
+			xasprintf("key %.12s, outputs %.12s", json_get_text(use, "key"),
+				  json_get_text(use, "sha256"));
+		json_set_text(members, name,
+			      json_object_get(use, "folder") ? json_get_text(use, "folder")
+							     : build);
+	}
+	return members;
+}
+
+static void diff_uses(struct differences *differences, const json_t *before, const json_t *after)
+{
+	auto_json json_t *old_uses = uses_of(before);
+	auto_json json_t *new_uses = uses_of(after);
+	diff_members(differences, "uses", old_uses, new_uses);
+}
+
+/* What differs between the builds of each recipe that both have used. */
+static void diff_used(struct differences *differences, const json_t *before, const json_t *after)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	json_get_keys(manifest_used(before), &names);
+	strvec_each (name, &names) {
+		const json_t *old = json_object_get(manifest_used(before), name),
+			     *new = json_object_get(manifest_used(after), name);
+		size_t first = differences->count;
+		if (new)
+			diff_manifests(differences, json_object_get(old, "manifest"),
+				       json_object_get(new, "manifest"), NULL, NULL);
+		differences_name_use(differences, first, name);
+	}
+}
+
 void diff_manifests(struct differences *differences, const json_t *before, const json_t *after,
 		    const json_t *files_before, const json_t *files_after)
 {
@@ -249,6 +296,7 @@ void diff_manifests(struct differences *differences, const json_t *before, const
 	if (!differences->count)
 		diff_members(differences, "layers", manifest_layers(before),
 			     manifest_layers(after));
+	diff_uses(differences, before, after);
 	diff_members(differences, "variables", manifest_variables(before),
 		     manifest_variables(after));
 	if (files_before && files_after)
@@ -270,4 +318,5 @@ void diff_manifests(struct differences *differences, const json_t *before, const
 	auto_json json_t *old_bundle = bundle_record_as_outputs(before);
 	auto_json json_t *new_bundle = bundle_record_as_outputs(after);
 	diff_members(differences, "bundle", old_bundle, new_bundle);
+	diff_used(differences, before, after);
 }

@@ -19,6 +19,9 @@ struct differences {
 void differences_clear(struct differences *differences);
 json_t *differences_to_json(const struct differences *differences);
 
+/* Says of the differences from index `first` on that they are those of a used recipe. */
+void differences_name_use(struct differences *differences, size_t first, const char *use);
+
 /* Each of these appends to `differences`. */
 
 /* Between two objects, member by member. */

@@ -9,6 +9,27 @@
 #include "util/credential.h"
 #include "util/file.h"
 
+static json_t *describe_use(const struct use *use)
+{
+	if (use->kind == USE_FOLDER)
+		return json_pack("{s:o, s:o}", "path", json_text(use->shown), "folder",
+				 json_text(use->location));
+	return json_pack("{s:s, s:s, s:b}", "key", use->key.hex, "sha256", use->outputs.hex,
+			 "hermetic", use->is_hermetic);
+}
+
+static void add_uses(json_t *manifest, const struct cell *cell)
+{
+	if (cell->old_abi)
+		json_object_set_new(manifest, "old_abi", json_true());
+	array_each (use, &cell->uses) {
+		json_put(json_ensure(manifest, "uses", json_object), use->name, describe_use(use));
+		if (use->record)
+			json_object_set(json_ensure(manifest, "used", json_object), use->name,
+					use->record);
+	}
+}
+
 json_t *manifest_start(const struct box *box)
 {
 	json_t *layers = json_object(), *variables = json_object();
@@ -42,7 +63,65 @@ json_t *manifest_start(const struct box *box)
 	json_object_set_new(manifest, "pins", cell_pins_to_json(&box->pins));
 	json_object_set_new(manifest, "layers", layers);
 	json_object_set_new(manifest, "variables", variables);
+	add_uses(manifest, box->cell);
 	return manifest;
+}
+
+json_t *manifest_describe_used(const struct cell *user, const struct use *use, json_t *manifest)
+{
+	json_t *record =
+		json_pack("{s:o, s:O}", "recipe", json_text(use->shown), "manifest", manifest);
+	if (!use->cell->source)
+		return record;
+	auto_free char *source = path_absolute(use->cell->source);
+	auto_free char *beside_recipe = path_dir(user->recipe);
+	auto_free char *base = path_absolute(user->source ? user->source : beside_recipe);
+	/* What the recipe names by a relative path moves with it, and what it does not stays. */
+	if (!strchr("/~", *use->shown))
+		replace_text(&source, path_relative(source, base));
+	json_set_text(record, "source", *source ? source : ".");
+	return record;
+}
+
+static int read_use(struct use *use, const json_t *about, json_t *record, struct error *err)
+{
+	if (json_object_get(about, "folder")) {
+		use->kind = USE_FOLDER;
+		replace_text(&use->shown, xstrdup(json_get_text(about, "path")));
+		replace_text(&use->location, path_normalize(json_get_text(about, "folder")));
+		return *use->location == '/' ? use_check_spelling(use->location, err)
+					     : fail_usage(err, "its folder is no absolute path");
+	}
+	const char *key = json_get_text(about, "key"), *outputs = json_get_text(about, "sha256");
+	if (!digest_is_valid(key) || !digest_is_valid(outputs))
+		return fail_usage(err, "it has no valid key or sha256");
+	use->kind = USE_RECIPE;
+	cleanup_free(&use->location); /* It would start from the manifest's folder. */
+	memcpy(use->key.hex, key, sizeof(use->key.hex));
+	memcpy(use->outputs.hex, outputs, sizeof(use->outputs.hex));
+	use->is_hermetic = json_is_true(json_object_get(about, "hermetic"));
+	use->record = json_incref(record);
+	return 0;
+}
+
+int manifest_read_uses(const json_t *manifest, struct cell *cell, struct error *err)
+{
+	const json_t *uses = manifest_uses(manifest);
+	array_each (use, &cell->uses)
+		if (!json_object_get(uses, use->name))
+			return fail_usage(err, "it does not say what [use %s] was", use->name);
+	const char *name;
+	json_t *about;
+	json_each (uses, name, about) {
+		if (!use_name_is_valid(name) || json_object_size(uses) > USES_MAX)
+			return fail_usage(err, "its \"uses\" are not valid");
+		json_t *record = json_object_get(manifest_used(manifest), name);
+		if (read_use(uses_get(&cell->uses, name), about, record, err) < 0)
+			return fail_wrap(err, "[use %s]", name);
+	}
+	uses_sort(&cell->uses);
+	cell->old_abi = json_is_true(json_object_get(manifest, "old_abi"));
+	return 0;
 }
 
 json_t *manifest_describe_source(const json_t *files)
@@ -105,6 +184,16 @@ const json_t *manifest_layers(const json_t *manifest)
 const json_t *manifest_variables(const json_t *manifest)
 {
 	return json_object_get(manifest, "variables");
+}
+
+const json_t *manifest_uses(const json_t *manifest)
+{
+	return json_object_get(manifest, "uses");
+}
+
+const json_t *manifest_used(const json_t *manifest)
+{
+	return json_object_get(manifest, "used");
 }
 
 const json_t *manifest_source_digest(const json_t *manifest)
@@ -221,6 +310,24 @@ static int check_platform(const json_t *manifest, const char *path, struct error
 			  path, name);
 }
 
+static int check_used(const json_t *manifest, struct error *err)
+{
+	const char *name;
+	json_t *use;
+	json_each (manifest_uses(manifest), name, use) {
+		const json_t *record = json_object_get(manifest_used(manifest), name);
+		const json_t *built = json_object_get(record, "manifest");
+		auto_clear(lock) struct lock pins = LOCK_INIT;
+		if (!record)
+			continue;
+		if (!manifest_platform(built))
+			return fail_usage(err, "[use %s] is for an unknown platform", name);
+		if (lock_from_json(&pins, manifest_pins(built), err) < 0)
+			return fail_wrap(err, "[use %s]", name);
+	}
+	return 0;
+}
+
 json_t *manifest_read(const char *path, struct error *err)
 {
 	auto_json json_t *manifest = json_read(path, err);
@@ -238,6 +345,10 @@ json_t *manifest_read(const char *path, struct error *err)
 			fail_usage(err, "%s is damaged: it has no \"%s\"", path, parts[i]);
 			return NULL;
 		}
+	}
+	if (check_used(manifest, err) < 0) {
+		fail_wrap(err, "%s is damaged", path);
+		return NULL;
 	}
 	if (manifest_is_format_1(manifest))
 		remove_credentials(manifest);

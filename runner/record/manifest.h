@@ -26,6 +26,14 @@ void manifest_set_outputs(json_t *manifest, json_t *outputs);
 /* Records which stand-ins (see box/stand_ins.h) have answered the build that ran in `work`. */
 void manifest_set_gpu_answers(json_t *manifest, const char *work);
 
+/*
+ * A use's `record`: {"recipe", "source", "manifest"}. `manifest` is that of its build. The path of
+ * its source starts from the user's, or from the user's recipe if that source is fetched.
+ */
+json_t *manifest_describe_used(const struct cell *user, const struct use *use, json_t *manifest);
+/* Gives a cell that was read from the manifest's recipe all its uses, as they were then. */
+int manifest_read_uses(const json_t *manifest, struct cell *cell, struct error *err);
+
 /* The manifest's own path, for a path that may be its cell's folder. */
 char *manifest_path(const char *given);
 /* Refuses a manifest that is damaged, too new, or for a platform that cudabox does not know. */
@@ -40,11 +48,13 @@ bool manifest_is_format_1(const json_t *manifest);
 const struct platform *manifest_platform(const json_t *manifest);
 
 /* Members, borrowed from the manifest. Each is NULL if it is absent, or if the manifest is NULL. */
-const json_t *manifest_recipe(const json_t *manifest);	      /* Section -> key -> value. */
-const json_t *manifest_patches(const json_t *manifest);	      /* As a cell's `patches`. */
-const json_t *manifest_pins(const json_t *manifest);	      /* As in a lock. */
-const json_t *manifest_layers(const json_t *manifest);	      /* Name -> id. */
-const json_t *manifest_variables(const json_t *manifest);     /* Name -> value. */
+const json_t *manifest_recipe(const json_t *manifest);	  /* Section -> key -> value. */
+const json_t *manifest_patches(const json_t *manifest);	  /* As a cell's `patches`. */
+const json_t *manifest_pins(const json_t *manifest);	  /* As in a lock. */
+const json_t *manifest_layers(const json_t *manifest);	  /* Name -> id. */
+const json_t *manifest_variables(const json_t *manifest); /* Name -> value. */
+const json_t *manifest_uses(const json_t *manifest);	  /* Name -> its folder, or its build. */
+const json_t *manifest_used(const json_t *manifest);	  /* Name -> manifest_describe_used(). */
 const json_t *manifest_source_digest(const json_t *manifest); /* From manifest_describe_source(). */
 const json_t *manifest_untracked(const json_t *manifest);     /* See source.h. */
 const json_t *manifest_outputs(const json_t *manifest);	      /* See outputs/outputs.h. */

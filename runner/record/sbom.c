@@ -5,6 +5,7 @@
 #include "channel/channel.h"
 #include "record/bundle_record.h"
 #include "record/manifest.h"
+#include "record/sbom_uses.h"
 #include "util/file.h"
 
 static json_t *hashes(const char *sha256)
@@ -27,8 +28,9 @@ static json_t *component_of(const struct pin *pin)
 		pin->path);
 }
 
-static void list_archives(struct pins *archives, const struct lock *pins)
+static void list_archives(struct pins *archives, const json_t *manifest, const struct lock *pins)
 {
+	sbom_list_used_pins(archives, manifest);
 	array_each (set, pins)
 		array_each (pin, &(*set)->pins)
 			pins_add_copy(archives, pin);
@@ -99,7 +101,7 @@ static void add_patches(json_t *components, json_t *references, const json_t *pa
 json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
 {
 	auto_clear(pins) struct pins archives = PINS_INIT;
-	list_archives(&archives, pins);
+	list_archives(&archives, manifest, pins);
 	json_t *components = json_array(), *references = json_array(), *files = json_array();
 	array_each (pin, &archives) {
 		json_array_append_new(components, component_of(pin));
@@ -107,6 +109,7 @@ json_t *sbom_cyclonedx(const json_t *manifest, const struct lock *pins)
 	}
 	const json_t *patches = json_object_get(manifest, "patches");
 	add_patches(components, references, patches);
+	sbom_add_used_recipes(components, references, manifest);
 	auto_json json_t *outputs = products_of(manifest);
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	list_files(&paths, outputs);
@@ -179,7 +182,7 @@ json_t *sbom_slsa(const json_t *manifest, const struct lock *pins)
 			resource(path, json_get_text(json_object_get(outputs, path), "sha256")));
 
 	auto_clear(pins) struct pins archives = PINS_INIT;
-	list_archives(&archives, pins);
+	list_archives(&archives, manifest, pins);
 	json_array_append_new(
 		dependencies,
 		resource("source", json_get_text(json_object_get(manifest, "source"), "sha256")));
@@ -191,6 +194,7 @@ json_t *sbom_slsa(const json_t *manifest, const struct lock *pins)
 		json_set_text(dependency, "mediaType", "text/x-diff");
 		json_array_append_new(dependencies, dependency);
 	}
+	sbom_add_used_resources(dependencies, manifest);
 	array_each (pin, &archives) {
 		auto_free char *purl = channel_of(pin)->purl(pin);
 		json_t *dependency = resource(path_name(pin->path), pin->sha256.hex);

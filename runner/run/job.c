@@ -6,6 +6,7 @@
 
 #include "cell/build.h"
 #include "cell/test.h"
+#include "project/host_folder.h"
 #include "project/recorded.h"
 #include "recipe/fix.h"
 #include "record/manifest.h"
@@ -159,7 +160,10 @@ static int run_phase(const struct settings *settings, const json_t *json, const 
 		     enum phase phase, struct error *err)
 {
 	auto_clear(job) struct job job = {0};
-	if (job_from_json(&job, json, path, settings, err) < 0)
+	/* A node may have another copy of a folder than the machine that compared it with its pin.
+	 */
+	if (job_from_json(&job, json, path, settings, err) < 0 ||
+	    host_folder_check_pins(&job.recorded.box, &job.store, err) < 0)
 		return -1;
 	if (phase == PHASE_TEST)
 		return test_run(&job.attempt, err);

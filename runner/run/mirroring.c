@@ -6,6 +6,7 @@
 #include "channel/mirror.h"
 #include "channel/origins.h"
 #include "project/provision.h"
+#include "project/used_cells.h"
 #include "util/console.h"
 #include "util/file.h"
 
@@ -24,7 +25,7 @@ static int gather_cell(const struct box *box, const struct store *store, struct 
 	auto_clear(pins) struct pins pins = PINS_INIT;
 	for (int position = 0; position < SLOTS; position++) {
 		const struct pinset *set = box->pins.of[slot_at(position)];
-		if (!set)
+		if (!set || slot_is_use(slot_at(position)))
 			continue;
 		array_each (pin, &set->pins)
 			pins_add_copy(&pins, pin);
@@ -41,22 +42,43 @@ static int gather_cell(const struct box *box, const struct store *store, struct 
 	return fetch_archives(store, &pins, err);
 }
 
+static void note_folders(const struct project *project)
+{
+	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
+	array_each (cell, &project->selection) {
+		array_each (use, &(*cell)->uses) {
+			if (use->kind != USE_FOLDER)
+				continue;
+			auto_free char *note =
+				xasprintf("the mirror does not copy %s of [use %s];\n"
+					  "a machine that builds must have that folder",
+					  use->shown, use->name);
+			strvec_push_new(&notes, note);
+		}
+	}
+	strvec_each (note, &notes)
+		console_labelled("note", note);
+}
+
 int mirroring_gather(struct pins *pins, const struct project *project, struct store *store,
 		     struct error *err)
 {
 	if (store_begin(store, err) < 0)
 		return -1;
-	for (size_t i = 0; i < project->selection.count; i++) {
-		const struct cell *cell = project->selection.items[i];
+	for (size_t i = 0; i < project->to_lock.count; i++) {
+		const struct cell *cell = project->to_lock.items[i];
 		struct box box;
 		if (project->failures[i].status ||
 		    !box_init(&box, cell, &project->lock, store->settings)) {
 			*err = project->failures[i];
 			return fail_wrap(err, "%s", cell->name);
 		}
-		if (gather_cell(&box, store, pins, err) < 0)
-			return fail_wrap(err, "%s", cell->name);
+		box.uses_shown = SHOWS_NO_USES;
+		if (gather_cell(&box, store, pins, err) == 0)
+			continue;
+		return cell->user ? used_cells_blame(cell, err) : fail_wrap(err, "%s", cell->name);
 	}
+	note_folders(project);
 	return 0;
 }
 

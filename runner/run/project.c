@@ -3,6 +3,7 @@
 #include "box/variables.h"
 #include "cell/outdir.h"
 #include "project/exposure.h"
+#include "run/uses.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -93,8 +94,14 @@ int run_project(struct results *results, struct project *project, struct store *
 		start_results(results, project);
 		return 0;
 	}
-	start_results(results, project);
 	introduce_first_box(project, store->settings);
+	const struct uses_options building = {.jobs = options->run.jobs,
+					      .on_slurm = options->run.on_slurm,
+					      .verbose = options->run.verbose,
+					      .renews = !options->tests_only};
+	if (uses_build(project, store, &building, err) < 0)
+		return -1;
+	start_results(results, project);
 	if (options->tests_only)
 		return run_tests(results, &project->lock, store, &options->run, err);
 	return run_cells(results, &project->lock, store, &options->run, err);
@@ -112,6 +119,13 @@ int run_project_shell(struct project *project, struct store *store,
 			project->selection.count, cell->name);
 	if (project_lock(project, store, locking, err) < 0)
 		return -1;
+	const struct uses_options building = {.jobs = options->jobs};
+	if (uses_build(project, store, &building, err) < 0)
+		return -1;
+	if (project->failures[0].status) {
+		*err = project->failures[0];
+		return -1;
+	}
 	struct box box;
 	box_init(&box, cell, &project->lock, store->settings);
 	if (cell->network) {

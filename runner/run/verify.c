@@ -12,6 +12,7 @@
 #include "record/bundle_record.h"
 #include "record/manifest.h"
 #include "record/run_record.h"
+#include "run/verify_uses.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/machine.h"
@@ -342,6 +343,35 @@ static int rebuild_and_compare(struct verifier *verifier, struct error *err)
 	return forget_kept(verifier, err);
 }
 
+/* The paths of used recipes' sources start from the cell's own, or else from its recipe. */
+static char *base_of_uses(const struct verifier *verifier)
+{
+	if (verifier->source.dir || verifier->options->source || !verifier->first_run.recipe)
+		return xstrdup(choose_source_dir(verifier));
+	auto_free char *recipe = xasprintf("%s/../%s", verifier->dir, verifier->first_run.recipe);
+	return path_dir(recipe);
+}
+
+/* Sets the verdict, unless each use is as the manifest records it. */
+static int compare_uses(struct verifier *verifier, bool *differ, struct error *err)
+{
+	struct verify_result *result = verifier->result;
+	auto_free char *base = base_of_uses(verifier);
+	const struct verify_uses_options options = {.manifest = verifier->path,
+						    .base = base,
+						    .jobs = other_jobs(verifier),
+						    .verbose = verifier->options->verbose};
+	enum uses_outcome outcome;
+	if (verify_uses(&verifier->recorded, verifier->store, &options, &result->differences,
+			&outcome, &result->source, err) < 0)
+		return -1;
+	*differ = outcome != USES_IDENTICAL;
+	if (*differ)
+		result->verdict = outcome == USES_SOURCE_DIFFERS ? VERIFY_SOURCE_DIFFERS
+								 : VERIFY_OUTPUTS_DIFFER;
+	return 0;
+}
+
 int verify_manifest(struct store *store, const struct verify_options *options,
 		    struct verify_result *result, struct error *err)
 {
@@ -375,7 +405,10 @@ int verify_manifest(struct store *store, const struct verify_options *options,
 	}
 	auto_free char *about = box_describe(&verifier.recorded.box);
 	console_line("  using      %s", about);
-	return rebuild_and_compare(&verifier, err);
+	bool uses_differ;
+	if (compare_uses(&verifier, &uses_differ, err) < 0)
+		return -1;
+	return uses_differ ? 0 : rebuild_and_compare(&verifier, err);
 }
 
 void verify_result_clear(struct verify_result *result)

@@ -61,6 +61,8 @@ static struct sample sample_for(enum key key)
 static char *recorded_with(enum key key, const char *value, const char *context)
 {
 	const char *section = same(key_section(key), "fetch") ? "fetch x" : key_section(key);
+	if (key_table[key].of_use)
+		section = "use x";
 	auto_free char *text =
 		xasprintf("[cuda]\nversion = 12.6\n[build]\nbuild = make\n[test]\nrun = true\n"
 			  "[fetch x]\nsource = https://host/x\n%s[%s *]\n%s = %s\n",

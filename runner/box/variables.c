@@ -89,15 +89,19 @@ static void apply_building(struct strvec *env, const struct box *box)
 		apply_section(env, "replaces");
 }
 
+static void apply_package(struct strvec *env, const char *name)
+{
+	auto_free char *section = xasprintf("package %s", name);
+	apply_section(env, section);
+}
+
 /* What conda-forge's packages need in order to work in a box. */
 static void apply_packages(struct strvec *env, const struct box *box, enum layer layer)
 {
 	if (!box_has(box, layer))
 		return;
-	array_each (pin, &box->pins.of[layer]->pins) {
-		auto_free char *section = xasprintf("package %s", pin->name);
-		apply_section(env, section);
-	}
+	array_each (pin, &box->pins.of[layer]->pins)
+		apply_package(env, pin->name);
 }
 
 static void unset(struct strvec *env, const char *name)
@@ -123,7 +127,11 @@ static void apply_uses(struct strvec *env, const struct box *box)
 			apply_section(env, "use libraries");
 		if (!box->clean)
 			apply_section(env, "use building");
-		if (use->pins && use->pins->needs.count)
+		if (!use->pins)
+			continue;
+		strvec_each (package, &use->pins->holds)
+			apply_package(env, package);
+		if (use->pins->needs.count)
 			has_outside_needs = true;
 	}
 	unset(env, "USE");

@@ -19,6 +19,7 @@ void pinset_clear(struct pinset *set)
 	strvec_clear(&set->tags);
 	cleanup_free(&set->tag_id);
 	strvec_clear(&set->needs);
+	strvec_clear(&set->holds);
 	cleanup_free(&set->newer_cxx);
 	json_decref(take_ptr(&set->inputs));
 	json_decref(take_ptr(&set->used_pins));

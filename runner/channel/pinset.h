@@ -47,6 +47,7 @@ struct pinset {
 	char *tag_id;	    /* A git origin whose `rev` is the id of a tag, not of the commit. */
 	/* A folder of [use]. */
 	struct strvec needs; /* What its libraries need that neither it nor every system has. */
+	struct strvec holds; /* The packages of [use] in profiles/layers.ini that it has. */
 	char *newer_cxx;     /* "FILE needs GLIBCXX_N", if the glibc's C++ runtime is too old. */
 
 	/* These tell when to pin anew, so a manifest has none of them. Each may be NULL. */

@@ -110,6 +110,8 @@ static json_t *add_json(json_t *sets, const struct pinset *set)
 		json_set_text(json, "tag_id", set->tag_id);
 	if (set->needs.count)
 		json_object_set_new(json, "needs", json_texts(&set->needs));
+	if (set->holds.count)
+		json_object_set_new(json, "holds", json_texts(&set->holds));
 	if (set->newer_cxx)
 		json_set_text(json, "newer_cxx", set->newer_cxx);
 	json_put(sets, set->key, json);
@@ -175,6 +177,7 @@ static int read_set(struct lock *lock, const char *key, const json_t *json, stru
 	};
 	json_get_texts(json_object_get(json, "tags"), &set.tags);
 	json_get_texts(json_object_get(json, "needs"), &set.needs);
+	json_get_texts(json_object_get(json, "holds"), &set.holds);
 	json_get_texts(json_object_get(json, "unindexed"), &set.unindexed);
 	if (read_version(&set.release, json, "release", err) < 0 ||
 	    read_version(&set.version, json, "version", err) < 0 ||

@@ -30,7 +30,8 @@ struct survey {
 	const char *dir;
 	struct newest library_glibc, program_glibc;
 	char *newer_cxx;
-	struct strvec needs;   /* Of the libraries that a build can link to. */
+	struct strvec needs; /* Of the libraries that a build can link to. */
+	struct strvec holds;
 	struct pathset names;  /* Of all its files and links. */
 	struct strvec leaving; /* The links that lead out of it, as "PATH -> TARGET". */
 };
@@ -41,6 +42,7 @@ static void survey_clear(struct survey *survey)
 	cleanup_free(&survey->program_glibc.file);
 	cleanup_free(&survey->newer_cxx);
 	strvec_clear(&survey->needs);
+	strvec_clear(&survey->holds);
 	pathset_clear(&survey->names);
 	strvec_clear(&survey->leaving);
 }
@@ -151,6 +153,10 @@ static int visit(const struct tree_entry *entry, void *context, struct error *er
 			"[cuda].",
 			entry->path, rival);
 	pathset_add(&survey->names, entry->name);
+	const struct ini_section *signs = profile("layers", "use");
+	array_each (package, signs)
+		if (profile_matches(signs, package->key, entry->name))
+			strvec_push_new(&survey->holds, package->key);
 	if (S_ISLNK(entry->st.st_mode))
 		note_link(survey, entry);
 	else if (S_ISREG(entry->st.st_mode))
@@ -241,6 +247,7 @@ int survey_folder(const struct use *use, const struct cell *cell, struct pinset 
 	if (tree_walk(dir, visit, &survey, err) < 0 || check_glibc(&survey, err) < 0)
 		return fail_wrap(err, "[use %s]: %s", use->name, use->location);
 	set->newer_cxx = take_ptr(&survey.newer_cxx);
+	strvec_extend(&set->holds, &survey.holds);
 	list_outside_needs(&survey, &set->needs);
 	tell_what_lacks(&survey, use, &set->needs);
 	return 0;

@@ -69,3 +69,18 @@ int inherited_take(struct cell *cell, const struct cell *used, struct error *err
 	strvec_sort(&cell->packages);
 	return take_libraries(cell, used, err);
 }
+
+static void keep_users(struct strvec *items, const struct strvec *users)
+{
+	auto_clear(strvec) struct strvec own = *items;
+	*items = (struct strvec)STRVEC_INIT;
+	strvec_each (item, users)
+		if (find_namesake(&own, item))
+			strvec_push(items, item);
+}
+
+void inherited_give_versions(struct cell *used, const struct cell *user)
+{
+	keep_users(&used->libraries, &user->libraries);
+	keep_users(&used->packages, &user->packages);
+}

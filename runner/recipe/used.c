@@ -329,7 +329,11 @@ int used_load(struct cell *cell, struct error *err)
 	auto_clear(loading) struct loading loading = {.user = cell};
 	strvec_push_owned(&loading.chain, path_absolute(cell->recipe));
 	strvec_push(&loading.chain_shown, cell->recipe);
-	return load_uses(&loading, cell, err);
+	if (load_uses(&loading, cell, err) < 0)
+		return -1;
+	array_each (used, &cell->used)
+		inherited_give_versions(*used, cell);
+	return 0;
 }
 
 void used_unload(struct cell *cell)

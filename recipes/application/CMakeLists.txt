@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.18)
+project(norm CXX)
+find_package(squares REQUIRED)
+add_executable(norm norm.cpp)
+target_link_libraries(norm PRIVATE squares::squares)
+install(TARGETS norm)

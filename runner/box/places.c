@@ -7,7 +7,6 @@
 #include "util/file.h"
 
 #define NAME_CHARACTERS LETTERS DIGITS "._+-~@%"
-#define BOX_USED BOX_LAYERS "/use"
 
 enum { LINKS_MAX = 40 };
 
@@ -46,7 +45,9 @@ static void add_folder(struct places *places, const struct sandbox_mount *mount)
 	}
 	struct shown_folder *folder = array_push(&places->folders);
 	folder->box_path = take_ptr(&box_path);
-	folder->host_path = xstrdup(mount->source);
+	/* A use is mounted by its real path, but a build may know it by one with a link. */
+	const struct box_use *use = box_uses_holding(&places->uses, real);
+	folder->host_path = xstrdup(use ? use->prefix : mount->source);
 	folder->real_path = take_ptr(&real);
 	if (!box->isolation->has_fixed_paths)
 		strvec_pushl(&places->starts, folder->host_path, folder->real_path, NULL);
@@ -55,6 +56,11 @@ static void add_folder(struct places *places, const struct sandbox_mount *mount)
 void places_read(struct places *places, const struct box *box, const struct sandbox_plan *plan)
 {
 	places->box = box;
+	box_list_uses(box, &places->uses);
+	/* Its mount does not always tell: a folder in /var/tmp is mounted below /tmp. */
+	array_each (use, &places->uses)
+		if (use->kind == USE_FOLDER)
+			strvec_pushl(&places->foreign, use->mount_point, use->dir, NULL);
 	strvec_pushl(&places->starts, "/out", "/usr/", "/lib64", "/opt/cuda", NULL);
 	for (size_t i = 0; i < COUNT(work_folders); i++)
 		strvec_push(&places->starts, work_folders[i]);
@@ -89,6 +95,7 @@ void places_clear(struct places *places)
 	}
 	cleanup_free(&places->folders.items);
 	places->folders.count = 0;
+	box_uses_clear(&places->uses);
 	strvec_clear(&places->links);
 	strvec_clear(&places->foreign);
 	strvec_clear(&places->starts);
@@ -151,9 +158,23 @@ static char *follow_link(const struct places *places, const char *path)
 	return NULL;
 }
 
+bool places_is_in_used_folder(const struct places *places, const char *path)
+{
+	const struct box_use *use = box_uses_at(&places->uses, path, NULL);
+	return use && use->kind == USE_FOLDER;
+}
+
+static char *locate_in_used_folder(const struct places *places, const char *path)
+{
+	auto_free char *real = path_absolute(path);
+	return box_uses_holding(&places->uses, real) && path_exists(real) ? take_ptr(&real) : NULL;
+}
+
 char *places_locate(const struct places *places, const char *path)
 {
 	auto_free char *real = path_normalize(path);
+	if (places_is_in_used_folder(places, real))
+		return locate_in_used_folder(places, real);
 	for (int i = 0; i < LINKS_MAX; i++) {
 		char *followed = follow_link(places, real);
 		if (!followed) {
@@ -163,6 +184,13 @@ char *places_locate(const struct places *places, const char *path)
 		replace_text(&real, followed);
 	}
 	return NULL;
+}
+
+char *places_locate_library(const struct places *places, const char *name)
+{
+	char *used = box_uses_find_library(&places->uses, name);
+	auto_free char *usual = path_join("/usr/lib64", name);
+	return used ? used : places_locate(places, usual);
 }
 
 bool places_have(const struct places *places, const char *path)
@@ -230,8 +258,8 @@ static const char *below_work_folder(const char *path)
 static const char *below_packages(const char *path)
 {
 	static const enum layer layers[] = {LAYER_PACKAGES, LAYER_TOOLS, LAYER_PIP, LAYER_TEST_PIP};
-	if (path_below(path, BOX_USED))
-		return below_first(path_below(path, BOX_USED));
+	if (path_below(path, BOX_USES))
+		return below_first(path_below(path, BOX_USES));
 	for (size_t i = 0; i < COUNT(layers); i++) {
 		auto_free char *prefix = box_layer_mount_point(layers[i]);
 		if (path_below(path, prefix))
@@ -331,6 +359,17 @@ static bool starts_path(const char *text, size_t at)
 	return at == 0 || !ends_folder(text[at - 1]);
 }
 
+/* The name of such a folder may have a space, before which it would pass for one of /tmp. */
+static bool starts_with_foreign(const struct places *places, const char *text)
+{
+	strvec_each (dir, &places->foreign) {
+		const char *rest = text_after(text, dir);
+		if (rest && !is_in_name(*rest))
+			return true;
+	}
+	return false;
+}
+
 size_t places_path_length(const struct places *places, const char *text, size_t at)
 {
 	const char *path = text + at;
@@ -340,7 +379,7 @@ size_t places_path_length(const struct places *places, const char *text, size_t 
 	strvec_each (start, &places->starts)
 		if (path[1] == start[1] && text_after(path, start))
 			may_be_the_boxs = true;
-	if (!may_be_the_boxs || !starts_path(text, at))
+	if (!may_be_the_boxs || !starts_path(text, at) || starts_with_foreign(places, path))
 		return 0;
 	size_t length = 0;
 	while (path[length] == '/' || is_in_name(path[length]))

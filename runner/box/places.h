@@ -8,10 +8,11 @@
  */
 #pragma once
 
-#include "box/box.h"
+#include "box/uses.h"
 
 struct places {
 	const struct box *box;
+	struct box_uses uses;
 	struct {
 		struct shown_folder {
 			char *box_path;
@@ -55,8 +56,13 @@ struct place {
 struct place places_identify(const struct places *places, const char *path);
 void place_clear(struct place *place);
 
+/* Whether a path lies in a folder of [use]. That is the host's own, and so of PLACE_NONE. */
+bool places_is_in_used_folder(const struct places *places, const char *path);
+
 /* The path on this host, with no link in it, of what the box has at a box path; or NULL. */
 char *places_locate(const struct places *places, const char *path);
+/* The same for the library that the box's loader gives a file without a search path. */
+char *places_locate_library(const struct places *places, const char *name);
 bool places_have(const struct places *places, const char *path);
 /* The path by which programs in the box open a box path. */
 char *places_seen_as(const struct places *places, const char *path);

@@ -29,6 +29,7 @@ static struct box_use describe(const struct box *box, size_t index)
 	shown.dir = path_absolute(tree);
 	shown.mount_point = path_join(BOX_USES, use->name);
 	shown.prefix = xstrdup(box->isolation->seen_at(tree, shown.mount_point));
+	shown.audit = json_object_get(json_object_get(use->record, "manifest"), "audit");
 	return shown;
 }
 
@@ -70,6 +71,23 @@ const struct box_use *box_uses_at(const struct box_uses *uses, const char *box_p
 			*below = rest;
 		if (rest)
 			return use;
+	}
+	return NULL;
+}
+
+char *box_uses_find_library(const struct box_uses *uses, const char *name)
+{
+	array_each (use, uses) {
+		for (size_t i = 0; box_use_library_dirs[i]; i++) {
+			struct stat st;
+			auto_free char *path =
+				xasprintf("%s/%s/%s", use->dir, box_use_library_dirs[i], name);
+			/* A link may lead from one use into another. */
+			auto_free char *real = path_absolute(path);
+			if (box_uses_holding(uses, real) && lstat(real, &st) == 0 &&
+			    S_ISREG(st.st_mode))
+				return take_ptr(&real);
+		}
 	}
 	return NULL;
 }
@@ -173,24 +191,23 @@ static bool is_in_another(const struct box_uses *uses, const char *path)
 	return false;
 }
 
+int box_use_check(const struct box *box, const struct use *use, struct error *err)
+{
+	if (use->kind == USE_FOLDER)
+		return box_use_check_folder(use, box->cell->platform, box->settings, err);
+	auto_free char *tree = store_locate(box->settings, STORE_TREES, use->outputs.hex);
+	if (path_is_dir(tree))
+		return 0;
+	return fail(err,
+		    "the store lacks the build of [use %s]; run 'cudabox run' to make it again",
+		    use->name);
+}
+
 int box_uses_check(const struct box *box, struct error *err)
 {
-	array_each (use, &box->cell->uses) {
-		if (!is_shown(box, use))
-			continue;
-		if (use->kind == USE_FOLDER) {
-			if (box_use_check_folder(use, box->cell->platform, box->settings, err) < 0)
-				return -1;
-			continue;
-		}
-		auto_free char *tree = store_locate(box->settings, STORE_TREES, use->outputs.hex);
-		if (!path_is_dir(tree))
-			return fail(
-				err,
-				"the store lacks the build of [use %s]; run 'cudabox run' to make "
-				"it again",
-				use->name);
-	}
+	array_each (use, &box->cell->uses)
+		if (is_shown(box, use) && box_use_check(box, use, err) < 0)
+			return -1;
 	return 0;
 }
 

@@ -15,6 +15,7 @@ struct box_use {
 	char *mount_point;	   /* The path that scripts know it by, in either isolation. */
 	char *prefix;		   /* The path by which programs in the box find it. */
 	const struct pinset *pins; /* Of a folder; else NULL. */
+	const json_t *audit; /* Of a recipe's outputs, if the cell has its record; else NULL. */
 };
 
 /* In the order in which they are searched. A zeroed one is empty. */
@@ -35,11 +36,15 @@ const struct box_use *box_uses_at(const struct box_uses *uses, const char *box_p
 
 /* The folders of a use that hold its shared libraries, the one that wins first; then NULL. */
 extern const char *const box_use_library_dirs[];
+/* The real path of the first library of that name in those folders, or NULL. */
+char *box_uses_find_library(const struct box_uses *uses, const char *name);
 
 /* Fails if the folder is missing, or would cover a part of the box or show it too much. */
 int box_use_check_folder(const struct use *use, const struct platform *platform,
 			 const struct settings *settings, struct error *err);
-/* Checks all the box's folders so, and that the store has the builds of its recipes. */
+/* Checks a folder so; or that the store has a recipe's build. */
+int box_use_check(const struct box *box, const struct use *use, struct error *err);
+/* The same for all that the box shows. */
 int box_uses_check(const struct box *box, struct error *err);
 
 /* Adds the mounts. They come after those of the work folders, since a folder may lie in /tmp. */

@@ -104,14 +104,6 @@ static void apply_packages(struct strvec *env, const struct box *box, enum layer
 		apply_package(env, pin->name);
 }
 
-static void unset(struct strvec *env, const char *name)
-{
-	auto_free char *start = xasprintf("%s=", name);
-	for (size_t i = env->count; i-- > 0;)
-		if (text_after(env->items[i], start))
-			strvec_remove(env, i);
-}
-
 static void apply_uses(struct strvec *env, const struct box *box)
 {
 	auto_clear(box_uses) struct box_uses uses = {0};
@@ -134,7 +126,9 @@ static void apply_uses(struct strvec *env, const struct box *box)
 		if (use->pins->needs.count)
 			has_outside_needs = true;
 	}
-	unset(env, "USE");
+	auto_clear(strvec) struct strvec helpers = STRVEC_INIT;
+	strvec_push(&helpers, "USE");
+	env_unset(env, &helpers);
 	if (has_outside_needs && !box->clean) {
 		auto_free char *section = xasprintf("outside needs %s", box->cell->compiler.family);
 		apply_section(env, section);

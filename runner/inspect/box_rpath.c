@@ -24,6 +24,44 @@ void box_rpath_list_whole(const struct box *box, const json_t *facts, struct str
 		strvec_push_owned(dirs, translate_paths(box, dir));
 }
 
+/* A used recipe had a workspace of its own, so its box RPATH holds here only within the layers. */
+static void copy_from_used(json_t *facts, const json_t *recorded)
+{
+	auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
+	facts_list(recorded, FACT_BOX_RPATH, &dirs);
+	strvec_each (dir, &dirs)
+		if (path_below(dir, BOX_LAYERS) || path_below(dir, BOX_CUDA))
+			facts_append(facts, FACT_BOX_RPATH, dir);
+}
+
+void box_rpath_recall(const struct box *box, const char *path, json_t *facts)
+{
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(box, &uses);
+	const struct box_use *use = box_uses_holding(&uses, path);
+	if (!use)
+		return;
+	auto_free char *name = json_name(path_below(path, use->dir));
+	copy_from_used(facts, json_object_get(use->audit, name));
+}
+
+/* Appends the facts of each binary of a used recipe that has a box RPATH. */
+static void list_used_binaries(const struct box_uses *uses, json_t *binaries)
+{
+	array_each (use, uses) {
+		auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+		json_get_keys(use->audit, &paths);
+		strvec_each (path, &paths) {
+			const json_t *recorded = json_object_get(use->audit, path);
+			auto_json json_t *facts = json_deep_copy(recorded);
+			facts_drop_list(facts, FACT_BOX_RPATH);
+			copy_from_used(facts, recorded);
+			if (facts_count(facts, FACT_BOX_RPATH))
+				json_array_append(binaries, facts);
+		}
+	}
+}
+
 /* One library for each name, since what is supplied serves the whole box. */
 struct supply {
 	struct places places;
@@ -100,16 +138,36 @@ static void list_box_rpath(const struct supply *supply, const json_t *facts, str
 	}
 }
 
+/* What a file still finds through its RPATH into a folder of [use] must not be displaced. */
+static void settle_from_used_folders(struct supply *supply, const json_t *facts)
+{
+	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
+	auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
+	facts_list(facts, FACT_RPATH, &rpath);
+	strvec_each (dir, &rpath)
+		if (places_is_in_used_folder(&supply->places, dir))
+			strvec_push(&dirs, dir);
+	settle_needs(supply, facts, &dirs, NULL);
+}
+
 /* What a file needs comes before what merely lies in another file's folder. */
 static void choose(struct supply *supply, const json_t *audit)
 {
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
-	auto_clear(strvec) struct strvec all_dirs = STRVEC_INIT;
+	auto_json json_t *binaries = json_array();
 	json_get_keys(audit, &paths);
-	strvec_each (path, &paths) {
+	strvec_each (path, &paths)
+		json_array_append(binaries, json_object_get(audit, path));
+	list_used_binaries(&supply->places.uses, binaries);
+
+	auto_clear(strvec) struct strvec all_dirs = STRVEC_INIT;
+	size_t index;
+	json_t *facts;
+	json_array_foreach (binaries, index, facts) {
 		auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
-		list_box_rpath(supply, json_object_get(audit, path), &dirs);
-		settle_needs(supply, json_object_get(audit, path), &dirs, &supply->needed);
+		list_box_rpath(supply, facts, &dirs);
+		settle_from_used_folders(supply, facts);
+		settle_needs(supply, facts, &dirs, &supply->needed);
 		strvec_each (dir, &dirs)
 			strvec_push_new(&all_dirs, dir);
 	}
@@ -155,7 +213,8 @@ static enum standing standing_of(const struct places *places, const struct strve
 	auto_free char *ours = places_locate(places, path);
 	strvec_each (dir, variable) {
 		auto_clear(place) struct place place = places_identify(places, dir);
-		auto_free char *other = place.path ? path_join(place.path, path_name(path)) : NULL;
+		const char *known = places_is_in_used_folder(places, dir) ? dir : place.path;
+		auto_free char *other = known ? path_join(known, path_name(path)) : NULL;
 		auto_free char *theirs = other ? places_locate(places, other) : NULL;
 		if (theirs)
 			return same(ours, theirs) ? STANDING_SAME : STANDING_RIVAL;

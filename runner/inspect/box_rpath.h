@@ -10,9 +10,12 @@
 /* Pushes the RPATH that a binary has, and then its box RPATH as the box spells it. */
 void box_rpath_list_whole(const struct box *box, const json_t *facts, struct strvec *dirs);
 
+/* If the library at that real path is an output of a used recipe, gives its facts its box RPATH. */
+void box_rpath_recall(const struct box *box, const char *path, json_t *facts);
+
 /*
- * Lets the audited outputs find those libraries in the box of a finished plan. It writes into
- * `work`, the visit's own folder.
+ * Lets the audited outputs, and those of the used recipes, find those libraries in the box of a
+ * finished plan. It writes into `work`, the visit's own folder.
  */
 int box_rpath_supply(const struct box *box, const json_t *audit, const char *work,
 		     struct sandbox_plan *plan, struct error *err);

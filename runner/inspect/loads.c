@@ -112,10 +112,12 @@ static int load(struct loading *loading, const struct user *user, const char *li
 		return 0;
 	}
 	json_put(loading->loads, library, json_incref(facts));
+	box_rpath_recall(loading->lookup.box, path, facts);
 	auto_free char *dir = path_dir(path);
 	int result = follow(loading, &(struct user){library, facts, dir}, err);
 	/* In paths mode the RPATH names the store, which differs from host to host. */
 	facts_drop_list(facts, FACT_RPATH);
+	facts_drop_list(facts, FACT_BOX_RPATH);
 	facts_drop_linking(facts);
 	return result;
 }

@@ -66,20 +66,6 @@ static char *resolve_in_uses(const struct box_uses *uses, const char *dir, const
 	return use ? resolve(use->dir, path_below(real, use->dir)) : NULL;
 }
 
-/* LD_LIBRARY_PATH has these folders, so they win over those of the layers. */
-static char *find_in_uses(const struct box_uses *uses, const char *name)
-{
-	array_each (use, uses) {
-		for (size_t i = 0; box_use_library_dirs[i]; i++) {
-			auto_free char *inside = path_join(box_use_library_dirs[i], name);
-			char *path = resolve_in_uses(uses, use->dir, inside);
-			if (path)
-				return path;
-		}
-	}
-	return NULL;
-}
-
 struct listing {
 	const char *layer_dir;
 	json_t *found;
@@ -183,7 +169,8 @@ char *lookup_shared(struct lookup *lookup, const char *name)
 		name = path_name(name);
 	if (strchr(name, '/'))
 		return find_by_path(lookup->box, &uses, name);
-	char *used = find_in_uses(&uses, name);
+	/* LD_LIBRARY_PATH has their folders, so they win over the layers. */
+	char *used = box_uses_find_library(&uses, name);
 	if (used)
 		return used;
 	for (size_t i = 0; i < COUNT(library_dirs); i++) {

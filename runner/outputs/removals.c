@@ -58,6 +58,12 @@ static struct choice choice_for(const struct places *places, const struct dynami
 		return choice;
 	}
 	strvec_each (entry, &binary->linkage.rpath) {
+		/* Such an entry stays in any case, so this choice needs no other to stay. */
+		auto_free char *sites = places_is_in_used_folder(places, entry)
+						? locate_in(places, entry, need)
+						: NULL;
+		if (sites)
+			return choice;
 		auto_clear(place) struct place place = place_of(places, binary, entry);
 		choice.file = place.path ? locate_in(places, place.path, need) : NULL;
 		if (choice.file) {
@@ -67,7 +73,7 @@ static struct choice choice_for(const struct places *places, const struct dynami
 	}
 	/* A library may go by the RPATH of its program. */
 	if (binary->linkage.is_program)
-		choice.file = locate_in(places, "/usr/lib64", need);
+		choice.file = places_locate_library(places, need);
 	return choice;
 }
 
@@ -81,7 +87,7 @@ static void list_choices(const struct dynamic_files *outputs, const struct place
 			    soname_is_drivers(name) || dynamic_files_nearest(outputs, ".", name))
 				continue;
 			struct choice choice = choice_for(places, binary, need);
-			auto_free char *usual = locate_in(places, "/usr/lib64", name);
+			auto_free char *usual = places_locate_library(places, name);
 			if (same(choice.file, usual))
 				choice.cause = NULL;
 			if (choice.file)

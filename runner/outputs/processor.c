@@ -118,6 +118,27 @@ static int add_compiles(struct tally *tally, const struct compiles *compiles, st
 	return 0;
 }
 
+/* A used recipe's code may be linked in statically, so it counts whether it is loaded or not. */
+static void add_uses(struct cpu_record *record, struct asker highest, const json_t *manifest)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	json_get_keys(manifest_used(manifest), &names);
+	strvec_each (name, &names) {
+		const json_t *use = json_object_get(manifest_used(manifest), name);
+		auto_clear(cpu_record) struct cpu_record used = {0};
+		if (!cpu_record_read(&used, json_object_get(use, "manifest")))
+			continue;
+		cpu_need_add(&record->need, &used.need);
+		int rank = used.need.level->rank;
+		if (rank < highest.rank ||
+		    (rank == highest.rank && used.need.extras.count <= highest.extras))
+			continue;
+		highest = (struct asker){.rank = rank, .extras = used.need.extras.count};
+		replace_text(&record->use, xstrdup(name));
+		replace_text(&record->file, take_ptr(&used.file));
+	}
+}
+
 static void note_native(struct step_runner *runner)
 {
 	const struct cell *cell = runner->attempt->box->cell;
@@ -139,9 +160,10 @@ static void note_native(struct step_runner *runner)
 }
 
 /* Many projects compile a few files for each level and pick among them, so this is no fault. */
-static void note_excess(struct step_runner *runner, const struct cpu_need *need,
+static void note_excess(struct step_runner *runner, const struct cpu_record *record,
 			const struct compile *compile)
 {
+	const struct cpu_need *need = &record->need;
 	const struct cell *cell = runner->attempt->box->cell;
 	const struct cpu_level *chosen = cpu_level(cell->platform, cell->cpu);
 	auto_free char *asked = cpu_need_text(need);
@@ -149,8 +171,12 @@ static void note_excess(struct step_runner *runner, const struct cpu_need *need,
 	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
 	strbuf_addf(&text, "the build asked for %s, above %s %s:\n", asked,
 		    cell->cpu ? "the recipe's" : "the baseline", chosen->name);
-	strbuf_addf(&text, "%s was compiled with %s.\n",
-		    *compile->source ? shown_name(compile) : "a file", compile->options);
+	auto_free char *asker = cpu_record_asker(record);
+	if (record->use || !compile)
+		strbuf_addf(&text, "%s was compiled for that.\n", asker);
+	else
+		strbuf_addf(&text, "%s was compiled with %s.\n",
+			    *compile->source ? shown_name(compile) : "a file", compile->options);
 	strbuf_adds(&text, "Unless the project picks that code at run time, it dies on a processor "
 			   "with less.\nIn that case, turn off the project's option for it, or its "
 			   "probe of this machine");
@@ -161,14 +187,16 @@ static void note_excess(struct step_runner *runner, const struct cpu_need *need,
 	step_runner_note(runner, "%s", shown);
 }
 
-static void note_findings(struct step_runner *runner, const struct tally *tally)
+/* `compile` is the build's own that asked for the most, or NULL. */
+static void note_findings(struct step_runner *runner, const struct cpu_record *record,
+			  const struct compile *compile)
 {
 	const struct cell *cell = runner->attempt->box->cell;
-	const struct cpu_need *need = tally->total;
+	const struct cpu_need *need = &record->need;
 	const struct cpu_level *chosen = cpu_level(cell->platform, cell->cpu);
-	bool exceeds = tally->highest.compile && cpu_need_exceeds(need, chosen);
+	bool exceeds = cpu_need_exceeds(need, chosen);
 	if (exceeds)
-		note_excess(runner, need, tally->highest.compile);
+		note_excess(runner, record, compile);
 	auto_free char *shortfall = cpu_host_shortfall(need);
 	if (shortfall)
 		step_runner_note(runner, "the outputs cannot run on this host%s: its processor %s",
@@ -197,12 +225,13 @@ int processor_record(struct step_runner *runner, const char *out, json_t *manife
 		return -1;
 	if (tally.highest.was_given)
 		record.file = xstrdup(shown_name(tally.highest.compile));
+	add_uses(&record, tally.highest, manifest);
 	cpu_record_write(&record, manifest);
 
 	if (!attempt->rebuilding) {
 		if (compiles.asked_for_native)
 			note_native(runner);
-		note_findings(runner, &tally);
+		note_findings(runner, &record, tally.highest.compile);
 	}
 	return compiles_forget(attempt->work, err);
 }

@@ -1,4 +1,5 @@
-/* Which processors the outputs run on, going by what the build's compiles asked for. */
+/* Which processors the outputs run on, going by what the compiles of the build and its uses asked
+ * for. */
 #pragma once
 
 #include "step/step_runner.h"

@@ -7,6 +7,7 @@ void cpu_record_clear(struct cpu_record *record)
 {
 	cpu_need_clear(&record->need);
 	cleanup_free(&record->file);
+	cleanup_free(&record->use);
 }
 
 void cpu_record_write(const struct cpu_record *record, json_t *manifest)
@@ -17,6 +18,8 @@ void cpu_record_write(const struct cpu_record *record, json_t *manifest)
 		json_object_set_new(json, "extras", json_texts(&record->need.extras));
 	if (record->file)
 		json_set_text(json, "file", record->file);
+	if (record->use)
+		json_set_text(json, "use", record->use);
 	json_object_set_new(manifest, "cpu", json);
 }
 
@@ -37,6 +40,7 @@ bool cpu_record_read(struct cpu_record *record, const json_t *manifest)
 	record->of_recipe = cpu_level(platform, *chosen ? chosen : NULL);
 	json_get_texts(json_object_get(json, "extras"), &record->need.extras);
 	record->file = xstrdup(json_string_value(json_object_get(json, "file")));
+	record->use = xstrdup(json_string_value(json_object_get(json, "use")));
 	return record->need.level && record->of_recipe;
 }
 
@@ -48,6 +52,12 @@ static bool has_kind(const json_t *audit, enum binary_kind kind)
 		if (facts_kind(facts) == kind)
 			return true;
 	return false;
+}
+
+char *cpu_record_asker(const struct cpu_record *record)
+{
+	const char *file = record->file ? record->file : "a generated file";
+	return record->use ? xasprintf("%s of [use %s]", file, record->use) : xstrdup(file);
 }
 
 char *cpu_record_text(const json_t *manifest)
@@ -69,8 +79,9 @@ char *cpu_record_text(const json_t *manifest)
 	auto_free char *need = cpu_need_text(&record.need);
 	if (!cpu_need_exceeds(&record.need, record.of_recipe))
 		return xasprintf("processors of %s", need);
+	auto_free char *asker = cpu_record_asker(&record);
 	auto_free char *text = xasprintf(
 		"processors of %s, for %s; others only if that code is picked at run time", need,
-		record.file ? record.file : "a generated file");
+		asker);
 	return text_printable(text, strlen(text));
 }

@@ -144,8 +144,10 @@ static int record(const struct staging *staging, const struct dynamic_files *fil
 	auto_clear(strvec) struct strvec systems = STRVEC_INIT;
 	if (list_systems(staging, files, &systems, err) < 0)
 		return -1;
-	const struct bundle_facts facts = {
-		.libraries = &staging->libraries, .left = &staging->left, .systems = &systems};
+	const struct bundle_facts facts = {.libraries = &staging->libraries,
+					   .left = &staging->left,
+					   .left_uses = &staging->left_uses,
+					   .systems = &systems};
 	return bundle_record_set(manifest, path, &facts, err);
 }
 

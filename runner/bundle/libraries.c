@@ -39,6 +39,9 @@ static int review_excluded(struct staging *staging, const json_t *audit, struct 
 	audit_list_needs(audit, &names);
 	array_each (library, &all) {
 		strvec_push(&names, library->name);
+		const struct box_use *use = box_uses_holding(&staging->uses, library->path);
+		if (use && staging_excludes(staging, library->name))
+			strvec_push_new(&staging->left_uses, use->name);
 		if (library->is_opened && staging_excludes(staging, library->name) &&
 		    !staging_excludes(staging, library->needed_by))
 			strvec_push_new(&staging->left, library->name);
@@ -103,23 +106,46 @@ static const char *note_about(const char *library)
 	return NULL;
 }
 
+static char *name_some(const struct strvec *names)
+{
+	struct strbuf text = STRBUF_INIT;
+	for (size_t i = 0; i < names->count && i < NAMES_SHOWN; i++)
+		strbuf_addf(&text, "%s%s", i ? ", " : "", names->items[i]);
+	if (names->count > NAMES_SHOWN)
+		strbuf_addf(&text, ", and %zu more", names->count - NAMES_SHOWN);
+	return strbuf_take(&text);
+}
+
+/* No recipe has made such a folder and no channel has published it, so nothing says it is free. */
+static void note_used_folder(const struct staging *staging, const struct box_use *use)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	array_each (copy, &staging->copies)
+		if (box_uses_holding(&staging->uses, copy->original) == use)
+			strvec_push_new(&names, path_name(copy->path));
+	auto_free char *list = name_some(&names);
+	if (names.count)
+		step_runner_note(staging->runner,
+				 "the bundle has %s from %s, the folder of [use %s];\nthat is "
+				 "someone else's software: see that you may pass it on, or name it "
+				 "in 'exclude'",
+				 list, use->mount_point, use->name);
+}
+
 static void note_built_in_folders(const struct staging *staging, const struct runtime *runtime)
 {
 	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	size_t others = 0;
 	array_each (library, runtime) {
 		if (note_about(library->name))
 			strvec_push_new(&notes, note_about(library->name));
-		else if (has_folder_built_in(staging->box, library) && others++ < NAMES_SHOWN)
+		else if (has_folder_built_in(staging->box, library))
 			strvec_push(&names, library->name);
 	}
 	strvec_each (note, &notes)
 		step_runner_note(staging->runner, "%s", note);
-	if (others > NAMES_SHOWN)
-		strvec_pushf(&names, "and %zu more", others - NAMES_SHOWN);
-	auto_free char *list = strvec_join(&names, ", ");
-	if (others)
+	auto_free char *list = name_some(&names);
+	if (names.count)
 		step_runner_note(staging->runner,
 				 "a folder of the box is built into %s;\nany data or plug-ins "
 				 "that are looked for there are not in the bundle",
@@ -148,6 +174,9 @@ int libraries_add(struct staging *staging, const json_t *audit, struct error *er
 	array_each (copy, &staging->copies)
 		if (nvidia_made(staging->box, copy->layer, copy->original))
 			pathset_add(&staging->nvidias, copy->path);
+	array_each (use, &staging->uses)
+		if (use->kind == USE_FOLDER)
+			note_used_folder(staging, use);
 	note_built_in_folders(staging, &runtime);
 	return 0;
 }

@@ -8,7 +8,7 @@
 static int put_licences(struct staging *staging, const struct package *package, struct error *err)
 {
 	for (size_t i = 0; i < package->licences.count; i++) {
-		auto_free char *path = xasprintf(LICENCES_DIR "/%s/%s", package->name,
+		auto_free char *path = xasprintf(LICENCES_DIR "/%s/%s", package->folder,
 						 package->licence_names.items[i]);
 		if (staging_put_file(staging, path, package->licences.items[i], err) < 0)
 			return -1;
@@ -51,9 +51,18 @@ static int add_sources(struct staging *staging, struct strbuf *notice, struct er
 	return 0;
 }
 
+static void note_lack(const struct staging *staging, const struct box_use *use)
+{
+	step_runner_note(staging->runner,
+			 "the bundle has no licence for [use %s];\nif it has one, have its recipe "
+			 "install that in /out/share/licenses",
+			 use->name);
+}
+
 int licences_add(struct staging *staging, struct strbuf *notice, struct strvec *packages,
 		 struct error *err)
 {
+	auto_clear(strvec) struct strvec folders = STRVEC_INIT;
 	auto_clear(strvec) struct strvec without = STRVEC_INIT;
 	if (add_sources(staging, notice, err) < 0)
 		return -1;
@@ -62,15 +71,22 @@ int licences_add(struct staging *staging, struct strbuf *notice, struct strvec *
 		if (package_of(&package, staging, copy, err) < 0)
 			return -1;
 		strbuf_addf(notice, "%s is from %s; ", copy->path, package.description);
-		if (package.licences.count) {
-			strbuf_addf(notice, "its licence is in %s/\n", package.name);
-		} else {
+		if (package.licences.count)
+			strbuf_addf(notice, "its licence is in %s/\n", package.folder);
+		else
 			strbuf_adds(notice, "it came with no licence text\n");
-			strvec_push_new(&without, package.name);
-		}
-		if (!strvec_has(packages, package.name) && put_licences(staging, &package, err) < 0)
-			return -1;
+		if (strvec_has(&folders, package.folder))
+			continue;
+		strvec_push(&folders, package.folder);
 		strvec_push_new(packages, package.name);
+		if (put_licences(staging, &package, err) < 0)
+			return -1;
+		if (package.licences.count)
+			continue;
+		if (package.use && package.use->kind == USE_RECIPE)
+			note_lack(staging, package.use);
+		else
+			strvec_push(&without, package.use ? package.description : package.name);
 	}
 	auto_free char *list = strvec_join(&without, ", ");
 	if (without.count)

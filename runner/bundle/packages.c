@@ -14,6 +14,7 @@ enum { RECORD_LIMIT = 1 << 26 };
 void package_clear(struct package *package)
 {
 	cleanup_free(&package->name);
+	cleanup_free(&package->folder);
 	cleanup_free(&package->description);
 	strvec_clear(&package->licences);
 	strvec_clear(&package->licence_names);
@@ -83,9 +84,9 @@ static void add_licences_at_top(struct package *package, const char *dir)
 	}
 }
 
-void package_of_source(struct package *package, const char *name, const char *dir)
+void package_of_source(struct package *package, const char *folder, const char *dir)
 {
-	package->name = xstrdup(name);
+	package->folder = xstrdup(folder);
 	add_licences_at_top(package, dir);
 }
 
@@ -208,13 +209,28 @@ static int from_trees(struct package *package, const struct staging *staging, en
 	return 0;
 }
 
-/* What [use] shows has no record of its parts, so this looks in the prefix above its lib folder. */
-static void from_prefix(struct package *package, const char *library)
+/* Where `make install` and distributions put a licence, beside manuals: share/doc/NAME/COPYING. */
+static void add_licences_among_documents(struct package *package, const char *dir)
 {
-	auto_free char *dir = path_dir(library);
-	auto_free char *prefix = text_after(path_name(dir), "lib") ? path_dir(dir) : xstrdup(dir);
-	add_licences_at_top(package, prefix);
-	add_folder(package, prefix, OWNERS_LICENCES, false);
+	auto_clear(package) struct package documents = {0};
+	add_folder(&documents, dir, "share/doc", false);
+	strvec_each (name, &documents.licence_names) {
+		auto_free char *path = path_join("share/doc", name);
+		if (is_named_as_licence(path_name(name)))
+			add_licence(package, dir, path, name);
+	}
+}
+
+/* A use has no record of its parts, so each of its libraries gets all of its licences. */
+static void from_use(struct package *package, const struct box_use *use)
+{
+	package->use = use;
+	package->name = xstrdup(use->name);
+	package->folder = path_join("use", use->name);
+	package->description = xasprintf("[use %s]", use->name);
+	add_licences_at_top(package, use->dir);
+	add_folder(package, use->dir, OWNERS_LICENCES, false);
+	add_licences_among_documents(package, use->dir);
 }
 
 static int from_layer(struct package *package, const struct staging *staging,
@@ -242,16 +258,21 @@ static int from_layer(struct package *package, const struct staging *staging,
 int package_of(struct package *package, const struct staging *staging, const struct box_copy *copy,
 	       struct error *err)
 {
-	if (copy->layer == LAYERS_ALL)
-		from_prefix(package, copy->original);
-	else if (from_layer(package, staging, copy, err) < 0)
-		return -1;
-	if (package->name)
+	if (copy->layer == LAYERS_ALL) {
+		const struct box_use *use = box_uses_holding(&staging->uses, copy->original);
+		if (!use)
+			return fail(err, "%s is in no layer of the box, and in no [use]",
+				    copy->original);
+		from_use(package, use);
 		return 0;
-	const char *name = path_name(copy->original);
-	package->name = xstrndup(name, 1 + strcspn(name + 1, "."));
-	package->description = copy->layer == LAYERS_ALL
-				       ? xstrdup("a [use] of the recipe")
-				       : xasprintf("the box's %s layer", layer_name(copy->layer));
+	}
+	if (from_layer(package, staging, copy, err) < 0)
+		return -1;
+	if (!package->name) {
+		const char *name = path_name(copy->original);
+		package->name = xstrndup(name, 1 + strcspn(name + 1, "."));
+		package->description = xasprintf("the box's %s layer", layer_name(copy->layer));
+	}
+	package->folder = xstrdup(package->name);
 	return 0;
 }

@@ -4,8 +4,10 @@
 #include "bundle/staging.h"
 
 struct package {
-	char *name;	   /* Fit to be a folder's. */
-	char *description; /* Such as "fmt 11.0.2 (MIT)". */
+	char *name;		   /* As the SBOM has it. */
+	char *folder;		   /* For its licences, among those of the others. */
+	const struct box_use *use; /* If it is one; else NULL. */
+	char *description;	   /* Such as "fmt 11.0.2 (MIT)". */
 	/* Its licences' paths on this host, and for each the path that its copy is to have. */
 	struct strvec licences, licence_names;
 };
@@ -14,5 +16,5 @@ struct package {
 int package_of(struct package *package, const struct staging *staging, const struct box_copy *copy,
 	       struct error *err);
 /* Fills a zeroed package with the licences at the top of a project's folder. */
-void package_of_source(struct package *package, const char *name, const char *dir);
+void package_of_source(struct package *package, const char *folder, const char *dir);
 void package_clear(struct package *package);

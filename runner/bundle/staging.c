@@ -34,6 +34,7 @@ int staging_open(struct staging *staging, struct step_runner *runner, const char
 	auto_free char *out = path_join(attempt->folder, OUTPUTS_DIR);
 	staging->runner = runner;
 	staging->box = attempt->box;
+	box_list_uses(attempt->box, &staging->uses);
 	staging->name = xstrdup(name);
 	staging->work = path_absolute(work);
 	staging->dir = xasprintf("%s/staged/%s", staging->work, name);
@@ -56,6 +57,8 @@ void staging_clear(struct staging *staging)
 	cleanup_free(&staging->copies.items);
 	pathset_clear(&staging->nvidias);
 	strvec_clear(&staging->left);
+	strvec_clear(&staging->left_uses);
+	box_uses_clear(&staging->uses);
 	strvec_clear(&staging->libraries);
 	cleanup_free(&staging->lib_dir);
 	cleanup_free(&staging->dir);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "box/uses.h"
 #include "inspect/runtime.h"
 #include "step/step_runner.h"
 #include "util/pathset.h"
@@ -19,6 +20,7 @@ struct box_copy {
 struct staging {
 	struct step_runner *runner;
 	const struct box *box;
+	struct box_uses uses;
 	char *name; /* Of the top folder: NAME-CELL. */
 	char *work; /* An empty folder of the bundle's own, in which `dir` is made. */
 	char *dir;  /* The top folder. */
@@ -26,6 +28,7 @@ struct staging {
 	char *lib_dir;		 /* Where the box's libraries go, from the top folder. */
 	struct strvec libraries; /* The names by which those are asked for. */
 	struct strvec left;	 /* The names of the libraries that are left to the target. */
+	struct strvec left_uses; /* The names of the uses that have any of those. */
 	struct pathset nvidias;	 /* The paths of NVIDIA's files, which must stay as they are. */
 	struct {
 		struct box_copy *items;

@@ -86,6 +86,17 @@ static bool leaves_nvidias_to_target(const json_t *manifest)
 	return false;
 }
 
+/* A use would hide a gap in the bundle, so it stays only to stand for the target's. */
+static enum uses_shown uses_beside_bundle(const struct cell *cell, const json_t *manifest)
+{
+	auto_clear(strvec) struct strvec left = STRVEC_INIT;
+	bundle_record_list_left_uses(manifest, &left);
+	array_each (use, &cell->uses)
+		if (use->kind == USE_RECIPE && strvec_has(&left, use->name))
+			return SHOWS_ALL_USES;
+	return left.count ? SHOWS_FOLDERS_ONLY : SHOWS_NO_USES;
+}
+
 struct box test_clean_box(const struct box *built_in, const json_t *manifest)
 {
 	struct box box = *built_in;
@@ -99,6 +110,8 @@ struct box test_clean_box(const struct box *built_in, const json_t *manifest)
 	 */
 	if (tests_bundle(box.cell, manifest) && !leaves_nvidias_to_target(manifest))
 		with_cuda = false;
+	if (tests_bundle(box.cell, manifest))
+		box.uses_shown = uses_beside_bundle(box.cell, manifest);
 	return box_made_clean(&box, with_compiler, with_cuda, &bundled);
 }
 

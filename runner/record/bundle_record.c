@@ -27,6 +27,8 @@ int bundle_record_set(json_t *manifest, const char *path, const struct bundle_fa
 	json_set_text(bundle, "file", path_name(path));
 	json_object_set_new(bundle, "libraries", json_texts(facts->libraries));
 	json_object_set_new(bundle, "left", json_texts(facts->left));
+	if (facts->left_uses->count)
+		json_object_set_new(bundle, "left_uses", json_texts(facts->left_uses));
 	json_object_set_new(bundle, "systems", json_texts(facts->systems));
 	json_object_set_new(manifest, "bundle", bundle);
 	return 0;
@@ -74,6 +76,11 @@ bool bundle_record_is_whole(const json_t *manifest, const char *folder)
 void bundle_record_list_left(const json_t *manifest, struct strvec *names)
 {
 	json_get_texts(json_object_get(bundle_record(manifest), "left"), names);
+}
+
+void bundle_record_list_left_uses(const json_t *manifest, struct strvec *names)
+{
+	json_get_texts(json_object_get(bundle_record(manifest), "left_uses"), names);
 }
 
 char *bundle_record_title(const json_t *manifest)

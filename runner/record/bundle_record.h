@@ -11,6 +11,7 @@
 struct bundle_facts {
 	const struct strvec *libraries; /* The names of those that it has from the box. */
 	const struct strvec *left;	/* The names of those that the target must have. */
+	const struct strvec *left_uses; /* The names of the uses that have any of those. */
 	const struct strvec *systems;	/* The oldest release of each distribution that runs it. */
 };
 
@@ -32,6 +33,8 @@ json_t *bundle_record_found(const json_t *manifest, const char *folder);
 bool bundle_record_is_whole(const json_t *manifest, const char *folder);
 /* Pushes the names of the libraries that it leaves to the target. */
 void bundle_record_list_left(const json_t *manifest, struct strvec *names);
+/* Pushes the names of the uses that those are from. */
+void bundle_record_list_left_uses(const json_t *manifest, struct strvec *names);
 /* "NAME-CELL.tar.zst (23.1 MB)", or NULL. */
 char *bundle_record_title(const json_t *manifest);
 /* "RHEL 8 and newer, given libcuda.so.1", to follow "runs on"; NULL if there is nothing to say. */

@@ -10,6 +10,7 @@
 #include "channel/fetch.h"
 #include "inspect/facts.h"
 #include "project/recorded.h"
+#include "record/cpu_record.h"
 #include "record/manifest.h"
 #include "store/claim.h"
 #include "util/console.h"
@@ -21,6 +22,7 @@ void runtime_plan_clear(struct runtime_plan *plan)
 {
 	strvec_clear(&plan->program_dirs);
 	strvec_clear(&plan->library_dirs);
+	used_folders_clear(&plan->folders);
 	array_each (library, &plan->libraries) {
 		cleanup_free(&library->name);
 		cleanup_free(&library->path);
@@ -30,6 +32,8 @@ void runtime_plan_clear(struct runtime_plan *plan)
 	hold_links_clear(&plan->links);
 	strvec_clear(&plan->variables);
 	strvec_clear(&plan->entries);
+	cpu_need_clear(&plan->cpu);
+	plan->cpu.level = NULL;
 }
 
 bool runtime_plan_is_whole(const struct runtime_plan *plan)
@@ -40,7 +44,7 @@ bool runtime_plan_is_whole(const struct runtime_plan *plan)
 	array_each (link, &plan->links)
 		if (access(link->target, F_OK) < 0)
 			return false;
-	return true;
+	return used_folders_are_in_place(&plan->folders);
 }
 
 /* A digest of all that a plan depends on; "" if the folder has no manifest. */
@@ -87,38 +91,95 @@ static void read_list(struct strvec *list, const json_t *json, const char *key)
 		strvec_push_owned(list, bytes_of(item));
 }
 
+static json_t *library_to_json(const struct planned_library *library)
+{
+	return json_pack("{s:o, s:o, s:b, s:b, s:b}", "name", bytes_to_json(library->name), "path",
+			 bytes_to_json(library->path), "systems", library->is_systems, "on_path",
+			 library->is_on_path, "in_reach", library->is_in_reach);
+}
+
+static struct planned_library library_from_json(const json_t *json)
+{
+	return (struct planned_library){
+		.name = bytes_of(json_object_get(json, "name")),
+		.path = bytes_of(json_object_get(json, "path")),
+		.is_systems = json_is_true(json_object_get(json, "systems")),
+		.is_on_path = json_is_true(json_object_get(json, "on_path")),
+		.is_in_reach = json_is_true(json_object_get(json, "in_reach")),
+	};
+}
+
+static json_t *folder_to_json(const struct used_folder *folder)
+{
+	return json_pack("{s:s, s:o, s:o, s:s}", "name", folder->name, "location",
+			 bytes_to_json(folder->location), "dir", bytes_to_json(folder->dir),
+			 "sha256", folder->sha256);
+}
+
+static struct used_folder folder_from_json(const json_t *json)
+{
+	return (struct used_folder){
+		.name = xstrdup(json_get_text(json, "name")),
+		.location = bytes_of(json_object_get(json, "location")),
+		.dir = bytes_of(json_object_get(json, "dir")),
+		.sha256 = xstrdup(json_get_text(json, "sha256")),
+	};
+}
+
+static json_t *cpu_to_json(const struct runtime_plan *plan)
+{
+	const struct cpu_level *level = plan->cpu.level;
+	if (!level)
+		return json_null();
+	return json_pack("{s:s, s:s, s:o, s:b}", "platform", level->platform->name, "level",
+			 level->name, "extras", json_texts(&plan->cpu.extras), "may_pick_code",
+			 plan->may_pick_code);
+}
+
+static void read_cpu(struct runtime_plan *plan, const json_t *json)
+{
+	const struct platform *platform = platform_find(json_get_text(json, "platform"));
+	plan->cpu.level = platform ? cpu_level(platform, json_get_text(json, "level")) : NULL;
+	json_get_texts(json_object_get(json, "extras"), &plan->cpu.extras);
+	plan->may_pick_code = json_is_true(json_object_get(json, "may_pick_code"));
+}
+
 static json_t *plan_to_json(const struct runtime_plan *plan, struct sha256 key)
 {
-	json_t *libraries = json_array(), *links = json_array();
+	json_t *folders = json_array(), *libraries = json_array(), *links = json_array();
+	array_each (folder, &plan->folders)
+		json_array_append_new(folders, folder_to_json(folder));
 	array_each (library, &plan->libraries)
-		json_array_append_new(libraries, json_pack("{s:o, s:o, s:b}", "name",
-							   bytes_to_json(library->name), "path",
-							   bytes_to_json(library->path), "systems",
-							   library->is_systems));
+		json_array_append_new(libraries, library_to_json(library));
 	array_each (link, &plan->links)
 		json_array_append_new(links, json_pack("[o, o]", bytes_to_json(link->name),
 						       bytes_to_json(link->target)));
-	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "key", key.hex, "program_dirs",
-			 list_to_json(&plan->program_dirs), "library_dirs",
-			 list_to_json(&plan->library_dirs), "libraries", libraries, "links", links,
-			 "variables", list_to_json(&plan->variables), "entries",
-			 list_to_json(&plan->entries));
+	json_t *json = json_pack("{s:s, s:o, s:o, s:o, s:o}", "key", key.hex, "folders", folders,
+				 "libraries", libraries, "links", links, "cpu", cpu_to_json(plan));
+	json_put(json, "program_dirs", list_to_json(&plan->program_dirs));
+	json_put(json, "library_dirs", list_to_json(&plan->library_dirs));
+	json_put(json, "used_program_dirs", list_to_json(&plan->folders.program_dirs));
+	json_put(json, "used_library_dirs", list_to_json(&plan->folders.library_dirs));
+	json_put(json, "variables", list_to_json(&plan->variables));
+	json_put(json, "entries", list_to_json(&plan->entries));
+	return json;
 }
 
 static void plan_from_json(struct runtime_plan *plan, const json_t *json)
 {
 	read_list(&plan->program_dirs, json, "program_dirs");
 	read_list(&plan->library_dirs, json, "library_dirs");
+	read_list(&plan->folders.program_dirs, json, "used_program_dirs");
+	read_list(&plan->folders.library_dirs, json, "used_library_dirs");
 	read_list(&plan->variables, json, "variables");
 	read_list(&plan->entries, json, "entries");
+	read_cpu(plan, json_object_get(json, "cpu"));
 	size_t index;
 	json_t *item;
+	json_array_foreach (json_object_get(json, "folders"), index, item)
+		*array_push(&plan->folders) = folder_from_json(item);
 	json_array_foreach (json_object_get(json, "libraries"), index, item)
-		*array_push(&plan->libraries) = (struct planned_library){
-			.name = bytes_of(json_object_get(item, "name")),
-			.path = bytes_of(json_object_get(item, "path")),
-			.is_systems = json_is_true(json_object_get(item, "systems")),
-		};
+		*array_push(&plan->libraries) = library_from_json(item);
 	json_array_foreach (json_object_get(json, "links"), index, item)
 		*array_push(&plan->links) = (struct hold_link){bytes_of(json_array_get(item, 0)),
 							       bytes_of(json_array_get(item, 1))};
@@ -158,7 +219,7 @@ static void keep_only_libraries(struct box *box)
 
 static int get_layers(const struct box *box, struct store *store, bool may_fetch, struct error *err)
 {
-	if (store_begin(store, err) < 0)
+	if (runtime_uses_check_builds(box, err) < 0 || store_begin(store, err) < 0)
 		return -1;
 	if (!prepare_is_needed(box, store))
 		return 0;
@@ -193,41 +254,35 @@ static void list_layer(struct strvec *entries, const struct box *box, enum layer
 	claim_list_pins(entries, &borrowed);
 }
 
-/* For a file that is in no layer: its AREA/NAME, if it is in the store at all. */
-static void list_other_entry(struct strvec *entries, const struct settings *settings,
-			     const char *path)
-{
-	auto_free char *store = path_absolute(settings->store);
-	auto_clear(strvec) struct strvec parts = STRVEC_INIT;
-	strvec_split(&parts, path_below(path, store), "/");
-	if (parts.count < 2)
-		return;
-	auto_free char *entry = store_entry(parts.items[0], parts.items[1]);
-	strvec_push_new(entries, entry);
-}
-
 static void add_library(struct runtime_plan *plan, const struct runtime_library *library,
 			const struct box *box)
 {
+	bool is_on_path = used_folders_lead_to(&plan->folders, library);
 	*array_push(&plan->libraries) = (struct planned_library){
 		.name = xstrdup(library->name),
 		.path = xstrdup(library->path),
 		.is_systems = library->is_compilers || library->layer == LAYER_BASE,
+		.is_on_path = is_on_path,
+		.is_in_reach = library->is_in_reach,
 	};
-	neighbours_add(&plan->links, &plan->variables, library, box);
+	if (!is_on_path)
+		neighbours_add(&plan->links, &plan->variables, library, box);
 	if (library->layer == LAYERS_ALL)
-		list_other_entry(&plan->entries, box->settings, library->path);
+		runtime_uses_list_entry(&plan->entries, box, library->path);
 	else
 		list_layer(&plan->entries, box, library->layer);
 }
 
 /* One that the build lacked too is left to the host, and the run has named it. */
-static int check_missing(const json_t *manifest, const struct strvec *missing, struct error *err)
+static int check_missing(const json_t *manifest, const struct box *box,
+			 const struct strvec *missing, struct error *err)
 {
 	strvec_each (name, missing) {
 		const json_t *facts = json_object_get(manifest_loads(manifest), name);
 		if (facts_kind(facts) != BINARY_LIBRARY)
 			continue;
+		if (box_uses_check(box, err) < 0)
+			return fail_wrap(err, "the outputs need %s", name);
 		fail(err, "%s was built with %s, which is gone and cannot be downloaded",
 		     json_get_text(manifest, "cell"), name);
 		return fail_advise(err, "'cudabox run --force' builds all that it needs again.");
@@ -245,6 +300,7 @@ static int add_libraries(struct runtime_plan *plan, const char *folder, const js
 	if (recorded_read(&recorded, manifest, path, settings, err) < 0 ||
 	    runtime_may_need_box(manifest_audit(manifest), out, &recorded.box, &needs_box, err) < 0)
 		return -1;
+	used_folders_list(&plan->folders, &recorded.box);
 	if (!needs_box)
 		return 0;
 
@@ -256,11 +312,21 @@ static int add_libraries(struct runtime_plan *plan, const char *folder, const js
 	    runtime_find(&runtime, manifest_audit(manifest), out, &recorded.box, NULL, &missing,
 			 err) < 0)
 		return -1;
-	if (check_missing(manifest, &missing, err) < 0)
+	if (check_missing(manifest, &recorded.box, &missing, err) < 0)
 		return -1;
 	array_each (library, &runtime)
 		add_library(plan, library, &recorded.box);
 	return 0;
+}
+
+static void add_cpu(struct runtime_plan *plan, const json_t *manifest)
+{
+	auto_clear(cpu_record) struct cpu_record record = {0};
+	if (!cpu_record_read(&record, manifest))
+		return;
+	plan->cpu.level = record.need.level;
+	strvec_extend(&plan->cpu.extras, &record.need.extras);
+	plan->may_pick_code = cpu_need_exceeds(&record.need, record.of_recipe);
 }
 
 int runtime_plan_make(struct runtime_plan *plan, const char *folder,
@@ -279,6 +345,7 @@ int runtime_plan_make(struct runtime_plan *plan, const char *folder,
 	}
 	output_dirs_of_programs(manifest, &plan->program_dirs);
 	output_dirs_of_libraries(manifest, &plan->library_dirs);
+	add_cpu(plan, manifest);
 	if (add_libraries(plan, folder, manifest, settings, may_fetch, err) < 0)
 		return -1;
 

@@ -167,6 +167,12 @@ char *host_fit_objection(const json_t *audit, const json_t *all_loads, const str
 	return missing.count ? xasprintf("it has no %s", list) : NULL;
 }
 
+bool host_fit_is_shared(const struct platform *platform, const char *library)
+{
+	return soname_is_versioned(platform, library) || soname_is_drivers(library) ||
+	       profile_matches(profile("running", "host"), "libraries", library);
+}
+
 enum host_copy host_fit_copy(const json_t *facts, const char *name, const char *pinned)
 {
 	auto_free char *found = loader_find(name);

@@ -9,6 +9,9 @@
  */
 char *host_fit_objection(const json_t *audit, const json_t *loads, const struct box *box);
 
+/* Whether the host's own programs load a library of that name, so that no other must reach them. */
+bool host_fit_is_shared(const struct platform *platform, const char *library);
+
 /* What the host's loader finds under the name of a pinned library. */
 enum host_copy {
 	HOST_COPY_ABSENT,

@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "box/uses.h"
+#include "inspect/box_rpath.h"
 #include "inspect/loads.h"
 #include "inspect/mentions.h"
 #include "inspect/needs.h"
@@ -16,6 +18,7 @@ struct search {
 	struct strvec *missing;
 	json_t *shipped;
 	struct lookup lookup;
+	struct box_uses uses;
 	bool *would_look; /* If not NULL, this is set in place of each look into the box. */
 };
 
@@ -23,6 +26,7 @@ static void search_clear(struct search *search)
 {
 	json_decref(search->shipped);
 	lookup_clear(&search->lookup);
+	box_uses_clear(&search->uses);
 }
 
 /* An output or a library whose needs are being followed. */
@@ -184,6 +188,30 @@ static int find(struct search *search, const struct user *user, const char *libr
 	return 0;
 }
 
+static bool is_used_folder(const struct box_use *use)
+{
+	return use && use->kind == USE_FOLDER;
+}
+
+/* Whether the user's own RPATH or need leads to the library in a folder of [use], on any host. */
+static bool reaches_by_itself(const struct search *search, const struct user *user,
+			      const char *library, enum way way)
+{
+	/* What a site has installed knows where its own plug-ins are. */
+	if (way == WAY_MENTIONS && is_used_folder(box_uses_holding(&search->uses, user->path)))
+		return true;
+	if (*library == '/' || !search->uses.count)
+		return is_used_folder(box_uses_at(&search->uses, library, NULL));
+	auto_clear(strvec) struct strvec rpath = STRVEC_INIT;
+	facts_list(user->facts, FACT_RPATH, &rpath);
+	strvec_each (dir, &rpath) {
+		auto_free char *path = lookup_in_rpath(search->box, dir, user->origin, library);
+		if (path)
+			return is_used_folder(box_uses_holding(&search->uses, path));
+	}
+	return false;
+}
+
 static struct runtime_library *find_listed(const struct runtime *runtime, const char *name)
 {
 	array_each (library, runtime)
@@ -207,9 +235,11 @@ static int add(struct search *search, const struct user *user, const char *libra
 		*search->would_look = true;
 		return 0;
 	}
+	bool is_in_reach = reaches_by_itself(search, user, library, way);
 	struct runtime_library *listed = find_listed(search->runtime, name);
 	if (listed) {
 		listed->is_opened = listed->is_opened && way != WAY_NEEDS;
+		listed->is_in_reach = listed->is_in_reach && is_in_reach;
 		return 0;
 	}
 
@@ -231,9 +261,12 @@ static int add(struct search *search, const struct user *user, const char *libra
 		.layer = layer,
 		.needed_by = xstrdup(user->name),
 		.is_opened = way != WAY_NEEDS,
+		.is_in_reach =
+			is_in_reach && is_used_folder(box_uses_holding(&search->uses, found.path)),
 		.is_compilers = has_family(name) ||
 				profile_matches(profile("layers", "clean"), "compiler", name),
 	};
+	box_rpath_recall(box, found.path, found.facts);
 	auto_free char *origin = path_dir(found.path);
 	return follow(search, &(struct user){name, found.path, found.facts, origin}, err);
 }
@@ -372,6 +405,7 @@ int runtime_find(struct runtime *runtime, const json_t *audit, const char *out,
 		.shipped = json_object(),
 		.lookup = {.box = box},
 	};
+	box_list_uses(box, &search.uses);
 	if (follow_outputs(&search, audit, out, err) < 0)
 		return -1;
 	if (runtime->count)

@@ -13,6 +13,8 @@ struct runtime_library {
 	enum layer layer; /* That the file is in; LAYERS_ALL for one of [use]. */
 	char *needed_by;  /* The first output or library that needs or opens it. */
 	bool is_opened;	  /* At run time; no ELF header names it. */
+	/* It lies in a folder of [use], and all that asks for it has an RPATH that leads there. */
+	bool is_in_reach;
 	/*
 	 * libstdc++, libgcc_s, libgomp and the like, which systems have too. Such a library is
 	 * listed only if something needs a symbol version that systems with the cell's glibc lack,

@@ -362,23 +362,24 @@ void holders_clear(struct holders *holders)
 	holders->count = 0;
 }
 
-/* `exec` takes such a hold without the home's lock, so it must stay. */
-static bool is_usable(const struct settings *settings, const struct home *home, const char *hold)
+static int check_link(const struct tree_entry *entry, void *context, struct error *err)
 {
-	auto_clear(strvec) struct strvec entries = STRVEC_INIT;
-	list_entries(hold, &entries);
-	strvec_each (entry, &entries) {
-		auto_free char *area = path_dir(entry);
-		auto_free char *path = store_locate(settings, area, path_name(entry));
-		bool is_linked_to = !same(area, STORE_ARCHIVES) && !same(area, STORE_TREES);
-		if (is_linked_to && !path_exists(path))
-			return false;
-	}
-	return entries.count && cell_exists(home->folder);
+	(void)context;
+	if (faccessat(entry->dir_fd, entry->name, F_OK, 0) < 0)
+		return fail_errno(err, "%s", entry->path);
+	return 0;
+}
+
+/* `exec` takes such a hold without the home's lock, so it must stay. */
+static bool is_usable(const struct home *home, const char *hold)
+{
+	struct error dangling = ERROR_INIT;
+	auto_free char *contents = path_absolute(hold);
+	return tree_walk(contents, check_link, NULL, &dangling) == 0 && cell_exists(home->folder);
 }
 
 /* Pushes the holds that are to stay, and the folders that they lead to. */
-static void list_kept(const struct settings *settings, const struct home *home, struct strvec *kept)
+static void list_kept(const struct home *home, struct strvec *kept)
 {
 	strvec_each (name, &home->names) {
 		auto_free char *hold = hold_of(home->path, name);
@@ -386,7 +387,7 @@ static void list_kept(const struct settings *settings, const struct home *home, 
 			continue;
 		const char *host;
 		auto_free char *named = hold_companion(hold, NAMED);
-		if (!is_younger(named, DORMANT_SECONDS) && !is_usable(settings, home, hold) &&
+		if (!is_younger(named, DORMANT_SECONDS) && !is_usable(home, hold) &&
 		    !is_live_mark(home, name, &host))
 			continue;
 		strvec_push(kept, hold);
@@ -396,7 +397,7 @@ static void list_kept(const struct settings *settings, const struct home *home, 
 	}
 }
 
-static void tidy(const struct settings *settings, struct home *home)
+static void tidy(struct home *home)
 {
 	auto_close int lock = open_lock(home->path);
 	if (lock < 0 || !try_lock(lock))
@@ -405,7 +406,7 @@ static void tidy(const struct settings *settings, struct home *home)
 	list_names(home->path, &home->names);
 	struct error ignored = ERROR_INIT;
 	auto_clear(strvec) struct strvec kept = STRVEC_INIT;
-	list_kept(settings, home, &kept);
+	list_kept(home, &kept);
 	strvec_each (name, &home->names) {
 		auto_free char *path = path_join(home->path, name);
 		auto_free char *hold = hold_of(home->path, name);
@@ -434,6 +435,6 @@ void hold_forget(const struct settings *settings)
 	strvec_each (name, &homes) {
 		auto_clear(home) struct home home = {0};
 		if (home_read(&home, settings, name))
-			tidy(settings, &home);
+			tidy(&home);
 	}
 }

@@ -179,7 +179,7 @@ def test_exclude_leaves_a_library_to_the_target_with_all_that_only_it_needs(proj
     app.edit("[bundle]", "[bundle]\nexclude = libpng*, libmpi.so.*")
     said = app.run()
     assert "'exclude' has libmpi.so.*, which fits no library" in said and "has libpng*" not in said
-    assert "and newer, given libpng16.so.16\n" in said
+    assert "and newer, given libpng16.so.16; any x86-64 processor" in said
     assert not (unpack(app, tmp / "part") / "lib").exists()
 
 
@@ -277,7 +277,7 @@ def test_only_what_nvidias_licence_lists_is_passed_on(project, site, tmp):
 
     app.edit("; :", "; cp include/cuda_fp16.h lib64/libcupti.so.12 /out")
     said = app.run()
-    assert "may open NVIDIA's libnvperf_host.so" in said and "given libnvperf_host.so\n" in said
+    assert "may open NVIDIA's libnvperf_host.so" in said and "given libnvperf_host.so; any x86-64 processor" in said
     top = unpack(app, tmp / "there")
     assert run_alone(top / "app") == "7\n" and not list(top.rglob("libnvperf*"))
     assert (top / "share/licenses/bundled/cuda_cupti/LICENSE").read_text() == "cuda_cupti"

@@ -6,6 +6,8 @@ import random
 import pytest
 
 from harness.archives import tar, tar_of
+from harness.bundles import run_alone
+from harness.libraries import uses, write_library
 from harness.project import Project, commit, git, output_of, read_json, write_files
 from harness.seeds import seeds
 
@@ -84,6 +86,24 @@ class Case:
     def paths(self):
         self.options += ["--isolation", "paths"]
 
+    def bundle(self):
+        self.sections["bundle"] = {}
+
+    def cpu(self):
+        self.sections["host"] = {"cpu": "x86-64-v2"}
+        self.say("echo __SSE4_2__ | gcc -E -P -", "1")
+
+    def unset(self):
+        self.sections["build"]["unset"] = "SOURCE_DATE_EPOCH"
+        self.say("echo ${SOURCE_DATE_EPOCH-unset}", "unset")
+
+    def use(self):
+        write_library(self.tmp / "one", 7)
+        self.extra += uses(one="../one")
+        self.sections["test"]["run"] += "; /out/user"
+        self.files["user.c"] = '#include <one.h>\n#include <stdio.h>\nint main(void) { printf("%d\\n", one()); }\n'
+        self.say("gcc -o /out/user user.c -lone -Wl,-rpath,/opt/cudabox/use/one/lib; /out/user", "7")
+
     def save(self, files):
         write_files(self.source, files)
         if "archive" in self.features:
@@ -95,10 +115,19 @@ class Case:
     def cells(self):
         return sorted(self.out.glob("gcc*"))
 
+    def assert_bundled(self, cell, word):
+        [archive] = cell.glob("*.tar.zst")
+        output_of("tar", "-xf", archive, "-C", self.tmp)
+        top = self.tmp / archive.name.removesuffix(".tar.zst")
+        assert run_alone(top / "app") == f"{word}\n"
+        assert "use" not in self.features or run_alone(top / "user") == "7\n"
+
     def assert_built(self, word):
         assert len(self.cells()) == (2 if "matrix" in self.features else 1)
         for cell in self.cells():
             assert output_of(cell / "out/app") == f"{word}\n"
+            if "bundle" in self.features:
+                self.assert_bundled(cell, word)
             said = (cell / "out/said").read_text()
             if "patch" in self.features:
                 said = said.replace("-dirty", "")
@@ -108,7 +137,7 @@ class Case:
 
 
 FEATURES = ["archive", "subfolder", "git", "patch", "fetch", "prefetch", "cache", "matrix", "clean",
-            "credential", "odd_name", "other_out", "leftovers", "paths"]
+            "credential", "odd_name", "other_out", "leftovers", "paths", "bundle", "cpu", "unset", "use"]
 EXCLUSIVE = [{"archive", "subfolder"}, {"archive", "git"}, {"cache", "paths"}]
 
 
@@ -146,6 +175,8 @@ def test_every_promise_holds_with_these_features_together(tmp, group):
         return {cell["result"] for cell in app.json("run", *case.options, *options, status=status)["cells"]}
     assert results("--locked") == {"passed"} and results("--locked") == {"up to date"}
     case.assert_built("first")
+    if "use" in case.features:
+        assert app.cudabox("exec", case.cells()[0], "--", "user").stdout == "7\n"
     if "paths" not in case.features:
         assert app.json("verify", case.cells()[0])["verdict"] == "identical"
 

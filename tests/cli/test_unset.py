@@ -1,6 +1,7 @@
 """`unset` in [build] takes variables out of the project's steps, and not out of cudabox's own."""
 import pytest
 
+from harness.bundles import files_in, unpack
 from harness.extensions import extension
 
 SHOW = 'echo "has: ${SOURCE_DATE_EPOCH-no} ${CC-no} $CXX"'
@@ -35,6 +36,17 @@ def test_a_wheel_is_built_without_the_epoch_and_still_repaired_with_it(project):
     assert "no wheel's tag can name x86-64-v3" in app.run()
     assert app.manifest["cpu"] == {"level": "x86-64-v3", "file": "native.c"}
     assert app.json("verify", app.cell)["verdict"] == "identical"
+
+
+def test_without_the_epoch_only_products_are_collected_and_a_wheel_and_a_bundle_repeat(project, tmp):
+    files = extension("", "", "Py_RETURN_NONE;") | {"a.c": "int main() {}", "given.a": "!<arch>\n"}
+    app = project(host={"python": "3.12"}, wheel={"import": "none"}, bundle={}, files=files,
+                  build={"unset": "SOURCE_DATE_EPOCH", "build": "gcc a.c", "install": "cudabox-collect"})
+    app.run()
+    top = unpack(app, tmp / "there")
+    assert [name for name in files_in(top) if not name.startswith("share/")] == ["a.out"]
+    assert (top / "a.out").stat().st_mtime == 946684800
+    assert len(list(app.out.glob("*.whl"))) == 1 and app.json("verify", app.cell)["verdict"] == "identical"
 
 
 def test_likely_mistakes_get_a_note(project):

@@ -17,6 +17,10 @@ def test_an_application_gets_a_cuda_library_built_for_its_own_choices(tmp):
     assert app.manifest["used"]["squares"]["manifest"]["recipe"]["cuda"]["arch"] == "80+ptx"
     assert not built(app.run("--locked", "--offline"))
     assert app.json("verify", app.cell)["verdict"] == "identical"
+    app.recipe.touch()  # So that `exec` compares it with the manifest, which also has the library's cuBLAS.
+    done = app.cudabox("exec", "--", "norm", "--about")
+    assert (done.stdout, done.stderr) == ("built by nvcc 12.6 for sm_80\n", "")
+    assert {"libsquares.so", "libcublas.so.12"} <= set(app.json("env")["libraries"])
 
 
 def test_a_library_without_cuda_is_shared_and_one_with_it_has_the_users_release(project, tmp):

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "box/loader.h"
+#include "cell/runtime_notes.h"
 #include "inspect/host_fit.h"
 #include "record/folder.h"
 #include "store/claim.h"
@@ -71,6 +72,8 @@ static void choose(struct choice *choice, const char *folder, const char *progra
 	const struct runtime_plan *plan = &choice->plan;
 	bool is_for_outputs_alone = program && is_own_binary(plan, folder, program);
 	array_each (library, &plan->libraries) {
+		if (library->is_on_path)
+			continue;
 		auto_free char *name = path_join(HOLD_LIBRARIES, library->name);
 		if (gives_way(library, is_for_outputs_alone))
 			strvec_push(&choice->newer_on_host, library->name);
@@ -107,6 +110,8 @@ static void fill(struct environment *environment, const struct choice *choice)
 		 HOLD_PROGRAMS);
 	add_dirs(&environment->library_path, environment, &plan->library_dirs, &choice->links,
 		 HOLD_LIBRARIES);
+	strvec_extend(&environment->path, &plan->folders.program_dirs);
+	strvec_extend(&environment->library_path, &plan->folders.library_dirs);
 	strvec_each (variable, &plan->variables)
 		strvec_pushf(&environment->variables, "%s=%s/" HOLD_PREFIX, variable,
 			     environment->hold);
@@ -248,6 +253,8 @@ static int try_open(struct environment *environment, const char *program,
 		environment->running_fd = hold_mark_running(environment->hold);
 	claim_held_entries(settings, &choice.plan.entries);
 	*is_whole = !choice.links.count || hold_has(environment->hold, &choice.links);
+	if (*is_whole)
+		runtime_notes_print(&choice.plan, environment->folder, settings);
 	return 0;
 }
 

@@ -10,7 +10,7 @@
 struct environment {
 	struct strvec path, library_path; /* Folders to go before those of the user. */
 	struct strvec variables;	  /* NAME=PATH */
-	struct hold_links pinned;	  /* The libraries in the hold, by their names. */
+	struct hold_links pinned;	  /* The libraries that it gives, by their names. */
 	struct strvec newer_on_host; /* Pinned libraries for which the host's copy is loaded. */
 
 	char *folder; /* The cell's real path. */

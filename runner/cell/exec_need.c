@@ -59,6 +59,8 @@ char *exec_need_reason(const char *folder, const struct settings *settings)
 	auto_clear(strvec) struct strvec old = STRVEC_INIT;
 	auto_clear(strvec) struct strvec other = STRVEC_INIT;
 	array_each (library, &plan.libraries) {
+		if (library->is_in_reach)
+			continue;
 		enum host_copy copy = host_fit_copy(total, library->name, library->path);
 		if (copy == HOST_COPY_ABSENT)
 			strvec_push(&absent, library->name);

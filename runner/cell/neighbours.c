@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "box/uses.h"
 #include "util/file.h"
 
 /* Folders that a library may have its plug-ins or data in. */
@@ -38,7 +39,7 @@ static void link_named_folders(struct hold_links *links, struct bytes library, s
 }
 
 /* Those in and beside its own folder that it names, in an RPATH or in any other string. */
-static void add_folders(struct hold_links *links, const char *path)
+static void add_folders(struct hold_links *links, const char *path, const char *prefix)
 {
 	struct error ignored = ERROR_INIT;
 	auto_clear(mapping) struct bytes library = {0};
@@ -47,7 +48,8 @@ static void add_folders(struct hold_links *links, const char *path)
 	auto_free char *dir = path_dir(path);
 	auto_free char *parent = path_dir(dir);
 	link_named_folders(links, library, (struct place){dir, "/", HOLD_LIBRARIES});
-	link_named_folders(links, library, (struct place){parent, "../", "."});
+	if (!same(dir, prefix))
+		link_named_folders(links, library, (struct place){parent, "../", "."});
 }
 
 static void add_package(struct hold_links *links, struct strvec *variables,
@@ -69,15 +71,26 @@ static void add_package(struct hold_links *links, struct strvec *variables,
 	}
 }
 
+/* Where the library is installed, if that is `packages` or a used recipe; else NULL. */
+static char *prefix_of(const struct runtime_library *library, const struct box *box)
+{
+	if (library->layer == LAYER_PACKAGES)
+		return box_layer_dir(box, LAYER_PACKAGES);
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(box, &uses);
+	const struct box_use *use = box_uses_holding(&uses, library->path);
+	return use && use->kind == USE_RECIPE ? xstrdup(use->dir) : NULL;
+}
+
 void neighbours_add(struct hold_links *links, struct strvec *variables,
 		    const struct runtime_library *library, const struct box *box)
 {
+	auto_free char *prefix = prefix_of(library, box);
 	/* NVIDIA's libraries are large, and open their parts by name alone. */
 	if (!library->is_compilers && !groups_find_nvidias(library->name))
-		add_folders(links, library->path);
-	if (library->layer != LAYER_PACKAGES)
+		add_folders(links, library->path, prefix);
+	if (!prefix)
 		return;
-	auto_free char *prefix = box_layer_dir(box, LAYER_PACKAGES);
 	array_each (section, profile_file("running"))
 		if (text_after(section->name, "package ") &&
 		    profile_matches(section, "libraries", library->name))

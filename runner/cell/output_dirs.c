@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "inspect/facts.h"
-#include "inspect/soname.h"
+#include "inspect/host_fit.h"
 #include "record/manifest.h"
 #include "util/file.h"
 
@@ -57,14 +57,6 @@ void output_dirs_of_programs(const json_t *manifest, struct strvec *dirs)
 		strvec_push_new(dirs, dir);
 }
 
-/* The outputs find such a copy by their RPATH, so nothing else need get it. */
-static bool is_loaded_by_host(const json_t *manifest, const char *library)
-{
-	return soname_is_versioned(manifest_platform(manifest), library) ||
-	       soname_is_drivers(library) ||
-	       profile_matches(profile("running", "host"), "libraries", library);
-}
-
 void output_dirs_of_libraries(const json_t *manifest, struct strvec *dirs)
 {
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
@@ -76,7 +68,8 @@ void output_dirs_of_libraries(const json_t *manifest, struct strvec *dirs)
 			continue;
 		auto_free char *dir = dir_of(name);
 		bool is_usual = same(dir, ".") || same(dir, "lib") || same(dir, "lib64");
-		if (is_loaded_by_host(manifest, path_name(name)))
+		/* The outputs find such a copy by their RPATH, so nothing else need get it. */
+		if (host_fit_is_shared(manifest_platform(manifest), path_name(name)))
 			strvec_push_new(&barred, dir);
 		else if (is_usual && kind_of(manifest, name) == BINARY_LIBRARY)
 			strvec_push_new(&found, dir);

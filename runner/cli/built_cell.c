@@ -1,7 +1,6 @@
 #include "cli/built_cell.h"
 
-#include <stdlib.h>
-
+#include "cell/runtime_notes.h"
 #include "cli/project_options.h"
 #include "recipe/keys.h"
 #include "record/manifest.h"
@@ -28,23 +27,13 @@ char *built_cell_options(const struct invocation *invocation, const struct matri
 	return strbuf_take(&options);
 }
 
-/* Of the ranks of a parallel job, only the first speaks. */
-static bool is_later_rank(void)
-{
-	static const char *const ranks[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-	for (size_t i = 0; i < COUNT(ranks); i++)
-		if (getenv(ranks[i]))
-			return !same(getenv(ranks[i]), "0");
-	return false;
-}
-
 static int check_finished(const char *folder, const struct run_record *record, struct error *err)
 {
 	auto_free char *out = path_join(folder, OUTPUTS_DIR);
 	if (record->build == BUILD_FINISHED && !path_is_dir(out))
 		return fail_usage(err, "%s is gone; 'cudabox run' builds it again", out);
 	if (record->build == BUILD_FINISHED) {
-		if (!record->passed && !is_later_rank())
+		if (!record->passed && !runtime_is_later_rank())
 			console_line("cudabox: note: the test of %s failed", folder);
 		return 0;
 	}
@@ -144,7 +133,7 @@ static int check_cell(const char *out, const char *folder, const struct cell *ce
 			folder, other, options);
 	if (check_finished(folder, &record, err) < 0)
 		return -1;
-	if (!is_later_rank() && !cell->wheel.dir && may_have_changed(cell, &record) &&
+	if (!runtime_is_later_rank() && !cell->wheel.dir && may_have_changed(cell, &record) &&
 	    !is_built_from(folder, cell))
 		console_line("cudabox: note: %s has changed since %s was built; 'cudabox run%s' "
 			     "builds it again",

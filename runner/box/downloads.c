@@ -59,6 +59,22 @@ static void covering_clear(struct covering *covering)
 	cleanup_free(&covering->copies_dir);
 }
 
+static void mount_copy(const struct covering *covering, const char *path)
+{
+	auto_free char *copy = path_join(covering->copies_dir, path);
+	auto_free char *target = path_join(covering->prefix, path);
+	sandbox_add(covering->plan, MOUNT_READ_ONLY, copy, target);
+}
+
+/* Whether an earlier visit has finished a copy of that size: it gets its time last. */
+static bool has_copy(struct covering *covering, const struct tree_entry *original, off_t size)
+{
+	struct error absent = ERROR_INIT;
+	struct tree_entry copy;
+	return tree_find(&covering->copies, original->path, &copy, &absent) == 0 &&
+	       copy.st.st_size == size && copy.st.st_mtime == original->st.st_mtime;
+}
+
 /* A copy has the original's time, or CMake would configure again in each step. */
 static int cover(struct covering *covering, const char *path, const struct strbuf *contents,
 		 struct error *err)
@@ -66,9 +82,9 @@ static int cover(struct covering *covering, const char *path, const struct strbu
 	struct tree_entry original;
 	if (tree_find(&covering->layer, path, &original, err) < 0)
 		return -1;
-	auto_free char *copy = path_join(covering->copies_dir, path);
-	auto_free char *target = path_join(covering->prefix, path);
-	sandbox_add(covering->plan, MOUNT_READ_ONLY, copy, target);
+	mount_copy(covering, path);
+	if (has_copy(covering, &original, (off_t)contents->len))
+		return 0;
 	return tree_put_bytes(&covering->copies, path, contents->data, contents->len, &original.st,
 			      err);
 }
@@ -131,6 +147,13 @@ static int cover_cmake(struct covering *covering, const char *share, bool has_ne
 static int cover_program(struct covering *covering, const char *path, struct error *err)
 {
 	static const char needed[] = "\0" LIBCURL;
+	struct error absent = ERROR_INIT;
+	struct tree_entry original;
+	if (tree_find(&covering->layer, path, &original, &absent) == 0 &&
+	    has_copy(covering, &original, original.st.st_size)) {
+		mount_copy(covering, path);
+		return 0;
+	}
 	auto_clear(strbuf) struct strbuf program = STRBUF_INIT;
 	if (!tree_read_file(&covering->layer, path, FILE_LIMIT, &program))
 		return 0;
@@ -147,7 +170,9 @@ static int open_covering(struct covering *covering, const struct box *box, enum 
 	auto_free char *dir = box_layer_dir(box, layer);
 	auto_free char *real = path_absolute(dir);
 	covering->prefix = box_layer_prefix(box, layer);
-	covering->copies_dir = xasprintf("%s/covers/%s", work, layer_name(layer));
+	/* The name has the layer's id, since a kept tree may be entered with other pins. */
+	auto_free char *name = box_layer_name(box, layer);
+	covering->copies_dir = xasprintf("%s/covers/%s", work, name);
 	if (path_make_dirs(covering->copies_dir, err) < 0 ||
 	    tree_open(&covering->copies, covering->copies_dir, err) < 0)
 		return -1;

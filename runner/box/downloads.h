@@ -20,6 +20,6 @@
 /* In the box's /tmp. Each line is a download of ExternalProject: KEY=VALUE, parted by tabs. */
 #define DOWNLOADS_DECLARED ".cudabox-declared"
 
-/* Adds the mounts, after those of the layers. The copies are kept in `work`. */
+/* Adds the mounts, after those of the layers. The copies stay in `work` for later visits. */
 int downloads_show(const struct box *box, const char *work, bool has_network,
 		   struct sandbox_plan *plan, struct error *err);

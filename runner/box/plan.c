@@ -156,6 +156,7 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 	     struct error *err)
 {
 	plan->paths_mode = !box->isolation->needs_namespaces;
+	plan->stops_gently = visit->stops_gently;
 	plan_layers(box, visit->root, plan);
 	if (plan_folders(box, visit, plan, err) < 0 || box_uses_plan(box, plan, err) < 0 ||
 	    downloads_show(box, visit->work, visit->network, plan, err) < 0)

@@ -30,6 +30,9 @@ struct sandbox_plan {
 	struct strvec env;  /* The whole environment. */
 	char *cwd;
 	bool network; /* The program gets the host's network. */
+	/* On an interrupt it gets SIGINT and a moment, in which make removes a half-written file.
+	 */
+	bool stops_gently;
 	/*
 	 * No namespace is made and nothing is mounted. The mounts' sources only say what Landlock,
 	 * if the kernel has it, leaves in reach.

@@ -21,6 +21,7 @@ static sigset_t awaited(void)
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
 	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGINT);
 	return set;
 }
 
@@ -81,6 +82,8 @@ int reaper_wait(pid_t program, bool own_pids)
 		/* The box itself must not be able to end its process 1. */
 		if (received == SIGTERM && !own_pids)
 			status = 128 + SIGTERM;
+		if (received == SIGINT)
+			kill(-program, SIGINT);
 		for (pid_t ended; (ended = waitpid(-1, &reaped, WNOHANG)) > 0;)
 			if (ended == program)
 				status = process_status(reaped);

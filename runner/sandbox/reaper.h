@@ -15,6 +15,7 @@
 int reaper_start(struct error *err);
 /*
  * Waits for the program, ends all that it left, and returns its status as a shell reports it.
+ * It passes SIGINT on to the program's process group.
  * `own_pids` says that we are process 1 of a namespace.
  */
 int reaper_wait(pid_t program, bool own_pids);

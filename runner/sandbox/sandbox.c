@@ -21,6 +21,8 @@
 #define NAMESPACES \
 	(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
 
+enum { GRACE_SECONDS = 2 };
+
 /* The namespaces that this host has refused, so that it is asked only once. */
 static unsigned refused;
 
@@ -161,6 +163,21 @@ static void drain(int reader, sandbox_listener *listen, void *context)
 			return;
 }
 
+static void ask_to_stop(const struct running *running, int reader, sandbox_listener *listen,
+			void *context)
+{
+	struct error ignored = ERROR_INIT;
+	char chunk[65536];
+	kill(running->init, SIGINT);
+	for (double until = clock_now() + GRACE_SECONDS; clock_now() < until;) {
+		if (!readable(reader))
+			continue;
+		ssize_t got = read(reader, chunk, sizeof(chunk));
+		if (got <= 0 || (listen && listen(chunk, got, context, &ignored) < 0))
+			return;
+	}
+}
+
 static int capture(const struct sandbox_plan *plan, sandbox_listener *listen, void *context,
 		   struct sandbox_result *result, struct error *err)
 {
@@ -188,6 +205,8 @@ static int capture(const struct sandbox_plan *plan, sandbox_listener *listen, vo
 		if (listen && listen(chunk, got, context, err) < 0)
 			return -1;
 	}
+	if (plan->stops_gently)
+		ask_to_stop(&running, reader, listen, context);
 	running_clear(&running);
 	if (listen)
 		drain(reader, listen, context);

@@ -6,21 +6,9 @@
 
 #include "channel/origins.h"
 #include "channel/plain.h"
+#include "source/listing.h"
 #include "util/console.h"
 #include "util/file.h"
-
-/*
- * The sticky bit marks a folder that a shell has made. So whichever shell ends last can remove it,
- * even if the one that made it was killed.
- */
-#define MADE_BY_SHELL S_ISVTX
-
-static bool is_made_by_shell(const struct stat *st)
-{
-	/* A folder that others may write has the sticky bit for its usual purpose, as /tmp has. */
-	return S_ISDIR(st->st_mode) && (st->st_mode & MADE_BY_SHELL) &&
-	       !(st->st_mode & (S_IWGRP | S_IWOTH));
-}
 
 struct held_folder {
 	char *path;
@@ -38,7 +26,8 @@ static int hold_folder(struct mountpoints *mountpoints, const char *path, struct
 	array_each (folder, mountpoints)
 		if (same(folder->path, path))
 			return 0;
-	if (mkdir(path, (own_folder_mode() & 0755) | MADE_BY_SHELL) < 0 && errno != EEXIST)
+	/* By its mark, whichever shell ends last can remove it, even if this one is killed. */
+	if (mkdir(path, (own_folder_mode() & 0755) | LISTING_MOUNT_POINT) < 0 && errno != EEXIST)
 		return fail_errno(err, "cannot make %s", path);
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0 && (errno == ELOOP || errno == ENOTDIR))
@@ -54,8 +43,7 @@ static int hold_folder(struct mountpoints *mountpoints, const char *path, struct
 	return 0;
 }
 
-/* Whether it holds nothing but the folders that shells have made. */
-static bool is_vacant(const char *dir)
+bool mountpoints_is_vacant(const char *dir)
 {
 	struct error ignored = ERROR_INIT;
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
@@ -64,14 +52,15 @@ static bool is_vacant(const char *dir)
 	strvec_each (name, &names) {
 		struct stat st;
 		auto_free char *path = path_join(dir, name);
-		if (lstat(path, &st) < 0 || !is_made_by_shell(&st) || !is_vacant(path))
+		if (lstat(path, &st) < 0 || !listing_is_mount_point(&st) ||
+		    !mountpoints_is_vacant(path))
 			return false;
 	}
 	return true;
 }
 
 static int hold_mount_point(struct mountpoints *mountpoints, const char *source, const char *inner,
-			    struct error *err)
+			    bool may_cover, struct error *err)
 {
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	auto_free char *path = xstrdup(source);
@@ -81,7 +70,9 @@ static int hold_mount_point(struct mountpoints *mountpoints, const char *source,
 		if (hold_folder(mountpoints, path, err) < 0)
 			return -1;
 	}
-	return is_vacant(path) ? 0 : fail(err, "%s has files of its own", path);
+	if (may_cover || mountpoints_is_vacant(path))
+		return 0;
+	return fail(err, "%s has files of its own", path);
 }
 
 static bool lies_in_any(const struct strvec *dirs, const char *path)
@@ -121,7 +112,7 @@ void mountpoints_add(struct mountpoints *mountpoints, const struct box *box,
 			/* A mount point would be an empty file among the user's own. */
 			fail(&why, "a plain file is not put into your source folder");
 			explain(origin, inner, why.message);
-		} else if (hold_mount_point(mountpoints, visit->source, inner, &why) < 0) {
+		} else if (hold_mount_point(mountpoints, visit->source, inner, false, &why) < 0) {
 			explain(origin, inner, why.message);
 		} else {
 			sandbox_add(plan, MOUNT_WRITABLE, copy, target);
@@ -130,10 +121,29 @@ void mountpoints_add(struct mountpoints *mountpoints, const struct box *box,
 	}
 }
 
+void mountpoints_add_built(struct mountpoints *mountpoints, const struct box_visit *visit,
+			   const char *inner, bool covers, struct sandbox_plan *plan)
+{
+	struct error why = ERROR_INIT;
+	auto_free char *target = path_join(BOX_SOURCE, inner);
+	auto_free char *built = xasprintf("%s%s", visit->work, target);
+	if (hold_mount_point(mountpoints, visit->source, inner, covers, &why) < 0) {
+		console_line("  note       the %s/ of 'cudabox build' is not in this shell: %s",
+			     inner, why.message);
+		return;
+	}
+	if (covers)
+		console_line(
+			"  note       in this shell, %s/ is the build tree of 'cudabox build', "
+			"not yours",
+			inner);
+	sandbox_add(plan, MOUNT_WRITABLE, built, target);
+}
+
 static void release(const struct held_folder *folder)
 {
 	struct stat st;
-	if (fstat(folder->fd, &st) < 0 || !is_made_by_shell(&st))
+	if (fstat(folder->fd, &st) < 0 || !listing_is_mount_point(&st))
 		return;
 	if (flock(folder->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return;
@@ -142,7 +152,7 @@ static void release(const struct held_folder *folder)
 	if (unlinkat(parent, path_name(folder->path), AT_REMOVEDIR) == 0)
 		return;
 	/* A folder that now holds files has become the user's, and loses the sticky bit. */
-	if (!is_vacant(folder->path))
+	if (!mountpoints_is_vacant(folder->path))
 		fchmod(folder->fd, (st.st_mode & S_ISGID) | own_folder_mode());
 }
 

@@ -75,6 +75,13 @@ static bool is_in_own_folder(struct lister *lister, const char *path)
 	return own;
 }
 
+bool listing_is_mount_point(const struct stat *st)
+{
+	/* A folder that others may write has the sticky bit for its usual purpose, as /tmp has. */
+	return S_ISDIR(st->st_mode) && (st->st_mode & LISTING_MOUNT_POINT) &&
+	       !(st->st_mode & (S_IWGRP | S_IWOTH));
+}
+
 static int list_entry(const struct tree_entry *entry, void *context, struct error *err)
 {
 	(void)err;
@@ -83,7 +90,8 @@ static int list_entry(const struct tree_entry *entry, void *context, struct erro
 						 : is_own_file(lister, entry->path);
 	if (is_own)
 		return TREE_SKIP;
-	strvec_push(&lister->listing->paths, entry->path);
+	if (!listing_is_mount_point(&entry->st))
+		strvec_push(&lister->listing->paths, entry->path);
 	return 0;
 }
 

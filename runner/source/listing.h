@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "config/settings.h"
 #include "source/leftovers.h"
 
@@ -27,6 +29,11 @@ struct listing {
 int listing_fill(struct listing *listing, struct leftovers *leftovers,
 		 const struct listing_request *request, struct error *err);
 void listing_clear(struct listing *listing);
+
+/* The mode bit of a folder that a shell has made to mount on; see cell/mountpoints.h. */
+#define LISTING_MOUNT_POINT S_ISVTX
+/* Such a folder is no part of the source, though any file that is saved in it is. */
+bool listing_is_mount_point(const struct stat *st);
 
 /*
  * What the box sees of a recipe that has this text, as recipe/copy.h says. `is_being_built` is

@@ -71,15 +71,19 @@ char *outdir_default(const char *dir, struct error *err)
 	return NULL;
 }
 
+int outdir_make(const char *path, struct error *err)
+{
+	if (path_make_own_dir(path, err) == 0 && outdir_mark(path, err) == 0)
+		return 0;
+	if (err->kind == ERROR_DISK_FULL)
+		return -1;
+	return fail_advise(err, "Choose another folder with --out.");
+}
+
 int outdir_open(struct outdir *outdir, const char *path, struct error *err)
 {
 	outdir->path = xstrdup(path);
-	if (path_make_own_dir(path, err) < 0 || outdir_mark(path, err) < 0) {
-		if (err->kind == ERROR_DISK_FULL)
-			return -1;
-		return fail_advise(err, "Choose another folder with --out.");
-	}
-	if (wait_for_others(outdir, err) < 0)
+	if (outdir_make(path, err) < 0 || wait_for_others(outdir, err) < 0)
 		return -1;
 	return scratch_open(&outdir->scratch, path, NULL, err);
 }

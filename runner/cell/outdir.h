@@ -26,7 +26,9 @@ int outdir_mark(const char *path, struct error *err);
 
 /* The output folder in `dir`, for when the user has named none. */
 char *outdir_default(const char *dir, struct error *err);
-/* Makes the folder if need be, and waits for any other run that is using it. */
+/* Makes the folder if need be. */
+int outdir_make(const char *path, struct error *err);
+/* The same, and waits for any other run that is using it. */
 int outdir_open(struct outdir *outdir, const char *path, struct error *err);
 void outdir_clear(struct outdir *outdir);
 

@@ -168,6 +168,37 @@ static int fill(const struct box *box, const struct store *store, const struct b
 	return workspace_fill(&runner, box, visit->work, err);
 }
 
+void shell_tree_clear(struct shell_tree *tree)
+{
+	strvec_clear(&tree->folders);
+	strvec_clear(&tree->covering);
+}
+
+static void show_built(struct mountpoints *mountpoints, const struct shell_tree *tree,
+		       const struct box_visit *visit, struct sandbox_plan *plan)
+{
+	strvec_each (inner, &tree->folders)
+		mountpoints_add_built(mountpoints, visit, inner, false, plan);
+	strvec_each (inner, &tree->covering)
+		mountpoints_add_built(mountpoints, visit, inner, true, plan);
+}
+
+/* Shows an empty folder in its place, if it lies within the source. */
+static int hide(struct sandbox_plan *plan, const char *folder, const char *source,
+		const struct store *store, struct error *err)
+{
+	auto_free char *real = path_absolute(folder);
+	const char *inner = path_below(real, source);
+	if (!inner || !*inner)
+		return 0;
+	auto_free char *empty = scratch_make_dir(&store->scratch, "empty", err);
+	auto_free char *target = path_join(BOX_SOURCE, inner);
+	if (!empty)
+		return -1;
+	sandbox_add(plan, MOUNT_READ_ONLY, empty, target);
+	return 0;
+}
+
 /* This and the enter_*() functions return the program's exit status, or -1. */
 static int enter(const struct box *box, const struct box_visit *visit, const struct store *store,
 		 const struct shell_options *options, struct error *err)
@@ -178,10 +209,14 @@ static int enter(const struct box *box, const struct box_visit *visit, const str
 	auto_clear(mountpoints) struct mountpoints mountpoints = {0};
 	if (visit->source) {
 		mountpoints_add(&mountpoints, box, visit, &plan);
+		if (options->tree)
+			show_built(&mountpoints, options->tree, visit, &plan);
 		protect(&plan, visit->source, BOX_SOURCE, store);
 		if (box->cell->git)
 			show_repository(&plan, visit->source);
 		if (cover_recipes(&plan, box->cell, visit->source, store->scratch.path, err) < 0)
+			return -1;
+		if (options->hidden && hide(&plan, options->hidden, visit->source, store, err) < 0)
 			return -1;
 	}
 	strvec_each (dir, options->binds)
@@ -233,6 +268,12 @@ static char *fetched_work_dir(const struct box *box)
 	return xasprintf("%s~%.8s", out, digest_finish(&digest).hex);
 }
 
+bool shell_has_edited_copy(const struct box *box)
+{
+	auto_free char *lasting = box->cell->origins.count ? fetched_work_dir(box) : NULL;
+	return lasting && ownership_is_edited(lasting);
+}
+
 /* Fetched sources have no live folder, so their copy outlasts the shell if it is edited there. */
 static int enter_fetched(const struct box *box, struct box_visit visit, const struct store *store,
 			 const struct shell_options *options, struct error *err)
@@ -273,10 +314,14 @@ static int enter_source(const struct box *box, struct box_visit visit, const str
 	visit.out = out;
 	visit.source = source;
 	int status = -1;
-	if (cell->origins.count)
-		status = enter_fetched(box, visit, store, options, err);
-	else if (fill(box, store, &visit, err) == 0)
+	if (options->tree) {
+		visit.work = options->tree->work;
 		status = enter(box, &visit, store, options, err);
+	} else if (cell->origins.count) {
+		status = enter_fetched(box, visit, store, options, err);
+	} else if (fill(box, store, &visit, err) == 0) {
+		status = enter(box, &visit, store, options, err);
+	}
 	if (status < 0)
 		return -1;
 	bool was_empty = rmdir(out) == 0;

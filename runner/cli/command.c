@@ -52,6 +52,8 @@ static const struct {
 	[OPTION_OFFLINE] = {"offline", 0, NULL, "use only what the store has"},
 	[OPTION_FAIL_FAST] = {"fail-fast", 0, NULL, "stop all cells when one fails"},
 	[OPTION_NO_TEST] = {"no-test", 0, NULL, "leave out the test step"},
+	[OPTION_TEST] = {"test", 0, NULL, "also run the recipe's test"},
+	[OPTION_CLEAN] = {"clean", 0, NULL, "start over, in a new build tree"},
 	[OPTION_CHECK] = {"check", 0, NULL, "change nothing, and fail if the lock is stale"},
 	[OPTION_UPGRADE] = {"upgrade", 0, NULL, "move every pin to the newest that fits"},
 	[OPTION_GITHUB] = {"github", 0, NULL, "print the cells as a GitHub Actions matrix"},

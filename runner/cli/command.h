@@ -32,6 +32,8 @@ enum flag {
 	OPTION_OFFLINE,
 	OPTION_FAIL_FAST,
 	OPTION_NO_TEST,
+	OPTION_TEST,
+	OPTION_CLEAN,
 	OPTION_CHECK,
 	OPTION_UPGRADE,
 	OPTION_GITHUB,
@@ -67,7 +69,8 @@ struct command {
 
 extern const struct command command_run, command_shell, command_plan, command_lock, command_verify,
 	command_diff, command_sbom, command_audit, command_test, command_task, command_init,
-	command_mirror, command_doctor, command_store, command_toolkits, command_exec, command_env;
+	command_mirror, command_doctor, command_store, command_toolkits, command_exec, command_env,
+	command_build;
 
 /* argv[0] is the command's name. */
 int invocation_parse(struct invocation *invocation, const struct command *command, int argc,

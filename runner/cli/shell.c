@@ -10,6 +10,7 @@ static int run(const struct invocation *invocation, struct error *err)
 		return -1;
 	const struct locking_options locking = given_locking_options(invocation);
 	const struct shell_options options = {
+		.out = given_value(invocation, OPTION_OUT, NULL),
 		.program = &invocation->program,
 		.binds = &invocation->values[OPTION_BIND],
 		.gpu = given(invocation, OPTION_GPU),
@@ -24,9 +25,11 @@ const struct command command_shell = {
 	.operands = "[RECIPE] [-- COMMAND...]",
 	.summary = "Enter a cell's box, on the live source folder",
 	.details = "Starts bash, or runs COMMAND and exits as it does. /build/src is the source\n"
-		   "folder itself, so what you change there is changed; its .git is read-only.",
-	.options = TAKES(ONLY) | TAKES(BIND) | TAKES(GPU) | TAKES(FAILED) | TAKES(SET) |
-		   TAKES(ALLOW) | TAKES(ISOLATION) | TAKES(JOBS) | TAKES(LOCKED) | TAKES(OFFLINE),
+		   "folder itself, so what you change there is changed; its .git is read-only.\n"
+		   "After 'cudabox build', the rest of /build is that command's tree.",
+	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(BIND) | TAKES(GPU) | TAKES(FAILED) |
+		   TAKES(SET) | TAKES(ALLOW) | TAKES(ISOLATION) | TAKES(JOBS) | TAKES(LOCKED) |
+		   TAKES(OFFLINE),
 	.most = 1,
 	.runs_program = true,
 	.run = run,

@@ -2,6 +2,7 @@
 
 #include "box/variables.h"
 #include "cell/outdir.h"
+#include "dev/shell.h"
 #include "project/exposure.h"
 #include "run/uses.h"
 #include "util/console.h"
@@ -107,30 +108,62 @@ int run_project(struct results *results, struct project *project, struct store *
 	return run_cells(results, &project->lock, store, &options->run, err);
 }
 
-int run_project_shell(struct project *project, struct store *store,
-		      const struct locking_options *locking, const struct shell_options *options,
-		      struct error *err)
+/* For `build` and `shell`: locks the one selected cell, and builds the recipes that it uses. */
+static int ready_one_cell(struct box *box, struct project *project, struct store *store,
+			  const struct locking_options *locking,
+			  const struct uses_options *building, struct error *err)
 {
 	const struct cell *cell = project->selection.items[0];
-	if (project->selection.count > 1)
-		return fail_usage(
-			err,
-			"a shell is in one cell, and there are %zu; choose one, as in '--only %s'",
-			project->selection.count, cell->name);
-	if (project_lock(project, store, locking, err) < 0)
-		return -1;
-	const struct uses_options building = {.jobs = options->jobs};
-	if (uses_build(project, store, &building, err) < 0)
+	if (project_lock(project, store, locking, err) < 0 ||
+	    uses_build(project, store, building, err) < 0)
 		return -1;
 	if (project->failures[0].status) {
 		*err = project->failures[0];
 		return -1;
 	}
+	box_init(box, cell, &project->lock, store->settings);
+	if (!cell->network)
+		return 0;
+	return store_begin(store, err) < 0 ? -1 : exposure_check(box, store, err);
+}
+
+static int check_one_cell(const struct project *project, const char *what, struct error *err)
+{
+	if (project->selection.count == 1)
+		return 0;
+	return fail_usage(err,
+			  "%s is in one cell, and there are %zu; choose one, as in '--only %s'",
+			  what, project->selection.count, project->selection.items[0]->name);
+}
+
+int run_project_build(struct dev_result *result, struct project *project, struct store *store,
+		      const struct locking_options *locking, const struct dev_options *options,
+		      struct error *err)
+{
+	if (check_one_cell(project, "a build", err) < 0)
+		return -1;
+	introduce_project(project);
+	const struct uses_options building = {.jobs = options->jobs};
 	struct box box;
-	box_init(&box, cell, &project->lock, store->settings);
-	if (cell->network) {
-		if (store_begin(store, err) < 0 || exposure_check(&box, store, err) < 0)
-			return -1;
-	}
-	return shell_enter(&box, store, options, err);
+	if (ready_one_cell(&box, project, store, locking, &building, err) < 0)
+		return -1;
+	introduce_first_box(project, store->settings);
+	return dev_build(result, &box, store, options, err);
+}
+
+int run_project_shell(struct project *project, struct store *store,
+		      const struct locking_options *locking, const struct shell_options *options,
+		      struct error *err)
+{
+	const struct uses_options building = {.jobs = options->jobs};
+	struct box box;
+	if (check_one_cell(project, "a shell", err) < 0 ||
+	    ready_one_cell(&box, project, store, locking, &building, err) < 0)
+		return -1;
+	/* A shell needs no output folder, so one that cannot be used is passed over. */
+	struct error unusable = ERROR_INIT;
+	auto_free char *out = xstrdup(options->out);
+	if (!out)
+		out = run_project_default_out(project->recipe.path, &unusable);
+	return dev_shell_enter(&box, store, out, options, err);
 }

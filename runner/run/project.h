@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cell/shell.h"
+#include "dev/build.h"
 #include "project/locking.h"
 #include "run/run.h"
 
@@ -22,6 +23,11 @@ char *run_project_default_out(const char *recipe, struct error *err);
  */
 int run_project(struct results *results, struct project *project, struct store *store,
 		const struct run_project_options *options, struct error *err);
+
+/* Locks the project and builds its one selected cell, as dev_build() does. */
+int run_project_build(struct dev_result *result, struct project *project, struct store *store,
+		      const struct locking_options *locking, const struct dev_options *options,
+		      struct error *err);
 
 /* Locks the project and enters its one selected cell. Returns the program's exit status. */
 int run_project_shell(struct project *project, struct store *store,

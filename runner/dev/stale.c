@@ -1,0 +1,147 @@
+#include "dev/stale.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "dev/files.h"
+#include "source/backdate.h"
+#include "util/file.h"
+
+/* The work folders in which a recipe may keep what it builds. */
+static const char *const build_dirs[] = {"build", "tmp", "out"};
+
+struct sweep {
+	const struct dev *dev;
+	const char *dir;       /* Of build_dirs. */
+	struct strvec objects; /* The names that the objects of the removed files would have. */
+	struct strvec headers; /* The names of all removed files, since any may be included. */
+	struct strvec modules; /* The names of those that are Python's. */
+};
+
+static void sweep_clear(struct sweep *sweep)
+{
+	strvec_clear(&sweep->objects);
+	strvec_clear(&sweep->headers);
+	strvec_clear(&sweep->modules);
+}
+
+static int walk_built(struct sweep *sweep, tree_visitor *visit, struct error *err)
+{
+	for (size_t i = 0; i < COUNT(build_dirs); i++) {
+		auto_free char *dir = path_join(sweep->dev->folder.tree, build_dirs[i]);
+		sweep->dir = build_dirs[i];
+		if (path_is_dir(dir) && files_walk(dir, visit, sweep, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static const struct index_entry *find_entry(const struct sweep *sweep,
+					    const struct tree_entry *file)
+{
+	const char *in_source = same(sweep->dir, "build") ? path_below(file->path, "src") : NULL;
+	return in_source ? index_find(&sweep->dev->index, in_source) : NULL;
+}
+
+/* Whether a step has made the file. Those that were fetched have the source's time. */
+static bool is_built(const struct sweep *sweep, const struct tree_entry *file)
+{
+	if (!S_ISREG(file->st.st_mode) || file->st.st_mtime <= TREE_EPOCH)
+		return false;
+	const struct index_entry *entry = find_entry(sweep, file);
+	return !entry || (entry->facts.is_product && entry->facts.altered_by);
+}
+
+/* Whether the file holds one of the names, with one of the characters of `ends` after it. */
+static bool mentions(const struct tree_entry *file, const struct strvec *names, const char *ends)
+{
+	struct error unreadable = ERROR_INIT;
+	auto_clear(mapping) struct bytes bytes = {0};
+	if (file_map_at(file->dir_fd, file->name, &bytes, &unreadable) < 0)
+		return false;
+	const char *end = bytes.data + bytes.length;
+	strvec_each (name, names) {
+		size_t length = strlen(name);
+		for (const char *at = bytes.data; (at = memmem(at, end - at, name, length));
+		     at += length)
+			if (at + length == end || (at[length] && strchr(ends, at[length])))
+				return true;
+	}
+	return false;
+}
+
+/* setuptools gathers a wheel's modules in build/lib, and never removes one. */
+static bool is_staged_module(const struct sweep *sweep, const struct tree_entry *file)
+{
+	return S_ISREG(file->st.st_mode) && strstr(file->path, "/build/lib") &&
+	       strvec_has(&sweep->modules, file->name);
+}
+
+static int remove_file(const struct tree_entry *file, const char *name, struct error *err)
+{
+	if (unlinkat(file->dir_fd, name, 0) < 0 && errno != ENOENT)
+		return fail_errno(err, "cannot remove %s", file->path);
+	return 0;
+}
+
+static int remove_orphan(const struct tree_entry *file, void *context, struct error *err)
+{
+	const struct sweep *sweep = context;
+	if (files_is_build_tree(file) && !same(file->path, "src"))
+		return TREE_SKIP;
+	if (is_staged_module(sweep, file) && !find_entry(sweep, file))
+		return remove_file(file, file->name, err);
+	if (!is_built(sweep, file))
+		return 0;
+	/* make stops at a prerequisite that is gone, even if nothing includes it any more. */
+	if (text_ends_with(file->name, ".d") && mentions(file, &sweep->headers, " \n:")) {
+		auto_free char *object = xstrdup(file->name);
+		object[strlen(object) - 1] = 'o';
+		return remove_file(file, object, err) < 0 ? -1 : remove_file(file, file->name, err);
+	}
+	if (strvec_has(&sweep->objects, file->name))
+		return remove_file(file, file->name, err);
+	if (text_ends_with(file->name, ".a") && mentions(file, &sweep->objects, "/"))
+		return remove_file(file, file->name, err);
+	if (sweep->objects.count && backdate_is_linked(file))
+		return files_set_time(file, LONG_AGO, err);
+	return 0;
+}
+
+int stale_remove_orphans(struct dev *dev, const struct changes *changes, struct error *err)
+{
+	auto_clear(sweep) struct sweep sweep = {.dev = dev};
+	array_each (change, changes) {
+		if (change->kind != CHANGE_REMOVED || change->is_product ||
+		    change_is_editors(change))
+			continue;
+		const char *name = path_name(change->path);
+		strvec_push(&sweep.headers, name);
+		if (text_ends_with(name, ".py"))
+			strvec_push(&sweep.modules, name);
+		if (!files_is_compiled_source(name))
+			continue;
+		int stem = (int)(strrchr(name, '.') - name);
+		strvec_pushf(&sweep.objects, "%s.o", name);
+		strvec_pushf(&sweep.objects, "%.*s.o", stem, name);
+		strvec_pushf(&sweep.objects, "%.*s.lo", stem, name);
+	}
+	return sweep.headers.count ? walk_built(&sweep, remove_orphan, err) : 0;
+}
+
+static int distrust(const struct tree_entry *file, void *context, struct error *err)
+{
+	const struct sweep *sweep = context;
+	auto_free char *ninja = path_join(file->name, "build.ninja");
+	if (S_ISDIR(file->st.st_mode) && faccessat(file->dir_fd, ninja, F_OK, 0) == 0)
+		return TREE_SKIP;
+	if (files_mtime(&file->st) < sweep->dev->state.step_began || !is_built(sweep, file))
+		return 0;
+	return files_set_time(file, LONG_AGO, err);
+}
+
+int stale_distrust_step(struct dev *dev, struct error *err)
+{
+	auto_clear(sweep) struct sweep sweep = {.dev = dev};
+	return walk_built(&sweep, distrust, err);
+}

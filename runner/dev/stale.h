@@ -1,0 +1,13 @@
+/* Built files that make would take for up to date, though they are not. Ninja knows by itself. */
+#pragma once
+
+#include "dev/changes.h"
+#include "dev/dev.h"
+
+/*
+ * Removes what was compiled from the files that are gone, and the archives that have it as a
+ * member. Programs and libraries are linked again.
+ */
+int stale_remove_orphans(struct dev *dev, const struct changes *changes, struct error *err);
+/* After a kill: any file that the step wrote may be only half there, so all are made again. */
+int stale_distrust_step(struct dev *dev, struct error *err);

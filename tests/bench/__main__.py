@@ -5,11 +5,12 @@ import tempfile
 
 from harness.paths import CACHE
 
-from . import building, fetching, scaling, starting
+from . import building, daily, fetching, scaling, starting
 
 BENCHES = {function.__name__: function for function in (
     fetching.cold, starting.shell, starting.execute, scaling.unchanged, building.builds,
-    building.shim, fetching.second, fetching.memory, fetching.xz, scaling.files, scaling.cells)}
+    daily.build, daily.large_build, building.shim, fetching.second, fetching.memory, fetching.xz,
+    scaling.files, scaling.cells)}
 
 
 def main():

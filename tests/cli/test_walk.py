@@ -1,4 +1,4 @@
-"""Random edits, runs, tests and shells. Each run is held against a build from nothing."""
+"""Random edits, runs, builds, tests and shells. Each run and build is held against a build from nothing."""
 import os
 import random
 import shutil
@@ -100,15 +100,31 @@ class Walk:
     def run_without_test(self):
         self.run("--no-test")
 
-    def run(self, *options):
-        [cell] = self.app.json("run", *options, status=None)["cells"]
+    def run_from_nothing(self, *options):
         fresh = Project(self.tmp / "fresh")
         write_files(fresh.dir, {**self.files, "recipe.ini": self.app.recipe.read_text(),
                                 "recipe.lock": self.app.lock.read_text()})
         fresh.env["CUDABOX_WORK"] = fresh.dir / "work"
         fresh.edit("cache = ", "cache = no ;")
         [expected] = fresh.json("run", *options, status=None)["cells"]
+        return fresh, expected
 
+    def build(self):
+        [cell] = self.app.json("build", status=None)["cells"]
+        fresh, expected = self.run_from_nothing("--no-test")
+        assert cell["result"] == expected["result"]
+        assert cell["outputs"] == sorted(expected["outputs"])
+        for name in cell["outputs"]:
+            built = self.app.dir / cell["folder"] / "out" / name
+            assert built.read_bytes() == (fresh.out / name).read_bytes()
+        shutil.rmtree(fresh.dir)
+
+    def build_and_test(self):
+        self.app.cudabox("build", "--test", status=None)
+
+    def run(self, *options):
+        [cell] = self.app.json("run", *options, status=None)["cells"]
+        fresh, expected = self.run_from_nothing(*options)
         self.verdicts.add(cell["result"])
         assert cell["result"].replace("up to date", "passed") == expected["result"]
         assert cell["outputs"] == expected["outputs"]
@@ -128,7 +144,8 @@ def test_every_run_gives_what_a_build_from_nothing_gives(tmp, seed):
     walk = Walk(tmp, seed)
     weights = {"edit_part": 2, "edit_word": 1, "edit_check": 1, "edit_test": 3, "edit_env": 1,
                "commit_sources": 1, "make_in_shell": 2, "work_in_failed_tree": 1,
-               "save_among_outputs": 1, "test": 2, "run_without_test": 1, "run": 7}
+               "save_among_outputs": 1, "test": 2, "run_without_test": 1, "run": 5,
+               "build": 5, "build_and_test": 1}
     for action in [*walk.dice.choices(list(weights), weights.values(), k=STEPS), "run"]:
         print(action, walk.sections["test"])
         getattr(walk, action)()

@@ -257,7 +257,7 @@ static int run_in_built_tree(struct step_runner *runner, struct step_call call, 
 	return step_runner_run(runner, &call, err);
 }
 
-static int run_test(struct step_runner *runner, const json_t *manifest, struct error *err)
+int test_with_manifest(struct step_runner *runner, const json_t *manifest, struct error *err)
 {
 	const struct attempt *attempt = runner->attempt;
 	const struct cell *cell = attempt->box->cell;
@@ -294,6 +294,6 @@ int test_run(const struct attempt *attempt, struct error *err)
 	auto_clear(step_runner) struct step_runner runner = STEP_RUNNER_INIT;
 	if (!manifest || step_runner_open(&runner, attempt, err) < 0)
 		return -1;
-	int outcome = run_test(&runner, manifest, err);
+	int outcome = test_with_manifest(&runner, manifest, err);
 	return step_runner_close(&runner, outcome, err);
 }

@@ -10,5 +10,7 @@ int test_import(struct step_runner *runner, const json_t *manifest, struct error
  * runs in the tree that the build left. Failures are as in build.h.
  */
 int test_run(const struct attempt *attempt, struct error *err);
+/* The same with a runner that is open, for a cell that has a test and no manifest.json. */
+int test_with_manifest(struct step_runner *runner, const json_t *manifest, struct error *err);
 /* The box in which a clean test of these outputs runs. */
 struct box test_clean_box(const struct box *box, const json_t *manifest);

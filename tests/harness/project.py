@@ -166,7 +166,8 @@ class Project:
         return home
 
     def start(self, *arguments, env=None, **options):
-        if arguments and arguments[0] in ("run", "shell", "verify", "test") and not has_namespaces():
+        if arguments and arguments[0] in ("run", "build", "shell", "verify", "test") \
+                and not has_namespaces():
             pytest.skip("this host does not allow user namespaces")
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "cwd": self.dir,
                    "stderr": subprocess.PIPE, "errors": "replace", **options}

@@ -1,7 +1,9 @@
 #include "cli/built_cell.h"
 
-#include "cell/runtime_notes.h"
+#include "cli/last_cell.h"
 #include "cli/project_options.h"
+#include "cli/rank.h"
+#include "project/recipe_search.h"
 #include "recipe/keys.h"
 #include "record/manifest.h"
 #include "record/run_record.h"
@@ -9,15 +11,12 @@
 #include "util/console.h"
 #include "util/file.h"
 
-enum { CELLS_SHOWN = 20 };
-
 char *built_cell_options(const struct invocation *invocation, const struct matrix *matrix,
 			 const struct cell *cell)
 {
 	struct strbuf options = STRBUF_INIT;
-	auto_free char *recipe = text_quoted(cell->recipe);
-	if (!same(recipe, "recipe.ini"))
-		strbuf_addf(&options, " %s", recipe);
+	auto_free char *recipe = recipe_search_operand(cell->recipe);
+	strbuf_adds(&options, recipe);
 	if (matrix->count > 1)
 		strbuf_addf(&options, " --only %s", cell->name);
 	if (given(invocation, OPTION_OUT)) {
@@ -27,13 +26,15 @@ char *built_cell_options(const struct invocation *invocation, const struct matri
 	return strbuf_take(&options);
 }
 
-static int check_finished(const char *folder, const struct run_record *record, struct error *err)
+/* `options` are those that make `cudabox run` build the cell. */
+static int check_finished(const char *folder, const struct run_record *record, const char *options,
+			  struct error *err)
 {
 	auto_free char *out = path_join(folder, OUTPUTS_DIR);
 	if (record->build == BUILD_FINISHED && !path_is_dir(out))
-		return fail_usage(err, "%s is gone; 'cudabox run' builds it again", out);
+		return fail_usage(err, "%s is gone; 'cudabox run%s' builds it again", out, options);
 	if (record->build == BUILD_FINISHED) {
-		if (!record->passed && !runtime_is_later_rank())
+		if (!record->passed && rank_is_first())
 			console_line("cudabox: note: the test of %s failed", folder);
 		return 0;
 	}
@@ -56,19 +57,9 @@ static char *check_given_folder(const struct invocation *invocation, const char 
 	}
 	auto_clear(run_record) struct run_record record = {0};
 	if (run_record_require(&record, folder, err) < 0 ||
-	    check_finished(folder, &record, err) < 0)
+	    check_finished(folder, &record, "", err) < 0)
 		return NULL;
 	return xstrdup(folder);
-}
-
-static int refuse_several(const struct selection *cells, struct error *err)
-{
-	fail_usage(err, "there are %zu cells; choose one with --only:", cells->count);
-	for (size_t i = 0; i < cells->count && i < CELLS_SHOWN; i++)
-		fail_advise(err, "  %s", cells->items[i]->name);
-	if (cells->count > CELLS_SHOWN)
-		fail_advise(err, "  and more, which 'cudabox plan' lists");
-	return -1;
 }
 
 /* --set may have given the build more variables than the recipe has. */
@@ -131,9 +122,9 @@ static int check_cell(const char *out, const char *folder, const struct cell *ce
 		return fail_usage(
 			err, "%s holds the outputs of %s; 'cudabox run%s' puts this recipe's there",
 			folder, other, options);
-	if (check_finished(folder, &record, err) < 0)
+	if (check_finished(folder, &record, options, err) < 0)
 		return -1;
-	if (!runtime_is_later_rank() && !cell->wheel.dir && may_have_changed(cell, &record) &&
+	if (rank_is_first() && !cell->wheel.dir && may_have_changed(cell, &record) &&
 	    !is_built_from(folder, cell))
 		console_line("cudabox: note: %s has changed since %s was built; 'cudabox run%s' "
 			     "builds it again",
@@ -154,12 +145,8 @@ char *built_cell_folder(const struct invocation *invocation, struct error *err)
 	if (loading.recipe && is_cell_folder(loading.recipe))
 		return check_given_folder(invocation, loading.recipe, err);
 	auto_clear(project) struct project project = {0};
-	if (project_load(&project, &loading, err) < 0)
+	if (last_cell_load(&project, invocation, err) < 0)
 		return NULL;
-	if (project.selection.count > 1) {
-		refuse_several(&project.selection, err);
-		return NULL;
-	}
 	auto_free char *out = xstrdup(given_value(invocation, OPTION_OUT, NULL));
 	if (!out)
 		out = run_project_default_out(loading.recipe, err);
@@ -168,5 +155,8 @@ char *built_cell_folder(const struct invocation *invocation, struct error *err)
 	const struct cell *cell = project.selection.items[0];
 	auto_free char *folder = path_join(out, cell->name);
 	auto_free char *options = built_cell_options(invocation, &project.matrix, cell);
-	return check_cell(out, folder, cell, options, err) < 0 ? NULL : take_ptr(&folder);
+	if (check_cell(out, folder, cell, options, err) < 0)
+		return NULL;
+	last_cell_remember(&project, invocation);
+	return take_ptr(&folder);
 }

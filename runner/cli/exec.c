@@ -39,10 +39,10 @@ static void apply(const struct environment *environment)
 static int run(const struct invocation *invocation, struct error *err)
 {
 	char *const *argv = invocation->program.items;
+	bool has_operand = invocation->operands.count && !invocation->has_found_recipe;
 	if (!invocation->program.count)
 		return fail_usage(err, "name the command after '--', as in 'cudabox exec -- %s'",
-				  invocation->operands.count ? invocation->operands.items[0]
-							     : "PROGRAM");
+				  has_operand ? invocation->operands.items[0] : "PROGRAM");
 	auto_free char *folder = built_cell_folder(invocation, err);
 	auto_clear(environment) struct environment environment = ENVIRONMENT_INIT;
 	if (!folder || environment_for_program(&environment, folder, argv[0],

@@ -1,9 +1,22 @@
 #include "cli/command.h"
 #include "init/create.h"
 #include "init/fetched.h"
+#include "project/recipe_search.h"
 #include "util/console.h"
+#include "util/file.h"
 #include "util/json.h"
 #include "util/text.h"
+
+static void note_recipe_above(const char *created)
+{
+	auto_free char *dir = path_dir(created);
+	auto_clear(recipe_search) struct recipe_search above = recipe_search_above(dir);
+	if (above.path && !above.objection)
+		console_line(
+			"There is %s too. In the new recipe's folder and below it, commands now "
+			"use the new one.",
+			above.path);
+}
 
 static int run(const struct invocation *invocation, struct error *err)
 {
@@ -14,6 +27,7 @@ static int run(const struct invocation *invocation, struct error *err)
 		return -1;
 	if (!is_address && create_recipe(&created, project, invocation->store, err) < 0)
 		return -1;
+	note_recipe_above(created.path);
 	auto_free char *quoted = text_quoted(created.path);
 	bool is_here = is_address || same(project, ".");
 	auto_free char *operand = is_here ? xstrdup("") : xasprintf(" %s", quoted);

@@ -22,6 +22,8 @@ static int run(const struct invocation *invocation, struct error *err)
 	if (!dir)
 		return fail_usage(err, "name the mirror's folder with --to DIR");
 	auto_clear(pins) struct pins pins = PINS_INIT;
+	if (!invocation->operands.count && gather(NULL, invocation, &pins, err) < 0)
+		return -1;
 	strvec_each (recipe, &invocation->operands)
 		if (gather(recipe, invocation, &pins, err) < 0)
 			return -1;
@@ -32,7 +34,7 @@ static int run(const struct invocation *invocation, struct error *err)
 	console_line("%s has the %zu files (%s) of %s; %zu are new.\nTo build from it, set "
 		     "CUDABOX_MIRROR to that folder, or to a URL that serves it.",
 		     dir, pins.count, text_size(pins_size(&pins)).text,
-		     invocation->operands.count == 1 ? "that recipe" : "those recipes", added);
+		     invocation->operands.count <= 1 ? "that recipe" : "those recipes", added);
 	auto_json json_t *json = json_pack("{s:I, s:o}", "added", (json_int_t)added, "archives",
 					   pins_to_json(&pins));
 	if (given(invocation, OPTION_JSON))
@@ -42,14 +44,13 @@ static int run(const struct invocation *invocation, struct error *err)
 
 const struct command command_mirror = {
 	.name = "mirror",
-	.operands = "RECIPE... --to DIR",
+	.operands = "[RECIPE...] --to DIR",
 	.summary = "Copy all that the locks name, for machines without a network",
 	.details = "Adds to the folder what it lacks, sources and wheels included. With "
 		   "CUDABOX_MIRROR\n"
 		   "set to it, cudabox contacts nothing else.",
 	.options = TAKES(TO) | TAKES(ONLY) | TAKES(SET) | TAKES(ALLOW) | TAKES(LOCKED) |
 		   TAKES(OFFLINE) | TAKES(ISOLATION) | TAKES(JSON),
-	.least = 1,
 	.most = SIZE_MAX,
 	.run = run,
 };

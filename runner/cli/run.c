@@ -1,8 +1,10 @@
 #include "cell/environment.h"
+#include "cli/last_cell.h"
 #include "cli/project_options.h"
 #include "cli/summary.h"
 #include "init/create.h"
 #include "init/fixing.h"
+#include "project/recipe_search.h"
 #include "record/report.h"
 #include "run/project.h"
 #include "run/wheelhouse.h"
@@ -41,10 +43,8 @@ static char *shell_command(const struct project *project, const struct results *
 		if (result->verdict != VERDICT_FAILED)
 			continue;
 		struct strbuf command = STRBUF_INIT;
-		strbuf_adds(&command, "cudabox shell --failed");
-		auto_free char *recipe = text_quoted(project->recipe.path);
-		if (!same(recipe, "recipe.ini"))
-			strbuf_addf(&command, " %s", recipe);
+		auto_free char *recipe = recipe_search_operand(project->recipe.path);
+		strbuf_addf(&command, "cudabox shell --failed%s", recipe);
 		if (project->matrix.count > 1)
 			strbuf_addf(&command, " --only %s", result->cell->name);
 		return strbuf_take(&command);
@@ -79,6 +79,9 @@ static int report(const struct invocation *invocation, const struct project *pro
 	array_each (result, results)
 		if (result->folder)
 			environment_follow(result->folder, invocation->store->settings);
+	if (!options->tests_only && results->items[0].folder)
+		last_cell_remember(project, invocation);
+	report_annotate(results);
 	auto_clear(exec_hints) struct exec_hints hints = {0};
 	exec_hints_find(&hints, invocation, results);
 	if (given(invocation, OPTION_JSON)) {
@@ -194,8 +197,10 @@ const struct command command_run = {
 	.operands = "[RECIPE]",
 	.summary = "Lock, fetch, build, audit, test and record every cell of a recipe",
 	.details =
-		"RECIPE is ./recipe.ini unless named. What a cell leaves in /out goes to\n"
-		"cudabox-out/CELL/out beside the recipe, with manifest.json and build.log.\n"
+		"RECIPE is the nearest recipe.ini, here or above, unless named. What a cell "
+		"leaves\n"
+		"in /out goes to cudabox-out/CELL/out beside it, with manifest.json and "
+		"build.log.\n"
 		"A cell is skipped if nothing has changed since it passed; if only [test] has,\n"
 		"only the test runs. With --fix and no recipe, it starts as 'cudabox init' does.",
 	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(JOBS) | TAKES(SET) | TAKES(ISOLATION) |

@@ -32,6 +32,16 @@ static int load_used(struct project *project, struct error *err)
 	return 0;
 }
 
+static void prefer(struct selection *selection, const char *name)
+{
+	for (size_t i = 0; i < selection->count; i++) {
+		if (same(selection->items[i]->name, name)) {
+			selection->items[0] = selection->items[i];
+			selection->count = 1;
+		}
+	}
+}
+
 int project_load(struct project *project, const struct project_options *options, struct error *err)
 {
 	const struct strvec none = STRVEC_INIT;
@@ -48,6 +58,7 @@ int project_load(struct project *project, const struct project_options *options,
 			return -1;
 	if (matrix_select(&project->selection, &project->matrix, only, err) < 0)
 		return -1;
+	prefer(&project->selection, options->preferred);
 	if (load_used(project, err) < 0)
 		return -1;
 	project->failures = xmalloc(project->to_lock.count * sizeof(struct error));

@@ -8,7 +8,8 @@
 #include "lock/update.h"
 
 struct project_options {
-	const char *recipe; /* Its file or folder; NULL for ./recipe.ini. */
+	const char *recipe;    /* Its file or folder; NULL for ./recipe.ini. */
+	const char *preferred; /* If a cell has this name, it alone is selected. May be NULL. */
 	/* Either list may be NULL. */
 	const struct strvec *only; /* Globs on the names of cells; none selects every cell. */
 	const struct strvec *set;  /* NAME=VALUE for [env]. */

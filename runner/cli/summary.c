@@ -59,7 +59,7 @@ static void show_bundle(const struct result *result)
 
 static void show_failure(const struct result *result, bool log_shown, const char *shell_command)
 {
-	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES);
+	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES, ".");
 	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
 	strbuf_adds(&log, tail);
 	strbuf_replace(&log, "\n", "\n    ");
@@ -67,11 +67,12 @@ static void show_failure(const struct result *result, bool log_shown, const char
 	bool step_failed = !text_after(last ? last + 1 : tail, LOG_REFUSAL);
 	if (step_failed && !log_shown)
 		console_line("\n" DIM "    %s" PLAIN "\n", log.data);
-	auto_free char *summary = error_summary(&result->problem);
-	const char *advice = error_advice(&result->problem);
+	auto_free char *summary = result_headline(result, ".");
+	auto_free char *problem = result_problem(result, ".");
+	const char *advice = strchr(problem, '\n');
 	console_line("  error      " RED "%s" PLAIN, summary);
 	if (advice)
-		console_labelled("cure", advice);
+		console_labelled("cure", advice + 1);
 	console_line("  log        %s/" LOG_FILE, result->folder);
 	if (shell_command)
 		console_line("  to look    %s", shell_command);
@@ -118,7 +119,8 @@ static void show_errors(const struct results *results)
 		if (!advice || strvec_has(&shown, advice))
 			continue;
 		strvec_push(&shown, advice);
-		console_line("\n%s: %s", result->cell->name, result->problem.message);
+		auto_free char *problem = result_problem(result, ".");
+		console_line("\n%s: %s", result->cell->name, problem);
 	}
 }
 
@@ -130,7 +132,7 @@ void summary_of_matrix(const struct results *results, const char *out, const cha
 	array_each (result, results) {
 		auto_free char *word =
 			xasprintf("%s%s" PLAIN, colour_of(result), result_word(result));
-		auto_free char *headline = result_headline(result);
+		auto_free char *headline = result_headline(result, ".");
 		table_row(&table, result->cell->name, word,
 			  result->seconds > 0 ? text_duration(result->seconds).text : "", headline);
 	}
@@ -176,7 +178,7 @@ void summary_of_round(const struct results *results)
 	array_each (result, results) {
 		if (!result->problem.status)
 			continue;
-		auto_free char *summary = error_summary(&result->problem);
+		auto_free char *summary = result_headline(result, ".");
 		if (results->count > 1)
 			console_line("  error      %s: " RED "%s" PLAIN, result->cell->name,
 				     summary);

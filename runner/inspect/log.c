@@ -105,8 +105,15 @@ static char *with_details(const char *line, const char *rest, const char *end)
 		auto_free char *next = take_line(&rest, end);
 		strbuf_addf(&text, " %s", next + strspn(next, " "));
 	}
-	strbuf_replace(&text, "/build/src/", "");
 	return text_trimmed(text.data, text.len);
+}
+
+static char *without_source_folder(const char *line)
+{
+	struct strbuf text = STRBUF_INIT;
+	strbuf_adds(&text, line);
+	strbuf_replace(&text, "/build/src/", "");
+	return strbuf_take(&text);
 }
 
 /* An echo only says that something before it has failed. */
@@ -182,11 +189,12 @@ struct log_error log_first_error(const char *log, size_t length)
 		found = find_last_line(text, end, &echo);
 	regfree(&echo);
 	if (!found)
-		return (struct log_error){xstrdup(""), xstrdup(""), xstrdup("")};
+		return (struct log_error){xstrdup(""), xstrdup(""), xstrdup(""), xstrdup("")};
 
 	const char *rest = found;
 	auto_free char *line = take_line(&rest, end);
-	struct log_error first = {.line = with_details(line, rest, end)};
+	struct log_error first = {.as_printed = with_details(line, rest, end)};
+	first.line = without_source_folder(first.as_printed);
 	bool is_whole = fits_section("whole in themselves", line);
 	if (is_whole && !fits_section("explained below", line)) {
 		rest = found;
@@ -201,6 +209,7 @@ struct log_error log_first_error(const char *log, size_t length)
 void log_error_clear(struct log_error *error)
 {
 	cleanup_free(&error->line);
+	cleanup_free(&error->as_printed);
 	cleanup_free(&error->context);
 	cleanup_free(&error->message);
 }

@@ -9,6 +9,8 @@ struct log_error {
 	 * blank or a mere echo of an error; else "".
 	 */
 	char *line;
+	/* The same, but with the /build/src/ that `line` leaves out of its paths. */
+	char *as_printed;
 	/*
 	 * Where the cause may be read: a compiler's error alone, or else the text around the line.
 	 */

@@ -88,7 +88,7 @@ static int append_summary(const struct results *results, struct error *err)
 		return 0;
 	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
 	strbuf_addc(&text, '\n');
-	report_markdown(&text, results);
+	report_markdown(&text, results, report_workspace());
 	auto_close int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
 	if (fd < 0)
 		return fail_errno(err, "cannot append to GITHUB_STEP_SUMMARY, %s", path);
@@ -100,7 +100,7 @@ int reports_write(const struct results *results, const char *dir, struct error *
 	for (size_t i = 0; i < REPORT_COUNT; i++) {
 		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
 		auto_free char *path = path_join(dir, reports[i].file);
-		reports[i].write(&text, results);
+		reports[i].write(&text, results, dir);
 		if (file_replace(path, text.data, text.len, err) < 0)
 			return -1;
 	}

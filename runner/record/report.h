@@ -9,7 +9,8 @@
 
 struct report {
 	const char *file;
-	void (*write)(struct strbuf *text, const struct results *results);
+	/* Paths in it open from the folder `reader`. */
+	void (*write)(struct strbuf *text, const struct results *results, const char *reader);
 };
 
 enum { REPORT_COUNT = 3 };
@@ -22,11 +23,16 @@ void reports_remove(const char *dir);
 /* Also appends the Markdown to $GITHUB_STEP_SUMMARY, if that is set. */
 int reports_write(const struct results *results, const char *dir, struct error *err);
 
+/* In GitHub Actions, prints an annotation for each cell that has failed. */
+void report_annotate(const struct results *results);
+
 /* For the writers. */
+/* The folder from which GitHub takes paths. */
+const char *report_workspace(void);
 /* "NAME-CELL.tar.zst (23.1 MB) runs on ...", for a good cell with a bundle; else NULL. */
 char *report_bundle(const struct result *result);
-void report_junit(struct strbuf *text, const struct results *results);
-void report_markdown(struct strbuf *text, const struct results *results);
-void report_html(struct strbuf *text, const struct results *results);
+void report_junit(struct strbuf *text, const struct results *results, const char *reader);
+void report_markdown(struct strbuf *text, const struct results *results, const char *reader);
+void report_html(struct strbuf *text, const struct results *results, const char *reader);
 /* As printf, but each %s is escaped for XML and HTML. It knows no other conversion. */
 void report_markup(struct strbuf *text, const char *format, ...) PRINTF(2, 3);

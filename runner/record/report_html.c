@@ -90,7 +90,8 @@ static void add_outputs(struct strbuf *text, const struct result *result)
 			    paths.count - OUTPUTS_SHOWN);
 }
 
-static void add_cell(struct strbuf *text, const struct result *result, size_t log_bytes)
+static void add_cell(struct strbuf *text, const struct result *result, size_t log_bytes,
+		     const char *reader)
 {
 	report_markup(text,
 		      "<details%s><summary><code>%s</code> <b class=\"%s\">%s</b> "
@@ -99,8 +100,9 @@ static void add_cell(struct strbuf *text, const struct result *result, size_t lo
 		      result_word(result), time_of(result).text);
 	/* A link to something inside a closed <details> opens it. */
 	report_markup(text, "<div id=\"%s\">\n", result->cell->name);
+	auto_free char *problem = result_problem(result, reader);
 	if (result->problem.status)
-		report_markup(text, "<pre class=\"bad\">%s</pre>\n", result->problem.message);
+		report_markup(text, "<pre class=\"bad\">%s</pre>\n", problem);
 	auto_free char *runs_on = runs_on_text(result);
 	if (*runs_on)
 		report_markup(text, "<p>Runs on %s.</p>\n", runs_on);
@@ -108,13 +110,13 @@ static void add_cell(struct strbuf *text, const struct result *result, size_t lo
 	if (bundle)
 		report_markup(text, "<p>Bundle: %s.</p>\n", bundle);
 	add_outputs(text, result);
-	auto_free char *log = result_log(result, LOG_LINES, log_bytes);
+	auto_free char *log = result_log(result, LOG_LINES, log_bytes, reader);
 	if (*log)
 		report_markup(text, "<pre>%s</pre>\n", log);
 	strbuf_adds(text, "</div></details>\n");
 }
 
-void report_html(struct strbuf *text, const struct results *results)
+void report_html(struct strbuf *text, const struct results *results, const char *reader)
 {
 	const char *project = results->items[0].cell->project;
 	auto_free char *tally = results_tally(results);
@@ -138,7 +140,7 @@ void report_html(struct strbuf *text, const struct results *results)
 	strbuf_adds(text, "<h2>Outputs and logs</h2>\n");
 	size_t share = ALL_LOGS_BYTES / results->count;
 	array_each (result, results)
-		add_cell(text, result, share < ONE_LOG_BYTES ? share : ONE_LOG_BYTES);
+		add_cell(text, result, share < ONE_LOG_BYTES ? share : ONE_LOG_BYTES, reader);
 	if (results->matrix->left_out.count)
 		strbuf_adds(text, "<h2>Left out</h2>\n");
 	array_each (cell, &results->matrix->left_out)

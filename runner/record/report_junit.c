@@ -38,25 +38,25 @@ static void add_properties(struct strbuf *text, const struct result *result)
 	strbuf_adds(text, "</properties>\n");
 }
 
-static void add_case(struct strbuf *text, const struct result *result)
+static void add_case(struct strbuf *text, const struct result *result, const char *reader)
 {
 	report_markup(text, "    <testcase classname=\"%s\" name=\"%s\"", result->cell->project,
 		      result->cell->name);
 	strbuf_addf(text, " time=\"%.3f\">\n", result->seconds);
 	const char *element = element_of(result);
-	auto_free char *headline = result_headline(result);
-	auto_free char *log = result_log(result, LOG_LINES, LOG_BYTES);
+	auto_free char *headline = result_headline(result, reader);
+	auto_free char *problem = result_problem(result, reader);
+	auto_free char *log = result_log(result, LOG_LINES, LOG_BYTES, reader);
 	add_properties(text, result);
 	if (element)
 		report_markup(text, "      <%s message=\"%s\">%s</%s>\n", element,
-			      *headline ? headline : result_word(result), result->problem.message,
-			      element);
+			      *headline ? headline : result_word(result), problem, element);
 	if (*log)
 		report_markup(text, "      <system-out>%s</system-out>\n", log);
 	strbuf_adds(text, "    </testcase>\n");
 }
 
-void report_junit(struct strbuf *text, const struct results *results)
+void report_junit(struct strbuf *text, const struct results *results, const char *reader)
 {
 	strbuf_adds(text, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n" REPORT_SIGNATURE
 			  "\n<testsuites>\n");
@@ -67,6 +67,6 @@ void report_junit(struct strbuf *text, const struct results *results)
 		results->count, count_of(results, "failure"), count_of(results, "error"),
 		count_of(results, "skipped"), results->seconds);
 	array_each (result, results)
-		add_case(text, result);
+		add_case(text, result, reader);
 	strbuf_adds(text, "  </testsuite>\n</testsuites>\n");
 }

@@ -26,9 +26,9 @@ static void add_text(struct strbuf *text, const char *value)
 	}
 }
 
-static void add_row(struct strbuf *text, const struct result *result)
+static void add_row(struct strbuf *text, const struct result *result, const char *reader)
 {
-	auto_free char *headline = result_headline(result);
+	auto_free char *headline = result_headline(result, reader);
 	const char *bold = result_is_good(result) || result_is_excused(result) ? "" : "**";
 	strbuf_addf(text, "| `%s` | %s%s%s | %s | ", result->cell->name, bold, result_word(result),
 		    bold, result->seconds > 0 ? text_duration(result->seconds).text : "");
@@ -65,9 +65,9 @@ static void add_bundles(struct strbuf *text, const struct results *results)
 }
 
 /* An indented block has no closing fence that the log could imitate. */
-static void add_log(struct strbuf *text, const struct result *result)
+static void add_log(struct strbuf *text, const struct result *result, const char *reader)
 {
-	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES);
+	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES, reader);
 	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
 	strbuf_adds(&log, tail);
 	strbuf_replace(&log, "\n", "\n    ");
@@ -75,7 +75,7 @@ static void add_log(struct strbuf *text, const struct result *result)
 		    log.data);
 }
 
-void report_markdown(struct strbuf *text, const struct results *results)
+void report_markdown(struct strbuf *text, const struct results *results, const char *reader)
 {
 	auto_free char *tally = results_tally(results);
 	strbuf_adds(text, REPORT_SIGNATURE "\n\n## ");
@@ -90,7 +90,7 @@ void report_markdown(struct strbuf *text, const struct results *results)
 	}
 	strbuf_adds(text, "| Cell | Result | Time | First error |\n| --- | --- | ---: | --- |\n");
 	array_each (result, results)
-		add_row(text, result);
+		add_row(text, result, reader);
 	array_each (cell, &results->matrix->left_out) {
 		strbuf_addf(text, "| `%s` | left out | | ", cell->name);
 		add_text(text, cell->reason);
@@ -102,7 +102,7 @@ void report_markdown(struct strbuf *text, const struct results *results)
 	array_each (result, results) {
 		if (result->verdict != VERDICT_FAILED || shown == LOGS_SHOWN)
 			continue;
-		add_log(text, result);
+		add_log(text, result, reader);
 		shown++;
 	}
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inspect/host_paths.h"
 #include "inspect/log.h"
 #include "record/bundle_record.h"
 #include "record/cpu_record.h"
@@ -67,10 +68,17 @@ const char *result_word(const struct result *result)
 	return verdict_words[result->verdict];
 }
 
-char *result_headline(const struct result *result)
+char *result_problem(const struct result *result, const char *reader)
 {
-	auto_free char *summary = error_summary(&result->problem);
-	return text_printable(summary, strlen(summary));
+	const char *source = result->verdict == VERDICT_FAILED ? result->cell->source : NULL;
+	auto_free char *live = source ? path_absolute(source) : NULL;
+	return host_paths_shorten(result->problem.message, live, reader);
+}
+
+char *result_headline(const struct result *result, const char *reader)
+{
+	auto_free char *problem = result_problem(result, reader);
+	return text_printable(problem, strcspn(problem, "\n"));
 }
 
 json_t *result_outputs(const struct result *result)
@@ -81,10 +89,21 @@ json_t *result_outputs(const struct result *result)
 	return manifest ? json_deep_copy(manifest_outputs(manifest)) : json_object();
 }
 
-char *result_log(const struct result *result, size_t lines, size_t bytes)
+char *result_log(const struct result *result, size_t lines, size_t bytes, const char *reader)
 {
-	auto_free char *path = result->folder ? path_join(result->folder, LOG_FILE) : NULL;
-	return path ? log_tail(path, lines, bytes) : xstrdup("");
+	if (!result->folder)
+		return xstrdup("");
+	auto_free char *path = path_join(result->folder, LOG_FILE);
+	auto_free char *tail = log_tail(path, lines, bytes);
+	auto_clear(run_record) struct run_record record = {0};
+	auto_clear(path_map) struct path_map map = {0};
+	run_record_read(&record, result->folder);
+	path_map_from_json(&map, record.paths);
+	auto_clear(host_paths) struct host_paths paths = {.map = &map};
+	auto_clear(styled) struct styled text = STYLED_INIT;
+	strbuf_adds(&text.text, tail);
+	host_paths_rewrite(&paths, &text, reader);
+	return text_printable(text.text.data, text.text.len);
 }
 
 char *results_tally(const struct results *results)
@@ -214,7 +233,8 @@ static json_t *result_to_json(const struct result *result)
 	json_set_text(json, "name", result->cell->name);
 	json_set_text(json, "result", verdict_words[result->verdict]);
 	json_set_text(json, "folder", result->folder);
-	json_set_text(json, "error", result->problem.status ? result->problem.message : NULL);
+	auto_free char *problem = result->problem.status ? result_problem(result, ".") : NULL;
+	json_set_text(json, "error", problem);
 	json_object_set_new(json, "test_skipped", json_boolean(result->test_skipped));
 	json_object_set_new(json, "may_fail", json_boolean(result->cell->may_fail));
 	json_object_set_new(json, "seconds", json_real(result->seconds));

@@ -40,12 +40,14 @@ bool result_is_good(const struct result *result);
 bool result_is_excused(const struct result *result);
 /* "passed", "failed (allowed)" and so on. */
 const char *result_word(const struct result *result);
+/* A `reader` is the folder from which the paths in a text are to open. */
+char *result_problem(const struct result *result, const char *reader);
 /* The first line of the problem. */
-char *result_headline(const struct result *result);
+char *result_headline(const struct result *result, const char *reader);
 /* The manifest's "outputs"; empty if there is none. */
 json_t *result_outputs(const struct result *result);
-/* The end of build.log, within both limits. */
-char *result_log(const struct result *result, size_t lines, size_t bytes);
+/* The end of build.log, within both limits, with the host's paths for all of the box's. */
+char *result_log(const struct result *result, size_t lines, size_t bytes, const char *reader);
 
 /* "11 passed, 1 failed" */
 char *results_tally(const struct results *results);

@@ -1,6 +1,7 @@
 #include "run/run.h"
 
 #include "cell/build.h"
+#include "cell/failed_tree.h"
 #include "cell/finish.h"
 #include "cell/freshness.h"
 #include "cell/namesakes.h"
@@ -48,7 +49,12 @@ static struct source *find_source(const struct run *run, const struct cell *cell
 static void note_leftovers(const struct source *source)
 {
 	const struct strvec *trees = &source->leftovers.dropped_trees;
-	auto_free char *list = strvec_join(trees, ", ");
+	auto_clear(strvec) struct strvec shown = STRVEC_INIT;
+	strvec_each (tree, trees) {
+		auto_free char *path = path_join(source->dir, tree);
+		strvec_push_owned(&shown, host_paths_shorten(path, source->dir, "."));
+	}
+	auto_free char *list = strvec_join(&shown, ", ");
 	if (trees->count)
 		console_line("  note       the build tree%s %s %s left out of the source",
 			     text_plural(trees->count), list, trees->count == 1 ? "is" : "are");
@@ -167,14 +173,17 @@ static int start_attempt(struct run *run, struct task *task, struct error *err)
 {
 	const struct cell *cell = task->box.cell;
 	struct source *source = find_source(run, cell);
+	auto_free char *published = path_join(run->outdir.path, cell->name);
 	task->attempt = (struct attempt){
 		.box = &task->box,
 		.store = run->store,
 		.source = source,
 		.work = scratch_make_dir(&run->work, "cell", err),
 		.folder = outdir_stage(&run->outdir, err),
-		.recorded = task->reuses_build ? path_join(run->outdir.path, cell->name) : NULL,
+		.recorded = task->reuses_build ? xstrdup(published) : NULL,
 		.built_tree = attempt_lasting_dir(cell, run->store->settings, WORK_BUILT),
+		.published = path_absolute(published),
+		.failed_tree = run->tests_only ? NULL : failed_tree_next(cell, run->store),
 		.tests_only = run->tests_only,
 		.cache = attempt_cache_dir(cell, run->store),
 		.jobs = run->options->jobs,

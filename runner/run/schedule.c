@@ -139,6 +139,20 @@ static void end_building(struct scheduler *scheduler, struct task *task,
 	end_task(scheduler, task);
 }
 
+/* A build's own lines keep their indent, on which a compiler's carets depend. */
+static void show_under_name(const char *name, const char *text)
+{
+	if (!text_after(text, PLAIN)) {
+		console_line("  %s: %s", name, text + strspn(text, " "));
+		return;
+	}
+	auto_free char *start = xasprintf("\n  %s: ", name);
+	auto_clear(strbuf) struct strbuf lines = STRBUF_INIT;
+	strbuf_adds(&lines, text);
+	strbuf_replace(&lines, "\n", start);
+	console_line("  %s: %s", name, lines.data);
+}
+
 static void handle(struct scheduler *scheduler, const struct worker_event *event)
 {
 	struct task *task = event->tag;
@@ -154,7 +168,7 @@ static void handle(struct scheduler *scheduler, const struct worker_event *event
 	else if (event->news == WORKER_STATUS)
 		replace_text(&task->status, xstrdup(text));
 	else if (event->news == WORKER_LINE)
-		console_line("  %s: %s", task->result->cell->name, text + strspn(text, " "));
+		show_under_name(task->result->cell->name, text);
 }
 
 static int run_all(struct scheduler *scheduler, struct error *err)

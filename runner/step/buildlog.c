@@ -12,8 +12,7 @@
 #include "util/secret.h"
 #include "util/text.h"
 
-#define STATUS_SECONDS 0.2
-enum { LINE_MAX_BYTES = 700, PENDING_BYTES = 10000 };
+enum { PENDING_BYTES = 10000, HELD_LINES_MAX = 8 };
 
 int buildlog_open(struct buildlog *log, const char *path, bool verbose, struct error *err)
 {
@@ -37,63 +36,49 @@ int buildlog_start_step(struct buildlog *log, const char *step, const char *scri
 	if (put(log, heading.data, heading.len, err) < 0)
 		return -1;
 	log->step = step;
-	log->step_start = lseek(log->fd, 0, SEEK_END);
 	log->size = 0;
 	log->started = clock_now();
-	strbuf_truncate(&log->line, 0);
+	log->paths = NULL;
+	strbuf_clear(&log->own);
+	step_view_clear(&log->view);
+	log->view = (struct step_view){.step = step,
+				       .verbose = log->verbose,
+				       .last_line = STRBUF_INIT,
+				       .started = log->started};
 	return 0;
 }
 
-static void print_lines(struct buildlog *log, const char *bytes, size_t length)
+void buildlog_watch(struct buildlog *log, struct step_paths *paths, const char *build_tree)
 {
-	for (size_t i = 0; i < length; i++) {
-		if (bytes[i] != '\n')
-			strbuf_addc(&log->line, bytes[i]);
-		if (bytes[i] == '\n' || log->line.len >= LINE_MAX_BYTES) {
-			auto_free char *printable = text_printable(log->line.data, log->line.len);
-			console_line("    %s", printable);
-			strbuf_truncate(&log->line, 0);
-		}
+	log->paths = paths;
+	log->view.paths = &paths->host;
+	log->view.headway = headway_start(build_tree);
+}
+
+static void add_to_tail(struct strbuf *tail, const struct strbuf *text)
+{
+	strbuf_add(tail, text->data, text->len);
+	if (tail->len > 2 * (size_t)BUILDLOG_TAIL) {
+		memmove(tail->data, tail->data + tail->len - BUILDLOG_TAIL, BUILDLOG_TAIL);
+		strbuf_truncate(tail, BUILDLOG_TAIL);
 	}
 }
 
-/* `bytes` ends with the end of a line, which is left out. */
-static void remember_last_line(struct buildlog *log, const char *bytes, size_t length)
+static int keep(struct buildlog *log, struct styled *output, struct error *err)
 {
-	const char *end = bytes + length - 1;
-	const char *newline = memrchr(bytes, '\n', length - 1);
-	const char *start = newline ? newline + 1 : bytes;
-	strbuf_truncate(&log->line, 0);
-	strbuf_add(&log->line, start, end - start < LINE_MAX_BYTES ? end - start : LINE_MAX_BYTES);
-}
-
-static void show(struct buildlog *log, const char *bytes, size_t length)
-{
-	if (log->verbose)
-		print_lines(log, bytes, length);
-	else if (length)
-		remember_last_line(log, bytes, length);
-	if (clock_now() - log->shown < STATUS_SECONDS)
-		return;
-	log->shown = clock_now();
-	auto_free char *last = text_printable(log->line.data, log->verbose ? 0 : log->line.len);
-	console_status("  %-10s %-7s" DIM "%.*s" PLAIN, log->step,
-		       text_duration(log->shown - log->started).text, (int)strcspn(last, "\n\t"),
-		       last);
-}
-
-static int keep(struct buildlog *log, const char *bytes, size_t length, struct error *err)
-{
-	show(log, bytes, length);
-	log->size += length;
+	const struct strbuf *text = &output->text;
 	if (log->size <= BUILDLOG_LIMIT)
-		return put(log, bytes, length, err);
-	strbuf_add(&log->tail, bytes, length);
-	if (log->tail.len > 2 * (size_t)BUILDLOG_TAIL) {
-		memmove(log->tail.data, log->tail.data + log->tail.len - BUILDLOG_TAIL,
-			BUILDLOG_TAIL);
-		strbuf_truncate(&log->tail, BUILDLOG_TAIL);
-	}
+		strbuf_add(&log->own, text->data, text->len);
+	else
+		add_to_tail(&log->own_tail, text);
+	if (log->paths)
+		step_paths_locate(log->paths, output);
+	log->size += text->len;
+	if (log->size > BUILDLOG_LIMIT)
+		add_to_tail(&log->tail, text);
+	else if (put(log, text->data, text->len, err) < 0)
+		return -1;
+	step_view_show(&log->view, output);
 	return 0;
 }
 
@@ -117,25 +102,56 @@ static void hide_credentials(struct strbuf *output)
 /* Takes the first `length` bytes of what is pending into the log. */
 static int release(struct buildlog *log, size_t length, struct error *err)
 {
-	auto_clear(strbuf) struct strbuf output = STRBUF_INIT;
+	auto_clear(styled) struct styled output = STYLED_INIT;
 	struct strbuf *pending = &log->pending;
-	strbuf_add(&output, pending->data, length);
+	styled_parse(&output, pending->data, length, step_view_wants_colours(&log->view));
 	memmove(pending->data, pending->data + length, pending->len - length);
 	strbuf_truncate(pending, pending->len - length);
-	hide_credentials(&output);
-	return keep(log, output.data, output.len, err);
+	/* After the colours are out, since one may lie within a credential. */
+	hide_credentials(&output.text);
+	if (output.styles.len != output.text.len)
+		strbuf_truncate(&output.styles, 0);
+	return keep(log, &output, err);
 }
 
-/* A credential may come in two pieces, so output is held back until its line is complete. */
+static size_t start_of_line(const struct strbuf *text, size_t at)
+{
+	while (at && text->data[at - 1] != '\n' && text->data[at - 1] != '\r')
+		at--;
+	return at;
+}
+
+static bool names_a_file(const char *line, size_t length)
+{
+	auto_clear(styled) struct styled plain = STYLED_INIT;
+	auto_clear(locations) struct locations locations = {0};
+	styled_parse(&plain, line, length, false);
+	locations_find(&locations, plain.text.data, plain.text.len);
+	return locations.count > 0;
+}
+
+/* Which file a message means may show only in the line after it, which quotes the source. */
+static size_t before_open_message(const struct strbuf *text, size_t end)
+{
+	size_t held = end;
+	for (int lines = 0; held && lines < HELD_LINES_MAX; lines++) {
+		size_t start = start_of_line(text, held - 1);
+		if (end - start > PENDING_BYTES || !names_a_file(text->data + start, held - start))
+			break;
+		held = start;
+	}
+	return held;
+}
+
+/* A credential or a path may come in two pieces, so a line is held back until it is complete. */
 int buildlog_listen(const char *bytes, size_t length, void *context, struct error *err)
 {
 	struct buildlog *log = context;
 	struct strbuf *pending = &log->pending;
 	strbuf_add(pending, bytes, length);
-	size_t complete = pending->len;
-	while (complete && pending->data[complete - 1] != '\n' &&
-	       pending->data[complete - 1] != '\r')
-		complete--;
+	size_t complete = start_of_line(pending, pending->len);
+	if (length)
+		complete = before_open_message(pending, complete);
 	/* Of a line that does not end, only the last part can be held back. */
 	if (pending->len - complete > 2 * (size_t)PENDING_BYTES) {
 		hide_credentials(pending);
@@ -148,10 +164,13 @@ int buildlog_end_step(struct buildlog *log, int status, struct error *err)
 {
 	if (release(log, log->pending.len, err) < 0)
 		return -1;
-	if (log->verbose && log->line.len)
-		show(log, "\n", 1);
 	console_status("%s", "");
 	log->step_failed = status != 0;
+	if (log->own_tail.len) {
+		strbuf_addc(&log->own, '\n');
+		strbuf_add(&log->own, log->own_tail.data, log->own_tail.len);
+		strbuf_clear(&log->own_tail);
+	}
 	auto_clear(strbuf) struct strbuf end = STRBUF_INIT;
 	if (log->tail.len) {
 		strbuf_addf(&end, "\n==> the step printed %s; only its start and end are kept\n",
@@ -168,6 +187,9 @@ int buildlog_end_step(struct buildlog *log, int status, struct error *err)
 	if (!status)
 		return 0;
 	auto_free char *closing = xasprintf("==> %s ended with status %d\n", log->step, status);
+	if (log->own.len && log->own.data[log->own.len - 1] != '\n')
+		strbuf_addc(&log->own, '\n');
+	strbuf_adds(&log->own, closing);
 	return put(log, closing, strlen(closing), err);
 }
 
@@ -190,9 +212,9 @@ int buildlog_refuse(struct buildlog *log, const char *reason, struct error *err)
 
 int buildlog_read_step(const struct buildlog *log, struct strbuf *text, struct error *err)
 {
-	if (lseek(log->fd, (off_t)log->step_start, SEEK_SET) < 0)
-		return fail_errno(err, "cannot read build.log");
-	return file_read_fd(log->fd, 2 * (size_t)BUILDLOG_LIMIT, text, err);
+	(void)err;
+	strbuf_add(text, log->own.data, log->own.len);
+	return 0;
 }
 
 void buildlog_clear(struct buildlog *log)
@@ -200,5 +222,7 @@ void buildlog_clear(struct buildlog *log)
 	cleanup_close(&log->fd);
 	strbuf_clear(&log->pending);
 	strbuf_clear(&log->tail);
-	strbuf_clear(&log->line);
+	strbuf_clear(&log->own);
+	strbuf_clear(&log->own_tail);
+	step_view_clear(&log->view);
 }

@@ -71,6 +71,7 @@ void step_runner_clear(struct step_runner *runner)
 {
 	buildlog_clear(&runner->log);
 	run_record_clear(&runner->record);
+	step_paths_clear(&runner->paths);
 	strvec_clear(&runner->passed_over);
 }
 
@@ -81,7 +82,8 @@ void step_runner_note(struct step_runner *runner, const char *format, ...)
 	auto_free char *note = xvasprintf(format, args);
 	va_end(args);
 	run_record_add_note(&runner->record, note);
-	console_labelled("note", note);
+	auto_free char *shown = host_paths_shorten(note, runner->record.source, ".");
+	console_labelled("note", shown);
 }
 
 void step_runner_show_notes(const char *folder, const char *cell_name)
@@ -89,20 +91,24 @@ void step_runner_show_notes(const char *folder, const char *cell_name)
 	auto_clear(run_record) struct run_record record = {0};
 	run_record_read(&record, folder);
 	strvec_each (note, &record.notes) {
+		auto_free char *shown = host_paths_shorten(note, record.source, ".");
 		if (cell_name)
-			console_line("  %s: note       %s", cell_name, note);
+			console_line("  %s: note       %s", cell_name, shown);
 		else
-			console_labelled("note", note);
+			console_labelled("note", shown);
 	}
 }
 
 /* Returns false if the error names no such file. */
-static bool explain_lfs_pointer(const struct step_call *call, const char *line, struct error *err)
+static bool explain_lfs_pointer(struct step_runner *runner, const struct step_call *call,
+				const char *line, struct error *err)
 {
 	auto_free char *pointer = lfs_pointers_find(call->visit.work, line);
 	if (!pointer)
 		return false;
-	auto_free char *shown = text_printable(pointer, strlen(pointer));
+	auto_free char *build = box_plan_translate(call->box, &call->visit, "/build");
+	auto_free char *seen = path_join(build, path_below(pointer, "/build"));
+	auto_free char *shown = step_paths_repeat(&runner->paths, seen);
 	error_append(err,
 		     "%s is a Git LFS pointer, not the file that it stands for. Install Git LFS.\n"
 		     "Then run 'git lfs pull' in a checkout, or 'cudabox lock --upgrade' for a git "
@@ -131,8 +137,9 @@ static int explain_failure(struct step_runner *runner, const struct step_call *c
 	if (buildlog_read_step(&runner->log, &text, err) < 0)
 		return -1;
 	auto_clear(log_error) struct log_error first = log_first_error(text.data, text.len);
-	if (*first.line)
-		fail_check(err, "%s: %s", step_names[call->step], first.line);
+	auto_free char *shown = step_paths_repeat(&runner->paths, first.as_printed);
+	if (*shown)
+		fail_check(err, "%s: %s", step_names[call->step], shown);
 	else
 		fail_check(err, "%s: ended with status %d, and printed nothing",
 			   step_names[call->step], result->status);
@@ -148,7 +155,7 @@ static int explain_failure(struct step_runner *runner, const struct step_call *c
 	if (!call->visit.network && call->step != STEP_TEST)
 		wants_find(&wants, &failed);
 	if (fetch_cure_offer(&wants, false, cell, err) ||
-	    explain_lfs_pointer(call, first.line, err) ||
+	    explain_lfs_pointer(runner, call, first.line, err) ||
 	    version_cure_offer(first.context, cell, err))
 		return -1;
 
@@ -211,6 +218,11 @@ static void record_step(struct step_runner *runner, const struct step_call *call
 			.pid_namespace = result->pid_namespace,
 			.files = file_isolation_of(result),
 		};
+	}
+	/* A clean box has few of the files that the log names. */
+	if (result->status || !call->box->clean) {
+		json_decref(record->paths);
+		record->paths = path_map_to_json(&runner->paths.map);
 	}
 	if (call->visit.gpu)
 		run_record_set_gpus(record, gpu_probe());
@@ -279,12 +291,17 @@ int step_runner_run(struct step_runner *runner, const struct step_call *call, st
 		strvec_set(&plan.env, call->variable, call->value);
 
 	struct sandbox_result result;
+	auto_free char *build_tree = path_join(call->visit.work, "build");
 	if (buildlog_start_step(&runner->log, name, call->script, err) < 0)
 		return -1;
+	step_paths_clear(&runner->paths);
+	step_paths_open(&runner->paths, runner->attempt, call->box, &call->visit, &plan);
+	buildlog_watch(&runner->log, &runner->paths, build_tree);
 	if (sandbox_capture(&plan, buildlog_listen, &runner->log, &result, err) < 0) {
 		buildlog_cut_step(&runner->log);
 		return -1;
 	}
+	step_paths_end(&runner->paths, result.status != 0);
 	if (buildlog_end_step(&runner->log, result.status, err) < 0)
 		return -1;
 	record_step(runner, call, &result);

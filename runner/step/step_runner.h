@@ -10,6 +10,7 @@ struct step_runner {
 	const struct attempt *attempt;
 	struct buildlog log;
 	struct run_record record;
+	struct step_paths paths;   /* Of the last step. */
 	struct strvec passed_over; /* URLs that earlier steps asked for in vain. */
 	double opened;		   /* By clock_now(). */
 	bool has_begun_building;
@@ -38,9 +39,12 @@ struct step_call {
 	const json_t *audit; /* Of outputs that are to run; see inspect/box_rpath.h. Or NULL. */
 };
 
-/* If the script fails, the error has status EXIT_FAILED, and says why and what to do. */
+/*
+ * If the script fails, the error has status EXIT_FAILED, and says why and what to do. Its files
+ * have the host's absolute paths, which host_paths_shorten() makes relative for a reader.
+ */
 int step_runner_run(struct step_runner *runner, const struct step_call *call, struct error *err);
-/* Tells the user, and keeps it in run.json. */
+/* Tells the user, and keeps it in run.json. Name a file of the source by its absolute path. */
 void step_runner_note(struct step_runner *runner, const char *format, ...) PRINTF(2, 3);
 /* Shows the notes in a folder's run.json again; under the cell's name, unless that is NULL. */
 void step_runner_show_notes(const char *folder, const char *cell_name);

@@ -6,14 +6,17 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "util/interrupt.h"
 #include "util/secret.h"
 #include "util/strbuf.h"
 #include "util/text.h"
 
-#define MARKERS BOLD DIM RED GREEN YELLOW PLAIN
+#define MARKERS BOLD DIM RED GREEN YELLOW PLAIN BLUE MAGENTA CYAN
+#define SILENT_SECONDS 30.0
 
 static void (*diverted)(bool status, const char *text);
-static char *status; /* As it stands on the screen. */
+static char *status;	    /* As it stands on the screen. */
+static double silent_since; /* By clock_now(); 0 until it is first needed. */
 
 static bool is_terminal(int fd)
 {
@@ -25,16 +28,26 @@ bool console_is_terminal(void)
 	return is_terminal(STDERR_FILENO);
 }
 
+static bool has_colour(int fd)
+{
+	const char *no_color = getenv("NO_COLOR");
+	return is_terminal(fd) && !(no_color && *no_color);
+}
+
+bool console_has_colour(void)
+{
+	return has_colour(STDERR_FILENO);
+}
+
 static void render(struct strbuf *out, const char *message, int fd)
 {
 	auto_clear(strbuf) struct strbuf hidden = STRBUF_INIT;
 	strbuf_adds(&hidden, message);
 	secret_hide(&hidden);
 	const char *text = hidden.data;
-	/* In the order of the markers' bytes, from BOLD to PLAIN. */
-	static const char *const codes[] = {"1", "2", "31", "32", "33", "0"};
-	const char *no_color = getenv("NO_COLOR");
-	bool colour = is_terminal(fd) && !(no_color && *no_color);
+	/* In the order of the markers' bytes, from BOLD to CYAN. */
+	static const char *const codes[] = {"1", "2", "31", "32", "33", "0", "34", "35", "36"};
+	bool colour = has_colour(fd);
 	while (*text) {
 		size_t length = strcspn(text, MARKERS);
 		auto_free char *printable = text_printable(text, length);
@@ -66,6 +79,7 @@ void console_line(const char *format, ...)
 	va_start(args, format);
 	auto_free char *text = xvasprintf(format, args);
 	va_end(args);
+	silent_since = clock_now();
 	if (diverted) {
 		diverted(false, text);
 		return;
@@ -75,6 +89,11 @@ void console_line(const char *format, ...)
 	render(&out, text, STDERR_FILENO);
 	strbuf_addf(&out, "\n%s", status ? status : "");
 	show(&out, stderr);
+}
+
+void console_output(const char *lines, size_t length)
+{
+	console_line(PLAIN "%.*s", (int)length, lines);
 }
 
 void console_result(const char *format, ...)
@@ -143,9 +162,29 @@ void console_status(const char *format, ...)
 	show(&out, stderr);
 }
 
+bool console_wants_progress(void)
+{
+	if (!silent_since)
+		silent_since = clock_now();
+	return console_is_terminal() || clock_now() - silent_since >= SILENT_SECONDS;
+}
+
+void console_progress(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+	if (console_is_terminal())
+		console_status("%s", text);
+	else if (console_wants_progress())
+		console_line("%s", text);
+}
+
 void console_divert(void (*send)(bool is_status, const char *text))
 {
 	diverted = send;
+	silent_since = 0;
 }
 
 void console_labelled(const char *label, const char *text)

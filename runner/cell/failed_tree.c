@@ -94,6 +94,18 @@ static bool remove_trees(const struct attempt *attempt, const char *first)
 	return removed;
 }
 
+char *failed_tree_next(const struct cell *cell, const struct store *store)
+{
+	auto_free char *first = attempt_lasting_dir(cell, store->settings, WORK_FAILED);
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	list_trees(first, store->settings, &paths);
+	long highest = 0;
+	strvec_each (path, &paths)
+		if (number_of(path_name(path), first) > highest && edits_must_stay(path, store))
+			highest = number_of(path_name(path), first);
+	return numbered(first, highest + 1);
+}
+
 void failed_tree_forget(const struct attempt *attempt)
 {
 	auto_free char *first =
@@ -123,6 +135,10 @@ void failed_tree_keep(const struct attempt *attempt)
 	bool removed = remove_trees(attempt, first);
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
 	long number = list_trees(first, settings, &paths) + 1;
+	/* Messages have named the tree already. A shell may have left an older one since. */
+	long named = attempt->failed_tree ? number_of(path_name(attempt->failed_tree), first) : 0;
+	if (named > number)
+		number = named;
 	auto_free char *target = numbered(first, number);
 	while (path_exists(target))
 		replace_text(&target, numbered(first, ++number));

@@ -8,6 +8,8 @@
 
 /* Moves the attempt's work folder among the kept trees, and removes older ones. */
 void failed_tree_keep(const struct attempt *attempt);
+/* The path that failed_tree_keep() will give the cell's next tree. */
+char *failed_tree_next(const struct cell *cell, const struct store *store);
 /* After a build that passed: removes the cell's kept trees. */
 void failed_tree_forget(const struct attempt *attempt);
 /*

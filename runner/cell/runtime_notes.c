@@ -10,15 +10,7 @@
 #include "source/stamp.h"
 #include "util/console.h"
 #include "util/file.h"
-
-bool runtime_is_later_rank(void)
-{
-	static const char *const ranks[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-	for (size_t i = 0; i < COUNT(ranks); i++)
-		if (getenv(ranks[i]))
-			return !same(getenv(ranks[i]), "0");
-	return false;
-}
+#include "util/rank.h"
 
 static void note_processor(const struct runtime_plan *plan)
 {
@@ -133,7 +125,7 @@ static void note_folder(const struct runtime_plan *plan, const struct used_folde
 void runtime_notes_print(const struct runtime_plan *plan, const char *folder,
 			 const struct settings *settings)
 {
-	if (runtime_is_later_rank())
+	if (!rank_is_first())
 		return;
 	note_processor(plan);
 	array_each (used, &plan->folders)

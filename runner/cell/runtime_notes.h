@@ -3,8 +3,6 @@
 
 #include "cell/runtime_plan.h"
 
-/* Of the ranks of a parallel job, only the first speaks. */
-bool runtime_is_later_rank(void);
 /*
  * Notes a processor below the outputs' level, and a folder of [use] that is missing or has changed.
  * `folder` is the real path of the cell's folder.

@@ -12,6 +12,7 @@
 #include "cell/failed_tree.h"
 #include "cell/mountpoints.h"
 #include "cell/sharing.h"
+#include "cell/start_folder.h"
 #include "config/inifile.h"
 #include "project/provision.h"
 #include "recipe/copy.h"
@@ -222,6 +223,8 @@ static int enter(const struct box *box, const struct box_visit *visit, const str
 	strvec_each (dir, options->binds)
 		if (add_bind(&plan, dir, store, err) < 0)
 			return -1;
+	if (options->starts_here)
+		start_folder_follow(box, visit, &plan);
 	add_program(&plan, box, options->program);
 	struct sandbox_result result;
 	return sandbox_interact(&plan, &result, err) < 0 ? -1 : result.status;

@@ -21,7 +21,8 @@ struct shell_options {
 	const struct strvec *binds;
 	int jobs;
 	bool gpu;
-	bool failed; /* Enter the tree that the last failed build left, not the live source. */
+	bool starts_here; /* In the box's side of the current folder, not in /build/src. */
+	bool failed;	  /* Enter the tree that the last failed build left, not the live source. */
 };
 
 /* Returns the program's exit status. */

@@ -1,4 +1,5 @@
 #include "cli/built_cell.h"
+#include "cli/last_cell.h"
 #include "cli/project_options.h"
 #include "cli/summary.h"
 #include "record/folder.h"
@@ -16,7 +17,8 @@ static void print_json(const struct result *result, const struct dev_result *bui
 	json_set_text(cell, "name", result->cell->name);
 	json_set_text(cell, "result", result_is_good(result) ? "passed" : "failed");
 	json_set_text(cell, "folder", built->folder);
-	json_set_text(cell, "error", result->problem.status ? result->problem.message : NULL);
+	auto_free char *problem = result->problem.status ? result_problem(result, ".") : NULL;
+	json_set_text(cell, "error", problem);
 	json_set_text(cell, "afresh", built->afresh);
 	json_object_set_new(cell, "steps", json_texts(&built->steps));
 	json_object_set_new(cell, "outputs", json_texts(&built->outputs));
@@ -44,11 +46,12 @@ static void show_outputs(const struct dev_result *built)
 static void show_failure(const struct result *result, const struct dev_result *built,
 			 const char *options)
 {
-	auto_free char *summary = error_summary(&result->problem);
-	const char *advice = error_advice(&result->problem);
+	auto_free char *summary = result_headline(result, ".");
+	auto_free char *problem = result_problem(result, ".");
+	const char *advice = strchr(problem, '\n');
 	console_line("  error      " RED "%s" PLAIN, summary);
 	if (advice)
-		console_labelled("cure", advice);
+		console_labelled("cure", advice + 1);
 	console_line("  log        %s/" LOG_FILE, built->folder);
 	if (!built->is_tree_new && result->problem.kind != ERROR_IN_TEST)
 		console_line(DIM "  start over cudabox build%s --clean" PLAIN, options);
@@ -80,10 +83,10 @@ static int report(const struct invocation *invocation, const struct project *pro
 
 static int run(const struct invocation *invocation, struct error *err)
 {
-	const struct project_options loading = given_project_options(invocation);
 	auto_clear(project) struct project project = {0};
-	if (project_load(&project, &loading, err) < 0)
+	if (last_cell_load(&project, invocation, err) < 0)
 		return -1;
+	last_cell_remember(&project, invocation);
 	auto_free char *out = xstrdup(given_value(invocation, OPTION_OUT, NULL));
 	if (!out)
 		out = run_project_default_out(project.recipe.path, err);

@@ -2,7 +2,6 @@
 
 #include "cli/last_cell.h"
 #include "cli/project_options.h"
-#include "cli/rank.h"
 #include "project/recipe_search.h"
 #include "recipe/keys.h"
 #include "record/manifest.h"
@@ -10,6 +9,7 @@
 #include "run/project.h"
 #include "util/console.h"
 #include "util/file.h"
+#include "util/rank.h"
 
 char *built_cell_options(const struct invocation *invocation, const struct matrix *matrix,
 			 const struct cell *cell)

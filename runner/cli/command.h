@@ -50,6 +50,7 @@ enum flag {
 struct invocation {
 	struct strvec values[OPTION_COUNT]; /* Each time that it was given; "" for a plain flag. */
 	struct strvec operands;
+	bool has_found_recipe; /* In a folder above; the user did not give that operand. */
 	struct strvec program; /* What follows "--", for a command that runs one. */
 	struct store *store;
 };

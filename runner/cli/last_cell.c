@@ -4,11 +4,11 @@
 
 #include "cell/outdir.h"
 #include "cli/project_options.h"
-#include "cli/rank.h"
 #include "project/recipe_search.h"
 #include "run/project.h"
 #include "util/console.h"
 #include "util/file.h"
+#include "util/rank.h"
 #include "util/replace.h"
 
 enum { CELLS_SHOWN = 20, NAME_MAX_BYTES = 1000 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/project_options.h"
 #include "util/console.h"
 #include "util/credential.h"
 #include "util/file.h"
@@ -94,6 +95,8 @@ static int dispatch(int argc, char **argv, struct error *err)
 		command_print_help(command);
 		return EXIT_DONE;
 	}
+	if (project_options_find_recipe(command, &invocation, err) < 0)
+		return -1;
 	return run_command(command, &invocation, err);
 }
 

@@ -1,9 +1,9 @@
 #include "cli/project_options.h"
 
-#include "cli/rank.h"
 #include "project/recipe_search.h"
 #include "util/console.h"
 #include "util/file.h"
+#include "util/rank.h"
 
 int project_options_find_recipe(const struct command *command, struct invocation *invocation,
 				struct error *err)

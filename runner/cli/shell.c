@@ -1,13 +1,14 @@
+#include "cli/last_cell.h"
 #include "cli/project_options.h"
 #include "run/project.h"
 #include "util/machine.h"
 
 static int run(const struct invocation *invocation, struct error *err)
 {
-	const struct project_options loading = given_project_options(invocation);
 	auto_clear(project) struct project project = {0};
-	if (project_load(&project, &loading, err) < 0)
+	if (last_cell_load(&project, invocation, err) < 0)
 		return -1;
+	last_cell_remember(&project, invocation);
 	const struct locking_options locking = given_locking_options(invocation);
 	const struct shell_options options = {
 		.out = given_value(invocation, OPTION_OUT, NULL),
@@ -15,6 +16,7 @@ static int run(const struct invocation *invocation, struct error *err)
 		.binds = &invocation->values[OPTION_BIND],
 		.gpu = given(invocation, OPTION_GPU),
 		.failed = given(invocation, OPTION_FAILED),
+		.starts_here = invocation->has_found_recipe,
 		.jobs = given_jobs(invocation, machine_jobs(machine_measure())),
 	};
 	return run_project_shell(&project, invocation->store, &locking, &options, err);

@@ -189,10 +189,24 @@ static bool has_new_fix(const struct cell_progress *progress, const struct error
 	return false;
 }
 
+/* A fix may move a file that the error names to another layer of the store, or another tree. */
+static char *summary_without_folders(const struct error *failure)
+{
+	auto_free char *summary = error_summary(failure);
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	strvec_split(&words, summary, " ");
+	struct strbuf kept = STRBUF_INIT;
+	strvec_each (word, &words) {
+		bool is_absolute = word[strspn(word, "'\"`(‘")] == '/';
+		strbuf_addf(&kept, "%s ", is_absolute ? path_name(word) : word);
+	}
+	return strbuf_take(&kept);
+}
+
 static bool has_same_summary(const struct error *a, const struct error *b)
 {
-	auto_free char *first = error_summary(a);
-	auto_free char *second = error_summary(b);
+	auto_free char *first = summary_without_folders(a);
+	auto_free char *second = summary_without_folders(b);
 	return same(first, second);
 }
 

@@ -159,6 +159,15 @@ static void note_native(struct step_runner *runner)
 			 baseline->name, baseline->known_for, heading, offer);
 }
 
+static char *name_on_host(const struct step_runner *runner, const struct compile *compile)
+{
+	if (!*compile->source)
+		return xstrdup("a file");
+	auto_free char *seen = path_join(runner->paths.relative.start, shown_name(compile));
+	char *file = path_map_host(&runner->paths.map, seen);
+	return file ? file : xstrdup(shown_name(compile));
+}
+
 /* Many projects compile a few files for each level and pick among them, so this is no fault. */
 static void note_excess(struct step_runner *runner, const struct cpu_record *record,
 			const struct compile *compile)
@@ -172,11 +181,12 @@ static void note_excess(struct step_runner *runner, const struct cpu_record *rec
 	strbuf_addf(&text, "the build asked for %s, above %s %s:\n", asked,
 		    cell->cpu ? "the recipe's" : "the baseline", chosen->name);
 	auto_free char *asker = cpu_record_asker(record);
-	if (record->use || !compile)
+	if (record->use || !compile) {
 		strbuf_addf(&text, "%s was compiled for that.\n", asker);
-	else
-		strbuf_addf(&text, "%s was compiled with %s.\n",
-			    *compile->source ? shown_name(compile) : "a file", compile->options);
+	} else {
+		auto_free char *file = name_on_host(runner, compile);
+		strbuf_addf(&text, "%s was compiled with %s.\n", file, compile->options);
+	}
 	strbuf_adds(&text, "Unless the project picks that code at run time, it dies on a processor "
 			   "with less.\nIn that case, turn off the project's option for it, or its "
 			   "probe of this machine");

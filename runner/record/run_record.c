@@ -148,6 +148,7 @@ bool run_record_read(struct run_record *record, const char *folder)
 		.build_key = read_key(keys, "build"),
 		.test_key = read_key(keys, "test"),
 		.gpu_fit = json_incref(json_object_get(json, "gpu_fit")),
+		.paths = json_incref(json_object_get(json, "paths")),
 		.original = json,
 	};
 	read_steps(&record->steps, json_object_get(json, "steps"));
@@ -273,6 +274,7 @@ int run_record_write(const struct run_record *record, const char *folder, struct
 	put(json, "isolation", isolation_to_json(record));
 	put(json, "gpu", record->has_gpus ? gpus_to_json(&record->gpus) : NULL);
 	put(json, "gpu_fit", json_deep_copy(record->gpu_fit));
+	put(json, "paths", json_deep_copy(record->paths));
 	return record_write(folder, RUN_FILE, json, err);
 }
 
@@ -306,6 +308,7 @@ void run_record_clear(struct run_record *record)
 	strvec_clear(&record->notes);
 	clear_gpus(&record->gpus);
 	json_decref(record->gpu_fit);
+	json_decref(record->paths);
 	json_decref(record->original);
 	*record = (struct run_record){0};
 }

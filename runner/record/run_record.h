@@ -77,6 +77,7 @@ struct run_record {
 	struct isolation_record isolation;
 	struct gpus gpus;
 	json_t *gpu_fit; /* From gpu_fit_judge(), or NULL. */
+	json_t *paths;	 /* From path_map_to_json(), or NULL. */
 
 	/* The file as it was read, or NULL. Top-level members that are not known are written back.
 	 */

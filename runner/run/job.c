@@ -98,6 +98,8 @@ int job_write(const struct attempt *attempt, const char *dir, size_t number, str
 	json_set_text(json, "cache", attempt->cache);
 	json_set_text(json, "recorded", recorded);
 	json_set_text(json, "built_tree", attempt->built_tree);
+	json_set_text(json, "published", attempt->published);
+	json_set_text(json, "failed_tree", attempt->failed_tree);
 	json_object_set_new(json, "jobs", json_integer(attempt->jobs));
 	auto_free char *path = job_path(dir, number);
 	return json_write(json, path, err);
@@ -137,6 +139,8 @@ static int job_from_json(struct job *job, const json_t *json, const char *path,
 		.cache = read_text(json, "cache"),
 		.recorded = read_text(json, "recorded"),
 		.built_tree = read_text(json, "built_tree"),
+		.published = read_text(json, "published"),
+		.failed_tree = read_text(json, "failed_tree"),
 		.jobs = jobs ? jobs : machine_jobs(machine_measure()),
 	};
 	return 0;

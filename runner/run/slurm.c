@@ -243,8 +243,8 @@ static bool follow_all(struct batch *batch)
 		    !task->result->cell->may_fail)
 			return true;
 	}
-	console_status("  slurm      %zu of %zu cells done, %zu tasks in the queue", ended,
-		       batch->schedule->count, count_queued(batch));
+	console_progress("  slurm      %zu of %zu cells done, %zu tasks in the queue", ended,
+			 batch->schedule->count, count_queued(batch));
 	return ended == batch->schedule->count;
 }
 

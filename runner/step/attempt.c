@@ -14,6 +14,8 @@ void attempt_clear(struct attempt *attempt)
 	cleanup_free(&attempt->cache);
 	cleanup_free(&attempt->recorded);
 	cleanup_free(&attempt->built_tree);
+	cleanup_free(&attempt->published);
+	cleanup_free(&attempt->failed_tree);
 }
 
 static struct sha256 project_id(const struct cell *cell)

@@ -13,6 +13,8 @@ struct attempt {
 	char *cache;	  /* The compile cache's folder, or NULL. */
 	char *recorded;	  /* The folder of an earlier build that needs only its test, or NULL. */
 	char *built_tree; /* Where the tree of a build is kept for its next test. */
+	/* For the paths in messages: where `folder` will go, and `work` on a failure. Or NULL. */
+	char *published, *failed_tree;
 	int jobs;
 	bool takes_source; /* Nothing else needs the frozen copy, so it is moved, not copied. */
 	bool rebuilding;   /* For verify: files are made in reverse, and nothing is checked. */

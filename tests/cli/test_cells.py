@@ -65,7 +65,7 @@ def test_log_text_stays_text_in_every_report(ranged, tmp):
     assert len(page.links) == 4 and all(link.startswith("#cuda") for link in page.links)
 
     markdown = (out / "report.md").read_text()
-    assert (tmp / "summary").read_text() == "earlier\n\n" + markdown
+    assert (tmp / "summary").read_text() == "earlier\n\n" + markdown.replace("../a.c", "a.c")
     [row] = [line for line in markdown.splitlines() if line.startswith("| `cuda13.0")]
     assert len(re.findall(r"(?<!\\)\|", row)) == 5 and "<" not in row and r"\[a\]" in row
     assert all(line.startswith("    ") for line in markdown.splitlines() if "<script" in line)

@@ -212,7 +212,7 @@ def test_a_version_from_git(project, is_checkout, edit, version):
 
 def test_a_git_lfs_pointer_is_called_that(project):
     app = project(build="gcc a.c lib/libpre.a", files={"a.c": "int main() {}", "lib/libpre.a": POINTER})
-    assert "/build/src/lib/libpre.a is a Git LFS pointer" in app.run(status=1)
+    assert "cure       lib/libpre.a is a Git LFS pointer" in app.run(status=1)
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="this host's git has no LFS")

@@ -1,4 +1,4 @@
-#include "cli/rank.h"
+#include "util/rank.h"
 
 #include <stdlib.h>
 

@@ -7,7 +7,7 @@
 #include "util/file.h"
 #include "util/scratch.h"
 
-enum { LINKS_MAX = 40, COMPARED_MAX = 16 << 20 };
+enum { LINKS_MAX = 40 };
 
 static void add_pair(struct path_pairs *pairs, const char *from, const char *to)
 {
@@ -168,16 +168,6 @@ static bool is_listed(const struct path_map *map, const char *name, bool is_fold
 	return false;
 }
 
-static bool have_same_bytes(const char *a, const char *b)
-{
-	struct error ignored = ERROR_INIT;
-	auto_clear(strbuf) struct strbuf first = STRBUF_INIT;
-	auto_clear(strbuf) struct strbuf second = STRBUF_INIT;
-	return file_read(a, COMPARED_MAX, &first, &ignored) == 0 &&
-	       file_read(b, COMPARED_MAX, &second, &ignored) == 0 && first.len == second.len &&
-	       memcmp(first.data, second.data, first.len) == 0;
-}
-
 static bool is_newer(const struct stat *a, const struct stat *b)
 {
 	if (a->st_mtim.tv_sec != b->st_mtim.tv_sec)
@@ -203,8 +193,8 @@ static bool is_users(const struct path_map *map, const char *name)
 		return false;
 	if (!S_ISREG(of_live.st_mode) || !S_ISREG(of_copy.st_mode))
 		return S_ISDIR(of_live.st_mode) && S_ISDIR(of_copy.st_mode);
-	/* If they differ, either the user has edited since, or a patch or a step has. */
-	return !is_newer(&of_copy, &of_live) || have_same_bytes(live, copy);
+	/* If they differ, the newer has been edited: by the user, or by a patch or a step. */
+	return of_copy.st_size == of_live.st_size || !is_newer(&of_copy, &of_live);
 }
 
 char *path_map_host(const struct path_map *map, const char *seen)

@@ -40,6 +40,7 @@ void path_map_clear(struct path_map *map);
 /*
  * The absolute path to give a person, or NULL if there is none. Links are followed as the box
  * follows them. A file of the source that the build has changed maps to the changed copy.
+ * It opens no file, so it cannot disturb a record of what a step reads.
  */
 char *path_map_host(const struct path_map *map, const char *seen);
 /* Where the box's own file or folder lies just now, or NULL. */

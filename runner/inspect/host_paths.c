@@ -87,6 +87,15 @@ static const char *plain_end(const char *at)
 	return at;
 }
 
+/* The user's folder stands in for its copy, where a listing would pass for one by the step. */
+static char *folder_to_list(const struct path_map *map, const char *seen)
+{
+	auto_free char *host = path_map_host(map, seen);
+	return host && map->live && path_below(host, map->live) && path_is_dir(host)
+		       ? take_ptr(&host)
+		       : path_map_locate(map, seen);
+}
+
 /* The names in a folder that have a space, a bracket or the like in them. */
 static const json_t *odd_names_in(struct host_paths *paths, const char *start, const char *end)
 {
@@ -99,7 +108,7 @@ static const json_t *odd_names_in(struct host_paths *paths, const char *start, c
 	json_object_set_new_nocheck(paths->odd_names, seen, odd);
 	struct error ignored = ERROR_INIT;
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	auto_free char *dir = path_map_locate(paths->map, seen);
+	auto_free char *dir = folder_to_list(paths->map, seen);
 	if (dir)
 		path_list_at(AT_FDCWD, dir, &names, &ignored);
 	strvec_each (name, &names)

@@ -122,7 +122,7 @@ static void paint_caret(const struct line *line, const struct line *above, enum 
 		start--;
 	paint(line, start, end, STYLE_BOLD | severity);
 	size_t first = start - line->text, last = end - line->text;
-	if (last <= above->length && has_a_byte_a_column(above->text, last))
+	if (above->styles && last <= above->length && has_a_byte_a_column(above->text, last))
 		paint(above, above->text + first, above->text + last, STYLE_BOLD | severity);
 }
 

@@ -39,7 +39,10 @@ struct buildlog {
 int buildlog_open(struct buildlog *log, const char *path, bool verbose, struct error *err);
 int buildlog_start_step(struct buildlog *log, const char *step, const char *script,
 			struct error *err);
-/* For a step in a box, once it has been started. Both must last until it ends. */
+/*
+ * For a step in a box, once it has been started. Both must last until it ends. With no
+ * `build_tree`, no objects are counted.
+ */
 void buildlog_watch(struct buildlog *log, struct step_paths *paths, const char *build_tree);
 /* A sandbox_listener. */
 int buildlog_listen(const char *bytes, size_t length, void *log, struct error *err);

@@ -30,6 +30,13 @@ void relative_paths_clear(struct relative_paths *paths)
 	json_decref(take_ptr(&paths->texts));
 }
 
+void relative_paths_search_all(struct relative_paths *paths)
+{
+	if (paths->listed)
+		paths->index_due = 0;
+	paths->listed = NULL;
+}
+
 /* "make[1]", for a line that starts with "make[1]: ". */
 static char *speaker_of(const char *line)
 {
@@ -75,6 +82,17 @@ void relative_paths_follow(struct relative_paths *paths, const char *text, const
 	}
 }
 
+static void add_to_index(json_t *index, const char *root, const char *path)
+{
+	json_t *namesakes = json_object_get(index, path_name(path));
+	if (!namesakes) {
+		namesakes = json_array();
+		json_object_set_new_nocheck(index, path_name(path), namesakes);
+	}
+	auto_free char *seen = path_join(root, path);
+	json_array_append_new(namesakes, json_string_nocheck(seen));
+}
+
 struct indexing {
 	json_t *index;
 	const char *root;
@@ -88,13 +106,7 @@ static int index_entry(const struct tree_entry *entry, void *context, struct err
 		bool can_enter = (entry->st.st_mode & S_IRUSR) && (entry->st.st_mode & S_IXUSR);
 		return can_enter && !same(entry->name, ".git") ? 0 : TREE_SKIP;
 	}
-	json_t *namesakes = json_object_get(indexing->index, entry->name);
-	if (!namesakes) {
-		namesakes = json_array();
-		json_object_set_new_nocheck(indexing->index, entry->name, namesakes);
-	}
-	auto_free char *seen = path_join(indexing->root, entry->path);
-	json_array_append_new(namesakes, json_string_nocheck(seen));
+	add_to_index(indexing->index, indexing->root, entry->path);
 	return 0;
 }
 
@@ -104,24 +116,34 @@ static void forget_texts(struct relative_paths *paths)
 	paths->texts_size = 0;
 }
 
-/* A walk fails if the build removes a folder under it. Half an index would hide namesakes. */
+/* NULL if a walk fails, as when the build removes a folder. Half an index would hide namesakes. */
+static json_t *make_index(const struct relative_paths *paths)
+{
+	struct error ignored = ERROR_INIT;
+	auto_json json_t *index = json_object();
+	if (paths->listed) {
+		strvec_each (path, paths->listed)
+			add_to_index(index, paths->start, path);
+		return take_ptr(&index);
+	}
+	strvec_each (root, &paths->roots) {
+		auto_free char *dir = path_map_locate(paths->map, root);
+		struct indexing indexing = {index, root};
+		if (dir && tree_walk(dir, index_entry, &indexing, &ignored) < 0)
+			return NULL;
+	}
+	return take_ptr(&index);
+}
+
 static void renew_index(struct relative_paths *paths)
 {
 	double started = clock_now();
 	if (started < paths->index_due)
 		return;
-	struct error ignored = ERROR_INIT;
-	auto_json json_t *index = json_object();
-	bool is_whole = true;
-	strvec_each (root, &paths->roots) {
-		auto_free char *dir = path_map_locate(paths->map, root);
-		struct indexing indexing = {index, root};
-		if (dir && tree_walk(dir, index_entry, &indexing, &ignored) < 0)
-			is_whole = false;
-	}
-	if (is_whole) {
+	json_t *index = make_index(paths);
+	if (index) {
 		json_decref(paths->index);
-		paths->index = take_ptr(&index);
+		paths->index = index;
 	}
 	forget_texts(paths);
 	paths->index_due = clock_now() + INDEX_LIFE * (clock_now() - started);
@@ -152,7 +174,8 @@ static const char *text_of(struct relative_paths *paths, const char *seen)
 	struct error ignored = ERROR_INIT;
 	struct stat st;
 	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
-	auto_free char *host = path_map_locate(paths->map, seen);
+	auto_free char *host =
+		paths->listed ? path_map_host(paths->map, seen) : path_map_locate(paths->map, seen);
 	auto_close int fd = host ? file_open_regular_at(AT_FDCWD, host, &st, &ignored) : -1;
 	if (fd < 0 || file_read_fd(fd, TEXTS_MAX_BYTES, &text, &ignored) < 0)
 		return NULL;

@@ -11,8 +11,10 @@
 
 struct relative_paths {
 	const struct path_map *map;
-	struct strvec roots;   /* The seen folders to search. */
-	char *start;	       /* The seen folder in which the step starts. */
+	struct strvec roots; /* The seen folders to search. */
+	char *start;	     /* The seen folder in which the step starts. */
+	/* While this is set, only these files of the source are searched, in the live folder. */
+	const struct strvec *listed;
 	struct strvec entered; /* "make[1]=FOLDER", for each that has not been left. */
 	json_t *index;	       /* A file's name -> the seen paths that end in it. Made on demand. */
 	double index_due;      /* When to make it anew, by clock_now(). */
@@ -24,6 +26,8 @@ struct relative_paths {
 void relative_paths_open(struct relative_paths *paths, const struct path_map *map,
 			 const char *start);
 void relative_paths_clear(struct relative_paths *paths);
+/* Unsets `listed`. */
+void relative_paths_search_all(struct relative_paths *paths);
 
 /* Follows "Entering directory" and "Leaving directory" through the lines from `text` to `end`. */
 void relative_paths_follow(struct relative_paths *paths, const char *text, const char *end);

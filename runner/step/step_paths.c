@@ -18,6 +18,7 @@ void step_paths_open(struct step_paths *paths, const struct attempt *attempt, co
 {
 	*paths = (struct step_paths){
 		.attempt = attempt, .host.map = &paths->map, .settled = json_object()};
+	paths->build_tree = path_join(visit->work, "build");
 	path_map_read(&paths->map, box, plan, attempt->source->dir, attempt->source->files);
 	if (attempt->published) {
 		move_folder(&paths->map, attempt->work, attempt->published, OUTPUTS_DIR);
@@ -38,6 +39,7 @@ void step_paths_clear(struct step_paths *paths)
 	host_paths_clear(&paths->host);
 	path_map_clear(&paths->map);
 	json_decref(paths->settled);
+	cleanup_free(&paths->build_tree);
 	cleanup_free(&paths->last_written);
 	cleanup_free(&paths->last_host);
 	*paths = (struct step_paths){0};
@@ -46,6 +48,7 @@ void step_paths_clear(struct step_paths *paths)
 static void expect_failure(struct step_paths *paths)
 {
 	const struct attempt *attempt = paths->attempt;
+	relative_paths_search_all(&paths->relative);
 	if (paths->is_failing || !attempt->failed_tree)
 		return;
 	paths->is_failing = true;

@@ -9,6 +9,7 @@
 /* The members point at each other, so it must stay where it is. A zeroed one changes no path. */
 struct step_paths {
 	const struct attempt *attempt;
+	char *build_tree; /* The host's side of /build. */
 	struct path_map map;
 	struct host_paths host;
 	struct relative_paths relative;

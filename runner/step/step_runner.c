@@ -274,6 +274,29 @@ static int plan_step(const struct step_call *call, struct sandbox_plan *plan, st
 	return visit.builds ? compiles_watch(visit.work, plan, err) : 0;
 }
 
+static int capture(struct step_runner *runner, const struct step_call *call,
+		   const struct sandbox_plan *plan, struct sandbox_result *result,
+		   struct error *err)
+{
+	struct step_paths *paths = &runner->paths;
+	step_paths_clear(paths);
+	if (!call->is_traced) {
+		step_paths_open(paths, runner->attempt, call->box, &call->visit, plan);
+		if (call->is_watched)
+			paths->relative.listed = &runner->attempt->source->listing.paths;
+		buildlog_watch(&runner->log, paths, call->is_watched ? NULL : paths->build_tree);
+	}
+	if (sandbox_capture(plan, buildlog_listen, &runner->log, result, err) < 0) {
+		buildlog_cut_step(&runner->log);
+		return -1;
+	}
+	if (call->is_traced && result->status)
+		step_paths_open(paths, runner->attempt, call->box, &call->visit, plan);
+	if (!call->is_traced || result->status)
+		step_paths_end(paths, result->status != 0);
+	return 0;
+}
+
 int step_runner_run(struct step_runner *runner, const struct step_call *call, struct error *err)
 {
 	const char *name = step_names[call->step];
@@ -291,17 +314,9 @@ int step_runner_run(struct step_runner *runner, const struct step_call *call, st
 		strvec_set(&plan.env, call->variable, call->value);
 
 	struct sandbox_result result;
-	auto_free char *build_tree = path_join(call->visit.work, "build");
-	if (buildlog_start_step(&runner->log, name, call->script, err) < 0)
+	if (buildlog_start_step(&runner->log, name, call->script, err) < 0 ||
+	    capture(runner, call, &plan, &result, err) < 0)
 		return -1;
-	step_paths_clear(&runner->paths);
-	step_paths_open(&runner->paths, runner->attempt, call->box, &call->visit, &plan);
-	buildlog_watch(&runner->log, &runner->paths, build_tree);
-	if (sandbox_capture(&plan, buildlog_listen, &runner->log, &result, err) < 0) {
-		buildlog_cut_step(&runner->log);
-		return -1;
-	}
-	step_paths_end(&runner->paths, result.status != 0);
 	if (buildlog_end_step(&runner->log, result.status, err) < 0)
 		return -1;
 	record_step(runner, call, &result);

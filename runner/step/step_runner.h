@@ -37,6 +37,10 @@ struct step_call {
 	struct box_visit visit;
 	const char *variable, *value; /* One more environment variable, or NULL. */
 	const json_t *audit; /* Of outputs that are to run; see inspect/box_rpath.h. Or NULL. */
+	/* The caller records what is opened in /build/src, so until an error, only the step may. */
+	bool is_watched;
+	/* The caller records even our own lookups, so the output is left as it is. */
+	bool is_traced;
 };
 
 /*

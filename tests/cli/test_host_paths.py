@@ -148,6 +148,13 @@ def test_fix_takes_back_a_cure_whose_error_only_moves_in_the_store(project):
     assert "taken back" in app.run("--fix", status=1) and app.recipe.read_text() == before
 
 
+def test_what_a_traced_step_only_names_is_none_of_its_inputs(project):
+    app = project(files={"read": "", "sub/named.c": GOOD},
+                  build={"prefetch": "cat read; echo 'named.c:1:1: warning: a'; touch /deps/a", "build": "true"})
+    app.cudabox("lock", "--isolation", "paths")
+    assert '"read"' in app.lock.read_text() and "sub" not in re.findall(r'"(\w+)[/"]', app.lock.read_text())
+
+
 def test_a_flood_of_warnings_is_rewritten_to_the_last(project):
     app = project(files={"sub/a.c": GOOD},
                   build="yes $'a.c:2:3: warning: in /build/src/sub/a.c\\n    2 |   return 0;' | head -n 100000")

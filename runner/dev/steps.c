@@ -57,6 +57,7 @@ static int enter_box(struct dev *dev, const struct step_run *run, struct error *
 			  .network = cell->network,
 			  .gpu = cell->build_gpu,
 			  .stops_gently = true},
+		.is_watched = run->step == STEP_CONFIGURE,
 	};
 	if (run->step == STEP_CONFIGURE)
 		return configure_run(dev, &call, err);

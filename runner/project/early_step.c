@@ -69,7 +69,8 @@ int early_step_run(const struct early_step *early, json_t **inputs, struct error
 				       .visit = {.work = work,
 						 .out = out,
 						 .jobs = machine_jobs(machine_measure()),
-						 .network = is_prefetch}};
+						 .network = is_prefetch},
+				       .is_traced = inputs != NULL};
 	auto_clear(step_runner) struct step_runner runner = STEP_RUNNER_INIT;
 	if (source_list_cell(&source, box.cell, box.settings, err) < 0 ||
 	    source_freeze(&source, frozen, err) < 0 || step_runner_open(&runner, &attempt, err) < 0)

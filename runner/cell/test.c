@@ -257,7 +257,8 @@ static int run_in_built_tree(struct step_runner *runner, struct step_call call, 
 	return step_runner_run(runner, &call, err);
 }
 
-int test_with_manifest(struct step_runner *runner, const json_t *manifest, struct error *err)
+static int run_script(struct step_runner *runner, const json_t *manifest, const char *script,
+		      bool is_clean, struct error *err)
 {
 	const struct attempt *attempt = runner->attempt;
 	const struct cell *cell = attempt->box->cell;
@@ -272,18 +273,30 @@ int test_with_manifest(struct step_runner *runner, const json_t *manifest, struc
 							   : link_outputs(attempt, err);
 	if (!out)
 		return -1;
-	auto_free char *script = test_script(cell, manifest);
 	struct step_call call = start_call(attempt, STEP_TEST, out);
 	call.script = script;
 	/* A bundle must bring what its files need, so it gets no help in finding libraries. */
 	if (!tests_bundle(cell, manifest))
 		call.audit = manifest_audit(manifest);
 	call.visit.gpu = uses_gpu;
-	int outcome = cell->clean ? run_clean(runner, call, manifest, err)
-				  : run_in_built_tree(runner, call, err);
+	int outcome = is_clean ? run_clean(runner, call, manifest, err)
+			       : run_in_built_tree(runner, call, err);
 	if (outcome == 0)
 		runner->record.test = TEST_PASSED;
 	return outcome;
+}
+
+int test_with_manifest(struct step_runner *runner, const json_t *manifest, struct error *err)
+{
+	const struct cell *cell = runner->attempt->box->cell;
+	auto_free char *script = test_script(cell, manifest);
+	return run_script(runner, manifest, script, cell->clean, err);
+}
+
+int test_in_tree(struct step_runner *runner, const json_t *manifest, const char *script,
+		 struct error *err)
+{
+	return run_script(runner, manifest, script, false, err);
 }
 
 int test_run(const struct attempt *attempt, struct error *err)

@@ -12,5 +12,8 @@ int test_import(struct step_runner *runner, const json_t *manifest, struct error
 int test_run(const struct attempt *attempt, struct error *err);
 /* The same with a runner that is open, for a cell that has a test and no manifest.json. */
 int test_with_manifest(struct step_runner *runner, const json_t *manifest, struct error *err);
+/* The same with any script, for a wheel that is installed in the build's tree already. */
+int test_in_tree(struct step_runner *runner, const json_t *manifest, const char *script,
+		 struct error *err);
 /* The box in which a clean test of these outputs runs. */
 struct box test_clean_box(const struct box *box, const json_t *manifest);

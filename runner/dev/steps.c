@@ -6,6 +6,7 @@
 #include "cell/test.h"
 #include "dev/altered.h"
 #include "dev/configure.h"
+#include "dev/editable.h"
 #include "dev/fetched.h"
 #include "dev/files.h"
 #include "dev/installed.h"
@@ -30,17 +31,10 @@ static void step_run_clear(struct step_run *run)
 	strbuf_clear(&run->printed);
 }
 
-static int make_wheel(struct dev *dev, struct step_call call, struct error *err)
-{
-	/* The last wheel, and what a test has installed of it. */
-	if (files_remove(dev->folder.tree, "tmp/wheel", err) < 0 ||
-	    files_remove(dev->folder.tree, "home/.local/lib", err) < 0)
-		return -1;
-	return wheel_build(&dev->runner, call, err);
-}
-
 static int enter_box(struct dev *dev, const struct step_run *run, struct error *err)
 {
+	if (run->step == STEP_TEST && dev->box->cell->wheel.dir)
+		return editable_test(dev, run->record, err);
 	if (run->step == STEP_TEST)
 		return test_with_manifest(&dev->runner, run->record, err);
 	const struct box box = box_for_building(dev->attempt.box);
@@ -62,7 +56,7 @@ static int enter_box(struct dev *dev, const struct step_run *run, struct error *
 	if (run->step == STEP_CONFIGURE)
 		return configure_run(dev, &call, err);
 	if (run->step == STEP_WHEEL)
-		return make_wheel(dev, call, err);
+		return editable_install(dev, call, err);
 	return step_runner_run(&dev->runner, &call, err);
 }
 
@@ -228,10 +222,19 @@ static int install(struct dev *dev, struct error *err)
 	return installed_finish(&installed, dev, STEP_INSTALL, &nothing, err);
 }
 
+static int install_editable(struct dev *dev, struct error *err)
+{
+	if (!editable_is_current(dev) &&
+	    (run_step(dev, STEP_WHEEL, NULL, err) < 0 || editable_settle(dev, err) < 0))
+		return -1;
+	editable_show(dev);
+	return 0;
+}
+
 int steps_build(struct dev *dev, struct error *err)
 {
 	const struct cell *cell = dev->box->cell;
-	if (cell->wheel.dir) {
+	if (cell->scripts[STEP_WHEEL]) {
 		dev_list_files(dev);
 		if (wheel_remove_old(&dev->attempt, err) < 0)
 			return -1;
@@ -242,7 +245,7 @@ int steps_build(struct dev *dev, struct error *err)
 		return -1;
 	if (install(dev, err) < 0)
 		return -1;
-	if (cell->wheel.dir && run_step(dev, STEP_WHEEL, NULL, err) < 0)
+	if (cell->wheel.dir && install_editable(dev, err) < 0)
 		return -1;
 	return altered_settle(dev, err);
 }
@@ -269,8 +272,27 @@ static int test_clean(struct dev *dev, const json_t *record, struct error *err)
 	return outcome;
 }
 
+/* What a test leaves in the tree is no reason to start the backend. */
+static int test_editable(struct dev *dev, const json_t *record, struct error *err)
+{
+	struct error ignored = ERROR_INIT;
+	int outcome = run_step(dev, STEP_TEST, record, err);
+	/* With a shell open, the change may be the user's. */
+	if (!dev_folder_is_held(&dev->folder))
+		editable_settle(dev, &ignored);
+	return outcome;
+}
+
+bool steps_have_test(const struct dev *dev)
+{
+	const struct cell *cell = dev->box->cell;
+	return cell->scripts[STEP_TEST] || (cell->wheel.dir && editable_has_tests(dev));
+}
+
 int steps_test(struct dev *dev, const json_t *record, struct error *err)
 {
+	if (dev->box->cell->wheel.dir)
+		return test_editable(dev, record, err);
 	if (dev->box->cell->clean)
 		return test_clean(dev, record, err);
 	return run_step(dev, STEP_TEST, record, err);

@@ -3,8 +3,9 @@
 
 #include "dev/dev.h"
 
-/* Configure, if it must run; build; install; and the wheel. Failures are as in cell/build.h. */
+/* Configure, if it must run; build; install; editable.h. Failures are as in cell/build.h. */
 int steps_build(struct dev *dev, struct error *err);
+bool steps_have_test(const struct dev *dev);
 /* Runs the test on the published outputs. `record` is as dev_record_audit() leaves it. */
 int steps_test(struct dev *dev, const json_t *record, struct error *err);
 /* Does what a kill has left undone at the end of a step. */

@@ -369,10 +369,10 @@ def test_a_wheel_is_built_and_tested(project):
     setup = "from setuptools import setup\nsetup(name='own', version='1', packages=['own'])\n"
     app = project(build=None, wheel={}, files={"setup.py": setup, "own/__init__.py": "", "own/old.py": ""},
                   test="cd /; python -c 'import own.old'")
-    [wheel] = Build(app, "--test").outputs
+    assert Build(app, "--test").steps == ["wheel", "test"]
     (app.dir / "own/old.py").unlink()
     gone = Build(app, "--test", status=1)
-    assert wheel.endswith(".whl") and "No module named 'own.old'" in gone.error and not gone.afresh
+    assert "No module named 'own.old'" in gone.error and not gone.afresh
 
 
 def test_a_failure_has_the_cure_of_run(project):

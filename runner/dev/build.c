@@ -138,7 +138,7 @@ static json_t *make_outputs(struct dev *dev, struct error *err)
 
 static int test_outputs(struct dev *dev, json_t *record, struct error *err)
 {
-	if (!dev->box->cell->scripts[STEP_TEST]) {
+	if (!steps_have_test(dev)) {
 		console_labelled("note", "the recipe has no [test]");
 		return 0;
 	}

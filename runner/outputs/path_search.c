@@ -8,6 +8,7 @@
 
 /* How much is seen before and after each piece of a file. */
 enum { MARGIN = 2048 };
+enum { NUMBER_BYTES_MAX = 8 };
 
 enum style {
 	STYLE_BINARY,
@@ -99,9 +100,46 @@ static bool is_in_use(const struct search *search, const struct place *place, co
 	return !is_a_guess && !(search->style == STYLE_PROSE && follows_word);
 }
 
+static bool is_utf8(const char *bytes)
+{
+	for (size_t left = strlen(bytes), step; left; left -= step, bytes += step)
+		if (!(step = text_utf8_length(bytes, left)))
+			return false;
+	return true;
+}
+
+/*
+ * A string in a struct or an array has no NUL before it, but the last bytes of a number, and those
+ * may be any characters. They are taken for text if they end as a word, a folder or a variable
+ * does.
+ */
+static bool is_number(const char *before)
+{
+	size_t length = strlen(before);
+	if (!length || same(before, ".") || same(before, "~") || text_ends_with(before, "{}"))
+		return false;
+	const char *end = before + length - MIN(length, 2);
+	bool ends_word =
+		length > 1 && text_is_made_of(end, "abcdefghijklmnopqrstuvwxyz" DIGITS "%./_-");
+	bool ends_phrase = end[1] == ' ' && isgraph((unsigned char)end[0]);
+	bool has_variable = *before == '$' && length > 2;
+	if (ends_word || ends_phrase || has_variable)
+		return false;
+	return length <= NUMBER_BYTES_MAX || !is_utf8(before);
+}
+
+/* What precedes text[at] in its line or string. */
+static char *text_before(const char *text, size_t at)
+{
+	size_t start = at;
+	while (start && (text[start - 1] == '\t' || !iscntrl((unsigned char)text[start - 1])))
+		start--;
+	return xstrndup(text + start, at - start);
+}
+
 static void consider(const struct search *search, const char *text, size_t at)
 {
-	size_t length = places_path_length(search->places, text, at);
+	size_t length = places_path_length(search->places, text + at, 0);
 	if (!length)
 		return;
 	/* A full stop ends the sentence. */
@@ -111,10 +149,11 @@ static void consider(const struct search *search, const char *text, size_t at)
 	auto_clear(place) struct place place = places_identify(search->places, spelt);
 	if (!place.path)
 		return;
-	size_t start = at;
-	while (start && (text[start - 1] == '\t' || !iscntrl((unsigned char)text[start - 1])))
-		start--;
-	auto_free char *before = xstrndup(text + start, at - start);
+	auto_free char *before = text_before(text, at);
+	if (search->style == STYLE_BINARY && *place.rest && is_number(before))
+		*before = '\0';
+	else if (!places_path_length(search->places, text, at))
+		return;
 	if (is_in_use(search, &place, before) && is_the_boxs(search, &place, spelt))
 		strvec_push_new(search->paths, place.path);
 }

@@ -234,3 +234,14 @@ def test_paths_that_do_no_harm_are_neither_changed_nor_named(project):
     assert "of the box" not in app.run() and "box_paths" not in app.manifest
     for name, text in {**own, "aConfig.cmake": (app.out / "a.in").read_text()}.items():
         assert next(app.out.rglob(name)).read_text() == text
+
+
+def test_a_path_in_a_binary_may_follow_a_number_but_not_a_folder(project):
+    numbers = ["0x1p63f", "8.0f", "10.0f", "-1.0f", "12.4f", "3.141592653589793", "-1"]
+    texts = ["src", "..", ".", "%s", "${A}", "is in ", "the folder FOO"]
+    fields = [(f"typeof({number}) n", f'{number}, "/out/share/a"') for number in numbers] \
+        + [("int n", f'0, "{text}/out/share/a"') for text in texts]
+    app = project(files={f"{index}.c": f"const struct {{ {field}; char path[32]; }} s = {{{values}}};"
+                         for index, (field, values) in enumerate(fields)}, build="gcc -c *.c; cp *.o /out")
+    app.run()
+    assert app.manifest["box_paths"] == {f"{index}.o": ["/out/share/a"] for index in range(len(numbers))}

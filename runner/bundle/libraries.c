@@ -5,6 +5,7 @@
 
 #include "bundle/nvidia.h"
 #include "inspect/audit.h"
+#include "outputs/box_paths.h"
 #include "record/folder.h"
 #include "util/file.h"
 
@@ -85,9 +86,17 @@ static int leave_out_barred(struct staging *staging, const struct runtime *runti
 	return 0;
 }
 
-/* Whether the library names its layer's folder, as conda-forge's do to find data or plug-ins. */
-static bool has_folder_built_in(const struct box *box, const struct runtime_library *library)
+/* Whether the library names a folder of the box, as conda-forge's do to find data or plug-ins. */
+static bool has_folder_built_in(const struct staging *staging,
+				const struct runtime_library *library)
 {
+	const struct box *box = staging->box;
+	const struct box_use *use = box_uses_holding(&staging->uses, library->path);
+	if (use) {
+		auto_free char *name = json_name(path_below(library->path, use->dir));
+		return json_object_get(box_paths_of_use(uses_find(&box->cell->uses, use->name)),
+				       name);
+	}
 	if (library->layer != LAYER_PACKAGES && library->layer != LAYER_TOOLS)
 		return false;
 	struct error ignored = ERROR_INIT;
@@ -139,7 +148,7 @@ static void note_built_in_folders(const struct staging *staging, const struct ru
 	array_each (library, runtime) {
 		if (note_about(library->name))
 			strvec_push_new(&notes, note_about(library->name));
-		else if (has_folder_built_in(staging->box, library))
+		else if (has_folder_built_in(staging, library))
 			strvec_push(&names, library->name);
 	}
 	strvec_each (note, &notes)

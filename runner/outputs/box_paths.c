@@ -186,7 +186,12 @@ static void list_group(const json_t *found, const struct strvec *files, const ch
 			strvec_push(group, file);
 }
 
-char *box_paths_describe(const json_t *found)
+const json_t *box_paths_of_use(const struct use *use)
+{
+	return json_object_get(json_object_get(use->record, "manifest"), "box_paths");
+}
+
+char *box_paths_describe(const json_t *found, const char *subject)
 {
 	auto_clear(strvec) struct strvec files = STRVEC_INIT;
 	auto_clear(strvec) struct strvec shown = STRVEC_INIT;
@@ -194,8 +199,7 @@ char *box_paths_describe(const json_t *found)
 	if (!files.count)
 		return NULL;
 	struct strbuf text = STRBUF_INIT;
-	strbuf_adds(&text,
-		    "these outputs name a folder of the box, which other machines may lack:");
+	strbuf_addf(&text, "%s name a folder of the box, which other machines may lack:", subject);
 	size_t left = files.count;
 	strvec_each (file, &files) {
 		const json_t *paths = json_object_get(found, file);

@@ -13,7 +13,9 @@
  */
 json_t *box_paths_find(const struct attempt *attempt, const char *out, const json_t *audit,
 		       struct error *err);
-/* A note of a few lines on what was found, or NULL if nothing was. */
-char *box_paths_describe(const json_t *found);
+/* A note of a few lines on what was found, or NULL if nothing was. It starts with `subject`. */
+char *box_paths_describe(const json_t *found, const char *subject);
+/* What was found in the build of a cell's use; NULL if nothing was, or if the use is a folder. */
+const json_t *box_paths_of_use(const struct use *use);
 /* "a, b and 3 more" */
 char *box_paths_name_files(const struct strvec *paths);

@@ -97,6 +97,13 @@ static void note_the_build(struct step_runner *runner, const json_t *manifest)
 			"as in 'install = cp program /out'");
 }
 
+static void note_box_paths(struct step_runner *runner, const json_t *found, const char *subject)
+{
+	auto_free char *note = box_paths_describe(found, subject);
+	if (note)
+		step_runner_note(runner, "%s", note);
+}
+
 static void note_findings(struct step_runner *runner, const json_t *manifest,
 			  const struct strvec *remarks)
 {
@@ -106,9 +113,11 @@ static void note_findings(struct step_runner *runner, const json_t *manifest,
 		step_runner_note(runner, "and %zu more; 'cudabox audit' shows each file",
 				 remarks->count - FINDINGS_SHOWN);
 
-	auto_free char *box_paths = box_paths_describe(json_object_get(manifest, "box_paths"));
-	if (box_paths)
-		step_runner_note(runner, "%s", box_paths);
+	note_box_paths(runner, json_object_get(manifest, "box_paths"), "these outputs");
+	array_each (use, &runner->attempt->box->cell->uses) {
+		auto_free char *subject = xasprintf("these files of [use %s]", use->name);
+		note_box_paths(runner, box_paths_of_use(use), subject);
+	}
 	auto_free char *objection = host_fit_objection(
 		manifest_audit(manifest), manifest_loads(manifest), runner->attempt->box);
 	if (objection)

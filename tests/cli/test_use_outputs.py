@@ -245,3 +245,15 @@ def test_a_wheels_library_that_only_a_removed_rpath_led_to_reaches_exec_and_the_
     assert "lacks libinner.so, libopened.so, libouter.so" in app.run("--isolation", mode)
     assert rpath_of(app.out / "main") == []
     assert executed(app, "main") == run_alone(unpack(app, tmp / "there") / "main") == "40"
+
+
+def test_a_path_of_the_box_in_a_used_library_is_a_note_of_each_cell_that_uses_it(project, tmp):
+    write_library(tmp / "bottom", '*(volatile char *)"/out/share/table.txt"')
+    write_library(tmp / "top", needs=["bottom"])
+    project("first", **program_using("bottom")).run()
+    app = project(**program_using("top"), bundle={})
+    for said in (app.run(), app.run()):
+        assert "bottom" not in built(said) and "these files of [use bottom] name a folder of the box" in said
+        assert "lib/libbottom.so: /out/share/table.txt" in said and "built into libbottom.so;" in said
+    for report in ("report.md", "report.html", "junit.xml"):
+        assert "/out/share/table.txt" in (app.cell.parent / report).read_text()

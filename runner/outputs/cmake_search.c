@@ -1,111 +1,19 @@
 #include "outputs/cmake_search.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 
+#include "outputs/landmarks.h"
 #include "outputs/text_file.h"
 #include "util/file.h"
-#include "util/tree.h"
 
-#define PLAIN_CHARACTERS LETTERS DIGITS "._+-/"
 #define FIND_TOOLKIT "if(NOT CUDAToolkit_FOUND)\n  find_package(CUDAToolkit QUIET)\nendif()\n"
 #define TOOLKIT_HINTS                                                      \
 	"\n  HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_DIR}" \
 	" ${CUDAToolkit_LIBRARY_ROOT} ${CUDAToolkit_BIN_DIR}/.."
 
-enum { LANDMARK_DEPTH_MAX = 8, HEADER_BYTES_MAX = 1 << 20 };
-
 void cmake_searches_clear(struct cmake_searches *searches)
 {
-	strvec_clear(&searches->paths);
-	strvec_clear(&searches->variables);
 	strvec_clear(&searches->commands);
-}
-
-/* The first file in or below a folder, the nearest first; or NULL. */
-static char *first_file(const struct places *places, const char *dir, int depth)
-{
-	struct error ignored = ERROR_INIT;
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	auto_clear(strvec) struct strvec folders = STRVEC_INIT;
-	auto_free char *host = places_locate(places, dir);
-	if (host && depth < LANDMARK_DEPTH_MAX)
-		path_list_at(AT_FDCWD, host, &names, &ignored);
-	strvec_each (name, &names) {
-		auto_free char *path = path_join(dir, name);
-		auto_free char *found = places_locate(places, path);
-		if (!found || *name == '.' || !text_is_made_of(name, PLAIN_CHARACTERS))
-			continue;
-		if (!path_is_dir(found))
-			return xstrdup(name);
-		strvec_push(&folders, name);
-	}
-	strvec_each (name, &folders) {
-		auto_free char *path = path_join(dir, name);
-		auto_free char *inner = first_file(places, path, depth + 1);
-		if (inner)
-			return path_join(name, inner);
-	}
-	return NULL;
-}
-
-struct header_search {
-	const struct places *places;
-	const char *dir;
-	char *found;
-};
-
-static int search_header(const struct tree_entry *entry, void *context, struct error *err)
-{
-	(void)err;
-	struct header_search *search = context;
-	struct error unreadable = ERROR_INIT;
-	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
-	if (!search->found && S_ISREG(entry->st.st_mode))
-		file_read_at(entry->dir_fd, entry->name, HEADER_BYTES_MAX, &text, &unreadable);
-	for (const char *at = text.data; !search->found && (at = strstr(at, "include"));) {
-		at += strlen("include");
-		at += strspn(at, " \t");
-		if (*at != '<' && *at != '"')
-			continue;
-		auto_free char *name = xstrndup(at + 1, strspn(at + 1, PLAIN_CHARACTERS));
-		auto_free char *path = xasprintf("%s/%s", search->dir, name);
-		auto_free char *host = places_locate(search->places, path);
-		if (host && !path_is_dir(host) && isalnum((unsigned char)*name))
-			search->found = take_ptr(&name);
-	}
-	return search->found ? TREE_SKIP : 0;
-}
-
-/* The first header of the folder that the outputs' own headers include; or NULL. */
-static char *first_included(const struct places *places, const char *dir)
-{
-	struct error unreadable = ERROR_INIT;
-	struct header_search search = {.places = places, .dir = dir};
-	auto_free char *own = places_locate(places, "/out/include");
-	if (own)
-		tree_walk(own, search_header, &search, &unreadable);
-	return search.found;
-}
-
-/* A file by which the folder is known on another machine, as a path from the folder. */
-static char *landmark_of(const struct places *places, const struct place *place)
-{
-	static const char *const of_toolkit[] = {"bin/nvcc",	 "nvcc",       "cuda_runtime.h",
-						 "libcudart.so", "libcuda.so", "cuda/version"};
-	for (size_t i = 0; place->kind == PLACE_TOOLKIT && i < COUNT(of_toolkit); i++) {
-		auto_free char *path = path_join(place->path, of_toolkit[i]);
-		if (places_have(places, path))
-			return xstrdup(of_toolkit[i]);
-	}
-	auto_free char *dir =
-		*place->rest ? xstrdup(place->path) : path_join(place->path, "include");
-	auto_free char *file = first_included(places, dir);
-	if (!file)
-		file = first_file(places, dir, 0);
-	if (*place->rest)
-		return take_ptr(&file);
-	return file ? path_join("include", file) : first_file(places, place->path, 0);
 }
 
 /* The path from the folder that the box has on CMAKE_PREFIX_PATH, or from the toolkit's target. */
@@ -164,16 +72,19 @@ static struct search search_for_file(const char *rest)
 	return search;
 }
 
-/* CMake refuses a target whose folder of headers is not there, so one that is there stands in. */
-static struct search search_for_folder(const struct places *places, const struct place *place,
-				       const char *rest)
+/* A library is searched for as one, since that knows lib64 and Debian's folders. */
+static struct search search_for_landmark(const char *rest, const char *file)
 {
-	bool is_for_linker = text_after(path_name(rest), "lib") || same(path_name(rest), "stubs");
-	return (struct search){
-		.command = "find_path",
-		.names = landmark_of(places, place),
-		.dir = xstrdup(rest),
-		.fallback = xstrdup(is_for_linker ? "/nonexistent" : "${CMAKE_CURRENT_LIST_DIR}")};
+	auto_free char *option = strchr(file, '/') ? NULL : text_file_link_option(file);
+	if (!option)
+		return (struct search){
+			.command = "find_path", .names = xstrdup(file), .dir = xstrdup(rest)};
+	auto_free char *path = path_join(*rest ? rest : ".", file);
+	struct search search = search_for_file(path);
+	/* The folder is for -lNAME, which a static library serves too. */
+	if (text_ends_with(file, ".so"))
+		replace_text(&search.names, xasprintf("%s %s", file, text_after(option, "-l")));
+	return search;
 }
 
 /* The landmark is part of the name, since two packages may know one folder by different files. */
@@ -189,43 +100,100 @@ static char *name_variable(const struct place *place, const struct search *searc
 	return strbuf_take(&name);
 }
 
-static char *write_search(const struct place *place, const struct search *search, const char *name)
+/* Returns the name of the cache variable that gets the result. */
+static char *add_search(struct cmake_searches *searches, const struct place *place,
+			const struct search *search)
 {
-	struct strbuf code = STRBUF_INIT;
+	char *name = name_variable(place, search);
+	auto_clear(strbuf) struct strbuf code = STRBUF_INIT;
 	strbuf_addf(&code, "%s(%s NAMES %s", search->command, name, search->names);
-	if (place->kind == PLACE_TOOLKIT)
+	if (place->kind == PLACE_TOOLKIT) {
+		strvec_push_new(&searches->commands, FIND_TOOLKIT);
 		strbuf_adds(&code, TOOLKIT_HINTS);
+	}
 	add_suffixes(&code, search->dir);
-	strbuf_addf(&code, ")\nmark_as_advanced(%s)\nset(_%s \"${%s}\")\n", name, name, name);
-	if (search->fallback)
-		strbuf_addf(&code, "if(NOT %s)\n  set(_%s \"%s\")\nendif()\n", name, name,
-			    search->fallback);
-	return strbuf_take(&code);
+	strbuf_addf(&code, ")\nmark_as_advanced(%s)\n", name);
+	strvec_push_new(&searches->commands, code.data);
+	return name;
 }
 
-char *cmake_searches_add(struct cmake_searches *searches, const struct places *places,
-			 const struct place *place)
+static char *add_file(struct cmake_searches *searches, const struct place *place, const char *rest)
 {
-	for (size_t i = 0; i < searches->paths.count; i++)
-		if (same(searches->paths.items[i], place->path))
-			return xasprintf("${_%s}", searches->variables.items[i]);
+	auto_clear(search) struct search search = search_for_file(rest);
+	auto_free char *name = add_search(searches, place, &search);
+	auto_clear(strbuf) struct strbuf code = STRBUF_INIT;
+	strbuf_addf(&code, "set(_%s \"${%s}\")\n", name, name);
+	if (search.fallback)
+		strbuf_addf(&code, "if(NOT %s)\n  set(_%s \"%s\")\nendif()\n", name, name,
+			    search.fallback);
+	strvec_push_new(&searches->commands, code.data);
+	return xasprintf("${_%s}", name);
+}
+
+/* Stands for a folder's variable until that is named. */
+#define FOLDERS "@FOLDERS@"
+
+static void add_landmark(struct cmake_searches *searches, const struct place *place,
+			 const struct search *search, const char *option, struct strbuf *code)
+{
+	auto_free char *name = add_search(searches, place, search);
+	strbuf_addf(code, "if(%s)\n", name);
+	if (same(search->command, "find_path"))
+		strbuf_addf(code, "  list(APPEND " FOLDERS " \"%s${%s}\")\n", option, name);
+	else
+		strbuf_addf(code,
+			    "  get_filename_component(_FOUND_IN \"${%s}\" DIRECTORY)\n"
+			    "  list(APPEND " FOLDERS " \"%s${_FOUND_IN}\")\n",
+			    name, option);
+	strbuf_adds(code, "endif()\n");
+}
+
+/* Other packages are read in the same scope, so only the same code may have the same variable. */
+static char *name_folders(struct cmake_searches *searches, struct strbuf *code)
+{
+	auto_free char *name = xasprintf("_FOLDERS_%.8s", digest_of(code->data, code->len).hex);
+	strbuf_replace(code, FOLDERS, name);
+	strvec_push_new(&searches->commands, code->data);
+	return xasprintf("${%s}", name);
+}
+
+static char *add_folder(struct cmake_searches *searches, const struct place *place,
+			const char *rest, const struct cmake_use *use)
+{
+	const struct text_file *file = searches->file;
+	auto_clear(strvec) struct strvec landmarks = STRVEC_INIT;
+	landmarks_list(file->places, place, file->text, &landmarks);
+	bool has_libraries = landmarks_are_libraries(place, &landmarks);
+	if (!landmarks.count && !has_libraries)
+		return NULL;
+	auto_clear(strbuf) struct strbuf code = STRBUF_INIT;
+	strbuf_adds(&code, "set(" FOLDERS " \"\")\n");
+	strvec_each (landmark, &landmarks) {
+		auto_clear(search) struct search search = search_for_landmark(rest, landmark);
+		add_landmark(searches, place, &search, use->option, &code);
+		if (!use->takes_many)
+			break;
+	}
+	/* CMake refuses a target whose folder of headers is not there, so one that is stands in. */
+	if (!use->takes_none)
+		strbuf_addf(&code, "if(NOT " FOLDERS ")\n  set(" FOLDERS " \"%s%s\")\nendif()\n",
+			    use->option,
+			    has_libraries ? "/nonexistent" : "${CMAKE_CURRENT_LIST_DIR}");
+	return name_folders(searches, &code);
+}
+
+char *cmake_searches_add(struct cmake_searches *searches, const struct place *place,
+			 const struct cmake_use *use)
+{
+	const struct places *places = searches->file->places;
 	auto_free char *host = places_locate(places, place->path);
-	if (!host || !text_is_made_of(place->path, PLAIN_CHARACTERS))
+	if (!host || !text_is_made_of(place->path, LANDMARK_CHARACTERS))
 		return NULL;
 	const char *rest = below_prefix(place, places->box->cell->platform);
-	auto_clear(search) struct search search =
-		path_is_dir(host) ? search_for_folder(places, place, rest) : search_for_file(rest);
-	if (!search.names)
-		return NULL;
-
-	auto_free char *name = name_variable(place, &search);
-	auto_free char *code = write_search(place, &search, name);
-	if (place->kind == PLACE_TOOLKIT)
-		strvec_push_new(&searches->commands, FIND_TOOLKIT);
-	strvec_push_new(&searches->commands, code);
-	strvec_push(&searches->paths, place->path);
-	strvec_push(&searches->variables, name);
-	return xasprintf("${_%s}", name);
+	if (path_is_dir(host))
+		return add_folder(searches, place, rest, use);
+	auto_free char *variable = add_file(searches, place, rest);
+	return xasprintf("%s%s", use->option, variable);
 }
 
 void cmake_searches_write(const struct cmake_searches *searches, struct strbuf *text)

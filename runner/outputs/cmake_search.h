@@ -5,17 +5,24 @@
  */
 #pragma once
 
-#include "box/places.h"
+#include "outputs/text_file.h"
 
-/* A zeroed one is empty. */
+/* Set `file`, and zero the rest. */
 struct cmake_searches {
-	struct strvec paths, variables; /* The box path that each variable stands for. */
+	const struct text_file *file;
 	struct strvec commands;
 };
 
-/* Returns "${VARIABLE}", which stands for the place. NULL if the box has nothing there. */
-char *cmake_searches_add(struct cmake_searches *searches, const struct places *places,
-			 const struct place *place);
+/* How the file uses a path. */
+struct cmake_use {
+	const char *option; /* That it is joined to, such as "-L"; or "". */
+	/* Whether no folder, or a list of several, may stand where the two do. */
+	bool takes_none, takes_many;
+};
+
+/* Returns what stands for the option and the place. NULL if the box has nothing there. */
+char *cmake_searches_add(struct cmake_searches *searches, const struct place *place,
+			 const struct cmake_use *use);
 /* Appends the code that sets the variables, if there are any. */
 void cmake_searches_write(const struct cmake_searches *searches, struct strbuf *text);
 void cmake_searches_clear(struct cmake_searches *searches);

@@ -117,8 +117,65 @@ static char *in_place_of_toolchain(const struct scanner *scanner, const struct f
 	return can_be_dropped && is_whole_item(scanner, found->length) ? xstrdup("") : NULL;
 }
 
+/* The option that the path at hand is joined to, or "". */
+static const char *option_before(const struct scanner *scanner)
+{
+	static const char *const options[] = {"-L",
+					      "-I",
+					      "-isystem",
+					      "-Wl,-rpath,",
+					      "-Wl,-rpath=",
+					      "-Wl,-rpath-link,",
+					      "-Wl,-rpath-link="};
+	for (size_t i = 0; i < COUNT(options); i++)
+		if (text_ends_with(scanner->result.data, options[i]))
+			return options[i];
+	return "";
+}
+
+/*
+ * A variable that is set to a folder may later be joined to anything, so it must hold just one.
+ * These commands take the folder itself.
+ */
+static bool takes_folders(const char *command)
+{
+	return text_ends_with(command, "_directories") || text_after(command, "set_propert") ||
+	       same(command, "set_target_properties");
+}
+
+static struct cmake_use use_of(const struct scanner *scanner, size_t length)
+{
+	struct cmake_use use = {.option = option_before(scanner)};
+	const char *path = scanner->text + scanner->at;
+	char before = *(path - strlen(use.option) - 1);
+	char after = path[length + strspn(path + length, "/")];
+	/* An item may also be the value of a generator expression. */
+	bool is_item = strchr("\";:", before) && strchr("\";>", after);
+	bool is_word = strchr("\";( \t\n", before) && strchr("\";) \t\n", after);
+	/* This one takes pairs, so a value without quotes must be one argument. */
+	if (!scanner->is_quoted && same(scanner->command, "set_target_properties"))
+		return use;
+	bool is_list = scanner->is_quoted ? is_item : is_word;
+	use.takes_many = is_list && takes_folders(scanner->command);
+	use.takes_none = use.takes_many || (*use.option && is_word);
+	return use;
+}
+
+/* The option goes into the variable, so that it is gone if the folder is not found. */
+static char *search_for(struct scanner *scanner, struct found_path *found)
+{
+	const struct cmake_use use = use_of(scanner, found->length);
+	char *replacement = cmake_searches_add(&scanner->searches, &found->place, &use);
+	if (!replacement)
+		return NULL;
+	strbuf_truncate(&scanner->result, scanner->result.len - strlen(use.option));
+	if (use.takes_none)
+		found->length += strspn(scanner->text + scanner->at + found->length, "/");
+	return replacement;
+}
+
 /* NULL if the path stays. */
-static char *replacement_for(struct scanner *scanner, const struct found_path *found)
+static char *replacement_for(struct scanner *scanner, struct found_path *found)
 {
 	const struct place *place = &found->place;
 	if (place->kind == PLACE_OUT)
@@ -131,7 +188,7 @@ static char *replacement_for(struct scanner *scanner, const struct found_path *f
 	/* The variables of the searches are out of sight where a function or macro is called. */
 	if (scanner->functions || scanner->macros)
 		return NULL;
-	return cmake_searches_add(&scanner->searches, scanner->file->places, place);
+	return search_for(scanner, found);
 }
 
 static void drop_item(struct scanner *scanner)
@@ -210,6 +267,7 @@ static void rewrite(const struct text_file *file, struct strbuf *text)
 		.text = file->text,
 		.at = heading,
 		.result = STRBUF_INIT,
+		.searches = {.file = file},
 		.is_generated = strstr(comments, GENERATED) != NULL,
 	};
 	while (scanner.text[scanner.at])

@@ -245,3 +245,38 @@ def test_a_path_in_a_binary_may_follow_a_number_but_not_a_folder(project):
                          for index, (field, values) in enumerate(fields)}, build="gcc -c *.c; cp *.o /out")
     app.run()
     assert app.manifest["box_paths"] == {f"{index}.o": ["/out/share/a"] for index in range(len(numbers))}
+
+
+def test_a_folder_of_all_packages_is_found_by_each_library_that_is_used_or_leaves_nothing(project, tmp):
+    app = project(host={"tools": "cmake, ninja", "packages": "lz4-c, zlib"}, files={"CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.20)
+        project(k NONE)
+        set(P /opt/cudabox/packages)
+        add_library(k INTERFACE)
+        target_include_directories(k INTERFACE ${P}/include)
+        target_link_directories(k INTERFACE ${P}/lib)
+        target_link_libraries(k INTERFACE -L${P}/lib/ -Wl,-rpath,${P}/lib lz4 -lz)
+        install(TARGETS k EXPORT k)
+        install(EXPORT k FILE k-config.cmake DESTINATION lib/cmake/k)"""},
+                  build="cmake -B b -G Ninja -DCMAKE_INSTALL_PREFIX=/out; ninja -C b install")
+    assert "of the box" not in app.run()
+    write_files(tmp, {"lz4/lib/liblz4.so": "", "lz4/include/lz4.h": "", "z/lib/libz.a": "", "z/include/zlib.h": "",
+                      "user/a.c": "", "user/CMakeLists.txt": """cmake_minimum_required(VERSION 3.20)
+        project(user C)
+        set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+        set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+        find_package(k REQUIRED)
+        add_executable(a a.c)
+        target_link_libraries(a k)"""})
+
+    def flags(*prefixes):
+        build = tmp / f"b{len(prefixes)}"
+        output_of("cmake", "-S", tmp / "user", "-B", build,
+                  "-DCMAKE_PREFIX_PATH=" + ";".join(map(str, (app.out, *prefixes))))
+        made = build / "CMakeFiles/a.dir"
+        return (made / "link.txt").read_text().split() + re.findall(r"-isystem \S+", (made / "flags.make").read_text())
+
+    found = flags(tmp / "lz4", tmp / "z")
+    for name in ("lz4", "z"):
+        assert {f"-L{tmp}/{name}/lib", f"-Wl,-rpath,{tmp}/{name}/lib", f"-isystem {tmp}/{name}/include"} <= set(found)
+    assert [flag for flag in flags() if flag.startswith("-")] == ["-o", "-llz4", "-lz"]

@@ -121,6 +121,21 @@ def test_gc_spares_a_used_build_that_is_held_and_a_run_brings_back_a_lost_one(pr
     assert output_of("sh", "-c", script) == "12"
 
 
+def test_exec_says_that_the_last_run_failed_in_a_used_recipe_until_one_gets_past_it(project, tmp):
+    source = write_library(tmp / "one") / "one.c"
+    good = source.read_text()
+    app = project(**program_using("one"))
+    app.run()
+    source.write_text("bad")
+    app.run(status=1)
+    for command in (["exec", "--", "main"], ["exec", app.cell, "--", "main"], ["env"]):
+        said = app.cudabox(*command).stderr
+        assert "this is an earlier build" in said and "[use one]: ../one/recipe.ini: build:" in said
+    assert executed(app, "main", env={"SLURM_PROCID": "1"}) == "1"
+    source.write_text(good)
+    assert built(app.run()) == [] and executed(app, "main") == "1"
+
+
 def test_a_used_mpi_brings_its_launcher_and_what_it_passes_on_is_no_change_of_the_recipe(project, tmp):
     write_library(tmp / "mpi", host={"packages": "lz4-c"}, link="""-Wl,-soname,libopen-pal.so.1
         install -D libmpi.so /out/lib/libopen-pal.so.1

@@ -69,7 +69,7 @@ static int leave_out_barred(struct staging *staging, const struct runtime *runti
 	array_each (library, runtime) {
 		if (!is_barred(staging, library))
 			continue;
-		if (!library->is_opened) {
+		if (!library->is_opened && !library->is_optional) {
 			fail_check(
 				err,
 				"%s needs NVIDIA's %s, which its licence does not let you pass on",

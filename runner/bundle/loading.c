@@ -3,6 +3,7 @@
 #include "bundle/bare_root.h"
 #include "bundle/patching.h"
 #include "inspect/loads.h"
+#include "outputs/box_paths.h"
 
 /* With a space, since users' folders have them. */
 #define UNPACKED "unpacked here"
@@ -16,6 +17,7 @@ struct checking {
 	char *glibc, *cxx_runtime;
 	struct pathset loaded; /* The paths of the files that a checked file has led to. */
 	struct pathset hosted; /* The names of the libraries that a program has loaded. */
+	struct strvec unloadable, lacked; /* Optional files, and the libraries that those lack. */
 };
 
 static void checking_clear(struct checking *checking)
@@ -25,6 +27,8 @@ static void checking_clear(struct checking *checking)
 	cleanup_free(&checking->cxx_runtime);
 	pathset_clear(&checking->loaded);
 	pathset_clear(&checking->hosted);
+	strvec_clear(&checking->unloadable);
+	strvec_clear(&checking->lacked);
 }
 
 static bool is_checked(const struct checking *checking, const struct dynamic_file *binary)
@@ -149,6 +153,14 @@ static int check_library(struct checking *checking, const struct dynamic_file *r
 	bool is_targets = staging_excludes(staging, library) ||
 			  (loads_is_the_systems(staging->box->cell->platform, library) &&
 			   !strvec_has(&staging->libraries, library));
+	/* The bundle runs without what only a plug-in needs, be that the driver. */
+	if (pathset_has(&staging->optional, root->path) && !staging_excludes(staging, library)) {
+		if (!is_targets) {
+			strvec_push_new(&checking->unloadable, root->path);
+			strvec_push_new(&checking->lacked, library);
+		}
+		return 0;
+	}
 	if (!is_targets)
 		return refuse_lack(checking, user, library, err);
 	strvec_push_new(&staging->left, path_name(library));
@@ -246,6 +258,17 @@ static int check_role(struct checking *checking, const char *output, enum role r
 	return 0;
 }
 
+static void note_unloadable(const struct checking *checking)
+{
+	auto_free char *files = box_paths_name_files(&checking->unloadable);
+	auto_free char *libraries = box_paths_name_files(&checking->lacked);
+	if (checking->unloadable.count)
+		step_runner_note(
+			checking->staging->runner,
+			"the bundle lacks %s;\n%s can be opened only where the target has that",
+			libraries, files);
+}
+
 int loading_check(struct staging *staging, const struct dynamic_files *files, const char *archive,
 		  struct error *err)
 {
@@ -265,6 +288,7 @@ int loading_check(struct staging *staging, const struct dynamic_files *files, co
 	for (enum role role = 0; role < ROLES; role++)
 		if (check_role(&checking, output.data, role, err) < 0)
 			return -1;
+	note_unloadable(&checking);
 	strvec_sort(&staging->left);
 	return 0;
 }

@@ -56,6 +56,7 @@ void staging_clear(struct staging *staging)
 	}
 	cleanup_free(&staging->copies.items);
 	pathset_clear(&staging->nvidias);
+	pathset_clear(&staging->optional);
 	strvec_clear(&staging->left);
 	strvec_clear(&staging->left_uses);
 	box_uses_clear(&staging->uses);
@@ -115,6 +116,8 @@ static int put_library(struct staging *staging, const struct runtime_library *li
 	if (examine(&file, library->path, err) < 0)
 		return -1;
 	staging_note_copy(staging, path, library->path, library->layer);
+	if (library->is_optional)
+		pathset_add(&staging->optional, path);
 	/* A hard link would change the time of a file that may be the site's own. */
 	if (library->layer == LAYERS_ALL)
 		return tree_put_copy(&staging->tree, path, &file, TREE_EPOCH, NULL, err);

@@ -30,6 +30,7 @@ struct staging {
 	struct strvec left;	 /* The names of the libraries that are left to the target. */
 	struct strvec left_uses; /* The names of the uses that have any of those. */
 	struct pathset nvidias;	 /* The paths of NVIDIA's files, which must stay as they are. */
+	struct pathset optional; /* The paths of the files that are so in inspect/runtime.h. */
 	struct {
 		struct box_copy *items;
 		size_t count;

@@ -24,6 +24,34 @@ void box_rpath_list_whole(const struct box *box, const json_t *facts, struct str
 		strvec_push_owned(dirs, translate_paths(box, dir));
 }
 
+static bool is_plugin_folder(const char *dir)
+{
+	const char *name = path_name(dir);
+	bool has_usual_name = same(name, "lib") || same(name, "lib64");
+	const char *in_uses = path_below(dir, BOX_USES);
+	if (in_uses) {
+		const char *slash = strchr(in_uses, '/');
+		return slash && !(has_usual_name && slash + 1 == name);
+	}
+	/* Each wheel has a lib folder of its own, as torch/lib is. */
+	static const enum layer layers[] = {LAYER_PACKAGES, LAYER_PIP};
+	for (size_t i = 0; i < COUNT(layers); i++) {
+		auto_free char *prefix = box_layer_mount_point(layers[i]);
+		if (path_below(dir, prefix))
+			return !has_usual_name && !same(dir, prefix);
+	}
+	return false;
+}
+
+void box_rpath_list_plugin_folders(const struct box *box, const json_t *facts, struct strvec *dirs)
+{
+	auto_clear(strvec) struct strvec removed = STRVEC_INIT;
+	facts_list(facts, FACT_BOX_RPATH, &removed);
+	strvec_each (dir, &removed)
+		if (is_plugin_folder(dir))
+			strvec_push_owned(dirs, translate_paths(box, dir));
+}
+
 /* A used recipe had a workspace of its own, so its box RPATH holds here only within the layers. */
 static void copy_from_used(json_t *facts, const json_t *recorded)
 {

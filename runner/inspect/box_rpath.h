@@ -10,6 +10,12 @@
 /* Pushes the RPATH that a binary has, and then its box RPATH as the box spells it. */
 void box_rpath_list_whole(const struct box *box, const json_t *facts, struct strvec *dirs);
 
+/*
+ * Pushes, as the box spells them, the folders of a box RPATH that lie in a package or a used recipe
+ * and are not their usual ones for libraries. A build names such a folder for the plug-ins in it.
+ */
+void box_rpath_list_plugin_folders(const struct box *box, const json_t *facts, struct strvec *dirs);
+
 /* If the library at that real path is an output of a used recipe, gives its facts its box RPATH. */
 void box_rpath_recall(const struct box *box, const char *path, json_t *facts);
 

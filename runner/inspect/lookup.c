@@ -108,6 +108,20 @@ static bool has_pinned_layer(const struct box *box, enum layer layer)
 	return layer_is_pinned(layer) && box_has(box, layer);
 }
 
+/* The folder on this host of the layer that has a path of the box, or NULL. */
+static char *layer_at(const struct box *box, const char *path, const char **below)
+{
+	array_each (row, &all_layers) {
+		if (!has_pinned_layer(box, row->layer))
+			continue;
+		auto_free char *prefix = box_layer_prefix(box, row->layer);
+		*below = path_below(path, prefix);
+		if (*below)
+			return real_layer_dir(box, row->layer);
+	}
+	return NULL;
+}
+
 /* The path on this host of the file that has that path in the box, or NULL. */
 static char *find_by_path(const struct box *box, const struct box_uses *uses, const char *path)
 {
@@ -115,16 +129,26 @@ static char *find_by_path(const struct box *box, const struct box_uses *uses, co
 	const struct box_use *use = box_uses_at(uses, path, &below);
 	if (use)
 		return resolve_in_uses(uses, use->dir, below);
-	array_each (row, &all_layers) {
-		if (!has_pinned_layer(box, row->layer))
-			continue;
-		auto_free char *prefix = box_layer_prefix(box, row->layer);
-		if (path_below(path, prefix)) {
-			auto_free char *layer_dir = real_layer_dir(box, row->layer);
-			return resolve(layer_dir, path_below(path, prefix));
-		}
-	}
-	return NULL;
+	auto_free char *layer_dir = layer_at(box, path, &below);
+	return layer_dir ? resolve(layer_dir, below) : NULL;
+}
+
+void lookup_list_folder(const struct box *box, const char *dir, struct strvec *names)
+{
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(box, &uses);
+	const char *below;
+	const struct box_use *use = box_uses_at(&uses, dir, &below);
+	auto_free char *top = use ? xstrdup(use->dir) : layer_at(box, dir, &below);
+	if (!top)
+		return;
+	struct error ignored = ERROR_INIT;
+	auto_free char *host = xasprintf("%s/%s", top, below);
+	auto_clear(strvec) struct strvec all = STRVEC_INIT;
+	path_list_at(AT_FDCWD, host, &all, &ignored);
+	strvec_each (name, &all)
+		if (text_ends_with(name, ".so") || strstr(name, ".so."))
+			strvec_push_new(names, name);
 }
 
 char *lookup_in_rpath(const struct box *box, const char *dir, const char *origin, const char *name)

@@ -21,5 +21,7 @@ char *lookup_shared(struct lookup *lookup, const char *name);
  * RPATH it is, or NULL if that library is not the box's.
  */
 char *lookup_in_rpath(const struct box *box, const char *dir, const char *origin, const char *name);
+/* Pushes the names of the shared libraries in a folder, which is given as the box spells it. */
+void lookup_list_folder(const struct box *box, const char *dir, struct strvec *names);
 /* Pushes the paths of the static libraries of the toolkit and the packages that a glob fits. */
 void lookup_static(const struct box *box, const struct strvec *globs, struct strvec *paths);

@@ -11,6 +11,20 @@
 #include "inspect/needs.h"
 #include "inspect/soname.h"
 
+/* An output or a library whose needs are being followed. */
+struct user {
+	const char *name;
+	const char *path; /* On this host. */
+	const json_t *facts;
+	const char *origin; /* Its folder, if it is a library of the box. */
+};
+
+/* A copy of a user, kept until its plug-ins are looked for. */
+struct opener {
+	char *name, *path, *origin;
+	json_t *facts;
+};
+
 struct search {
 	struct runtime *runtime;
 	const struct box *box;
@@ -19,23 +33,27 @@ struct search {
 	json_t *shipped;
 	struct lookup lookup;
 	struct box_uses uses;
+	struct {
+		struct opener *items;
+		size_t count;
+	} openers;
+	bool is_optional; /* All that is not has been listed. */
 	bool *would_look; /* If not NULL, this is set in place of each look into the box. */
 };
 
 static void search_clear(struct search *search)
 {
+	array_each (opener, &search->openers) {
+		cleanup_free(&opener->name);
+		cleanup_free(&opener->path);
+		cleanup_free(&opener->origin);
+		json_decref(opener->facts);
+	}
+	cleanup_free(&search->openers.items);
 	json_decref(search->shipped);
 	lookup_clear(&search->lookup);
 	box_uses_clear(&search->uses);
 }
-
-/* An output or a library whose needs are being followed. */
-struct user {
-	const char *name;
-	const char *path; /* On this host. */
-	const json_t *facts;
-	const char *origin; /* Its folder, if it is a library of the box. */
-};
 
 /* How a user comes by a library. */
 enum way {
@@ -238,7 +256,8 @@ static int add(struct search *search, const struct user *user, const char *libra
 	bool is_in_reach = reaches_by_itself(search, user, library, way);
 	struct runtime_library *listed = find_listed(search->runtime, name);
 	if (listed) {
-		listed->is_opened = listed->is_opened && way != WAY_NEEDS;
+		if (way == WAY_NEEDS && listed->is_optional == search->is_optional)
+			listed->is_opened = false;
 		listed->is_in_reach = listed->is_in_reach && is_in_reach;
 		return 0;
 	}
@@ -261,6 +280,7 @@ static int add(struct search *search, const struct user *user, const char *libra
 		.layer = layer,
 		.needed_by = xstrdup(user->name),
 		.is_opened = way != WAY_NEEDS,
+		.is_optional = search->is_optional,
 		.is_in_reach =
 			is_in_reach && is_used_folder(box_uses_holding(&search->uses, found.path)),
 		.is_compilers = has_family(name) ||
@@ -349,6 +369,12 @@ static const struct ini_section *group_of(const struct user *user)
 
 static int follow(struct search *search, const struct user *user, struct error *err)
 {
+	*array_push(&search->openers) = (struct opener){
+		.name = xstrdup(user->name),
+		.path = xstrdup(user->path),
+		.origin = xstrdup(user->origin),
+		.facts = json_incref((json_t *)user->facts),
+	};
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 	facts_list(user->facts, FACT_NEEDS, &needs);
 	strvec_each (library, &needs)
@@ -363,6 +389,38 @@ static int follow(struct search *search, const struct user *user, struct error *
 	strvec_each (glob, &globs)
 		if (add_parts(search, user, glob, err) < 0)
 			return -1;
+	return 0;
+}
+
+/* Their names may be put together at run time, so all that are there count. */
+static int add_from_plugin_folders(struct search *search, const struct user *user,
+				   struct error *err)
+{
+	auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	box_rpath_list_plugin_folders(search->box, user->facts, &dirs);
+	if (dirs.count && search->would_look) {
+		*search->would_look = true;
+		return 0;
+	}
+	strvec_each (dir, &dirs)
+		lookup_list_folder(search->box, dir, &names);
+	strvec_each (name, &names)
+		if (add(search, user, name, WAY_MENTIONS, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int add_optional(struct search *search, struct error *err)
+{
+	search->is_optional = true;
+	/* The list grows meanwhile, since a plug-in may have plug-ins. */
+	for (size_t i = 0; i < search->openers.count; i++) {
+		const struct opener opener = search->openers.items[i];
+		const struct user user = {opener.name, opener.path, opener.facts, opener.origin};
+		if (add_from_plugin_folders(search, &user, err) < 0)
+			return -1;
+	}
 	return 0;
 }
 
@@ -384,7 +442,7 @@ static int follow_outputs(struct search *search, const json_t *audit, const char
 		if (can_run && follow(search, &(struct user){name, path, facts, NULL}, err) < 0)
 			return -1;
 	}
-	return 0;
+	return add_optional(search, err);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -13,6 +13,8 @@ struct runtime_library {
 	enum layer layer; /* That the file is in; LAYERS_ALL for one of [use]. */
 	char *needed_by;  /* The first output or library that needs or opens it. */
 	bool is_opened;	  /* At run time; no ELF header names it. */
+	/* It is here only as a plug-in, or for one, so the outputs may well run without it. */
+	bool is_optional;
 	/* It lies in a folder of [use], and all that asks for it has an RPATH that leads there. */
 	bool is_in_reach;
 	/*

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <fcntl.h>
 
+#include "inspect/host_fit.h"
+#include "outputs/box_paths.h"
 #include "record/modulefile.h"
 
 /* From the modulefile's folder. */
@@ -80,6 +82,40 @@ static void add_python(const struct staging *staging, struct strbuf *text)
 	modulefile_prepend(text, "PYTHONPATH", &dirs);
 }
 
+/* The first library in the folder that the target's own programs would load too; or NULL. */
+static char *first_shared(const struct staging *staging, const char *dir)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	path_list_at(staging->tree.fd, dir, &names, &ignored);
+	strvec_each (name, &names)
+		if (host_fit_is_shared(staging->box->cell->platform, name))
+			return xstrdup(name);
+	return NULL;
+}
+
+/* A script has no RPATH. For all else the variable is left alone, since it reaches every program.
+ */
+static void add_for_scripts(const struct staging *staging, struct strbuf *text)
+{
+	if (!staging->for_scripts.count)
+		return;
+	auto_free char *names = box_paths_name_files(&staging->for_scripts);
+	auto_free char *shared = first_shared(staging, staging->lib_dir);
+	auto_free char *module = shared ? xasprintf("its module leaves that to you, since %s there "
+						    "would reach every program",
+						    shared)
+					: xstrdup("its module sets that");
+	step_runner_note(staging->runner,
+			 "a script names %s, and finds that in the bundle only with %s/ on "
+			 "LD_LIBRARY_PATH;\n%s",
+			 names, staging->lib_dir, module);
+	auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
+	if (!shared)
+		push_folder(&dirs, staging->lib_dir);
+	modulefile_prepend(text, "LD_LIBRARY_PATH", &dirs);
+}
+
 /* NAME_ROOT, as a shell can spell it. */
 static char *root_variable(const char *name)
 {
@@ -89,7 +125,6 @@ static char *root_variable(const char *name)
 	return variable;
 }
 
-/* It sets no LD_LIBRARY_PATH: the RPATHs do without, and it would reach every other program. */
 int module_add(struct staging *staging, const struct dynamic_files *files, const char *name,
 	       struct error *err)
 {
@@ -103,5 +138,6 @@ int module_add(struct staging *staging, const struct dynamic_files *files, const
 	add_programs(staging, files, &text);
 	add_for_builds(staging, &text);
 	add_python(staging, &text);
+	add_for_scripts(staging, &text);
 	return staging_put_text(staging, path, text.data, err);
 }

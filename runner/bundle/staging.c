@@ -61,6 +61,7 @@ void staging_clear(struct staging *staging)
 	strvec_clear(&staging->left_uses);
 	box_uses_clear(&staging->uses);
 	strvec_clear(&staging->libraries);
+	strvec_clear(&staging->for_scripts);
 	cleanup_free(&staging->lib_dir);
 	cleanup_free(&staging->dir);
 	cleanup_free(&staging->work);
@@ -149,6 +150,8 @@ static int add_library(struct staging *staging, const struct runtime *runtime,
 	auto_free char *asked = path_join(staging->lib_dir, library->name);
 	auto_free char *own = path_join(staging->lib_dir, own_name);
 	strvec_push(&staging->libraries, library->name);
+	if (library->is_in_script)
+		strvec_push(&staging->for_scripts, library->name);
 	if (!is_staged_at(staging, own, library->path)) {
 		if (tree_has(&staging->tree, own) || is_name_of_other(runtime, library->path))
 			return put_library(staging, library, asked, err);

@@ -25,12 +25,13 @@ struct staging {
 	char *work; /* An empty folder of the bundle's own, in which `dir` is made. */
 	char *dir;  /* The top folder. */
 	struct tree tree;
-	char *lib_dir;		 /* Where the box's libraries go, from the top folder. */
-	struct strvec libraries; /* The names by which those are asked for. */
-	struct strvec left;	 /* The names of the libraries that are left to the target. */
-	struct strvec left_uses; /* The names of the uses that have any of those. */
-	struct pathset nvidias;	 /* The paths of NVIDIA's files, which must stay as they are. */
-	struct pathset optional; /* The paths of the files that are so in inspect/runtime.h. */
+	char *lib_dir;		   /* Where the box's libraries go, from the top folder. */
+	struct strvec libraries;   /* The names by which those are asked for. */
+	struct strvec for_scripts; /* Those of them that a script opens. */
+	struct strvec left;	   /* The names of the libraries that are left to the target. */
+	struct strvec left_uses;   /* The names of the uses that have any of those. */
+	struct pathset nvidias;	   /* The paths of NVIDIA's files, which must stay as they are. */
+	struct pathset optional;   /* The paths of the files that are so in inspect/runtime.h. */
 	struct {
 		struct box_copy *items;
 		size_t count;

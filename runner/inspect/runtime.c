@@ -9,6 +9,7 @@
 #include "inspect/loads.h"
 #include "inspect/mentions.h"
 #include "inspect/needs.h"
+#include "inspect/runtime_scripts.h"
 #include "inspect/soname.h"
 
 /* An output or a library whose needs are being followed. */
@@ -411,9 +412,28 @@ static int add_from_plugin_folders(struct search *search, const struct user *use
 	return 0;
 }
 
-static int add_optional(struct search *search, struct error *err)
+static int follow_script(const struct tree_entry *file, void *context, struct error *err)
+{
+	struct search *search = context;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	runtime_scripts_list_names(file, &names);
+	const struct user script = {.name = file->path, .path = file->path};
+	strvec_each (name, &names) {
+		if (add(search, &script, name, WAY_MENTIONS, err) < 0)
+			return -1;
+		struct runtime_library *listed =
+			search->runtime ? find_listed(search->runtime, name) : NULL;
+		if (listed)
+			listed->is_in_script = true;
+	}
+	return 0;
+}
+
+static int add_optional(struct search *search, const char *out, struct error *err)
 {
 	search->is_optional = true;
+	if (tree_walk(out, follow_script, search, err) < 0)
+		return -1;
 	/* The list grows meanwhile, since a plug-in may have plug-ins. */
 	for (size_t i = 0; i < search->openers.count; i++) {
 		const struct opener opener = search->openers.items[i];
@@ -442,7 +462,7 @@ static int follow_outputs(struct search *search, const json_t *audit, const char
 		if (can_run && follow(search, &(struct user){name, path, facts, NULL}, err) < 0)
 			return -1;
 	}
-	return add_optional(search, err);
+	return add_optional(search, out, err);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -8,12 +8,14 @@
 #include "box/box.h"
 
 struct runtime_library {
-	char *name;	  /* By which it is asked for: libcublas.so.12. */
-	char *path;	  /* Of its file on this host, with no link in it. */
-	enum layer layer; /* That the file is in; LAYERS_ALL for one of [use]. */
-	char *needed_by;  /* The first output or library that needs or opens it. */
-	bool is_opened;	  /* At run time; no ELF header names it. */
-	/* It is here only as a plug-in, or for one, so the outputs may well run without it. */
+	char *name;	   /* By which it is asked for: libcublas.so.12. */
+	char *path;	   /* Of its file on this host, with no link in it. */
+	enum layer layer;  /* That the file is in; LAYERS_ALL for one of [use]. */
+	char *needed_by;   /* The first output or library that needs or opens it. */
+	bool is_in_script; /* A script among the outputs names it. */
+	bool is_opened;	   /* At run time; no ELF header names it. */
+	/* It is here only as a plug-in or for a script, or for those, so the outputs may well run
+	 * without it. */
 	bool is_optional;
 	/* It lies in a folder of [use], and all that asks for it has an RPATH that leads there. */
 	bool is_in_reach;

@@ -46,3 +46,32 @@ def test_a_removed_rpath_to_a_folder_of_plugins_supplies_them_all(project, tmp, 
     top = unpack(app, tmp / "there")
     assert run_alone(top / "a", "p") == "7"
     assert [name for name in files_in(top / "lib") if "lz4" not in name] == ["broken.so", "libp.so"]
+
+
+def test_a_script_gets_the_libraries_that_its_code_names(project, tmp):
+    used = write_used(tmp / "l", "so /out/lib/libp.so p.c -llz4; for n in q no; do so /out/lib/lib$n.so q.c; done")
+    app = project(extra=used, bundle={}, build="cp -r tree/* /out; chmod +x /out/bin/*", files={
+        "tree/bin/run": """#!/usr/bin/python3
+'''Not "libno.so".'''
+import ctypes  # Nor "libno.so".
+print("#", ctypes.CDLL("libp.so").plug(), "is not libno.so")
+""",
+        "tree/bin/wrap": """#!/bin/sh
+# libno.so
+test $# = 0 || echo /lib/libno.so -l:libno.so; LD_PRELOAD=libq.so exec run
+""",
+        **{f"tree/{name}": '"libno.so"\n' for name in ("share/doc/a/a.py", "README.md", "a.cmake", "a.pc")}})
+    said = app.run()
+    assert "cudabox exec --" in said and "a script names libp.so, libq.so," in said
+    done = app.cudabox("exec", "--", "wrap")
+    assert (done.stdout, done.stderr) == ("# 7 is not libno.so\n", "")
+    assert set(app.json("env")["libraries"]) == {"libp.so", "libq.so", "liblz4.so.1"}
+    top = unpack(app, tmp / "whole")
+    assert run_alone(top / "bin/run", LD_LIBRARY_PATH=top / "lib") == done.stdout
+    assert "its module leaves that to you, since liblz4" in said
+
+    app.edit("[bundle]", "[bundle]\nexclude = liblz4*")
+    assert "its module sets that" in app.run()
+    top = unpack(app, tmp / "there")
+    assert run_alone("/bin/bash", "-ec", """. /usr/share/lmod/lmod/init/bash; module use "$0/share/modulefiles"
+        module load recipe; wrap""", top, PATH="/usr/bin:/bin", HOME=tmp) == done.stdout

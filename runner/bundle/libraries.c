@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
+#include "bundle/folders.h"
 #include "bundle/nvidia.h"
 #include "inspect/audit.h"
 #include "outputs/box_paths.h"
@@ -35,9 +36,12 @@ static int review_excluded(struct staging *staging, const json_t *audit, struct 
 	const struct strvec *globs = &staging->box->cell->bundle_exclude;
 	auto_clear(runtime) struct runtime all = {0};
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	if (globs->count && find(&all, staging, audit, NULL, &names, err) < 0)
+	const struct strvec none = STRVEC_INIT;
+	if (globs->count && find(&all, staging, audit, &none, &names, err) < 0)
 		return -1;
 	audit_list_needs(audit, &names);
+	array_each (file, &all.files)
+		strvec_split(&names, file->way, "/");
 	array_each (library, &all) {
 		strvec_push(&names, library->name);
 		const struct box_use *use = box_uses_holding(&staging->uses, library->path);
@@ -178,7 +182,7 @@ int libraries_add(struct staging *staging, const json_t *audit, struct error *er
 			return -1;
 	}
 	/* What is missing is reported by the check of the bundle, which knows who needs it. */
-	if (staging_add_libraries(staging, &runtime, err) < 0)
+	if (folders_add_with_libraries(staging, &runtime, err) < 0)
 		return -1;
 	array_each (copy, &staging->copies)
 		if (nvidia_made(staging->box, copy->layer, copy->original))

@@ -30,6 +30,13 @@ bool nvidia_allows(const char *name)
 	return false;
 }
 
+bool nvidia_bars(const struct box *box, enum layer layer, const char *path)
+{
+	const char *name = path_name(path);
+	return is_in_toolkit_list("programs", name) ||
+	       (nvidia_made(box, layer, path) && !nvidia_allows(name));
+}
+
 static bool is_stub(const char *path)
 {
 	auto_free char *dir = path_dir(path);

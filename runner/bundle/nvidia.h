@@ -12,5 +12,7 @@ int nvidia_check_outputs(struct staging *staging, const struct originals *origin
 			 const json_t *audit, struct error *err);
 /* Whether a library of the box, which has that path on this host, is NVIDIA's. */
 bool nvidia_made(const struct box *box, enum layer layer, const char *path);
+/* Whether such a file of any kind is NVIDIA's, and may not be passed on. */
+bool nvidia_bars(const struct box *box, enum layer layer, const char *path);
 /* Whether a file of NVIDIA's with that name may be passed on. */
 bool nvidia_allows(const char *name);

@@ -48,7 +48,7 @@ static bool is_from_box(const struct staging *staging, const struct dynamic_file
 	array_each (copy, &staging->copies)
 		if (same(copy->path, binary->path) && same(dir, staging->lib_dir))
 			return true;
-	return false;
+	return pathset_has(&staging->carried, binary->path);
 }
 
 /* For a program $ORIGIN is its own folder; for a library, that of the link that it is opened by. */
@@ -66,7 +66,8 @@ static void list_origins(struct patch *patch)
 	}
 }
 
-static bool stays_inside(const struct patch *patch, const char *entry)
+/* A library of the box has left the folders that its entries are about, but for those carried. */
+static bool still_serves(const struct patch *patch, const char *entry, bool from_box)
 {
 	const char *way = text_after(entry, "$ORIGIN");
 	if (!way)
@@ -76,7 +77,7 @@ static bool stays_inside(const struct patch *patch, const char *entry)
 	strvec_each (origin, &patch->origins) {
 		auto_free char *joined = xasprintf("%s%s", origin, way);
 		auto_free char *dir = path_normalize(joined);
-		if (!path_below(dir, ".."))
+		if (from_box ? pathset_has(&patch->staging->carried, dir) : !path_below(dir, ".."))
 			return true;
 	}
 	return false;
@@ -179,9 +180,8 @@ static void plan(struct patch *patch)
 	const struct linkage *linkage = &patch->binary->linkage;
 	bool from_box = is_from_box(staging, patch->binary);
 	list_origins(patch);
-	/* A library of the box has left the folders that its own entries are about. */
 	strvec_each (entry, &linkage->rpath)
-		if (!from_box && stays_inside(patch, entry))
+		if (still_serves(patch, entry, from_box))
 			strvec_push_new(&patch->rpath, entry);
 	/* Even a file that needs none of them may open one, or load the older libstdc++ first. */
 	if (staging->libraries.count)

@@ -57,6 +57,7 @@ void staging_clear(struct staging *staging)
 	cleanup_free(&staging->copies.items);
 	pathset_clear(&staging->nvidias);
 	pathset_clear(&staging->optional);
+	pathset_clear(&staging->carried);
 	strvec_clear(&staging->left);
 	strvec_clear(&staging->left_uses);
 	box_uses_clear(&staging->uses);
@@ -93,15 +94,17 @@ static bool can_take_libraries(struct staging *staging, const char *dir,
 	array_each (library, runtime)
 		if (has_in(staging, dir, library->name))
 			return false;
+	array_each (file, &runtime->files)
+		if (!path_below(file->way, "..") && has_in(staging, dir, file->way))
+			return false;
 	return true;
 }
 
-static char *choose_lib_dir(struct staging *staging, const struct runtime *runtime)
+void staging_choose_lib_dir(struct staging *staging, const struct runtime *runtime)
 {
-	char *dir = xstrdup("lib");
-	for (int number = 2; !can_take_libraries(staging, dir, runtime); number++)
-		replace_text(&dir, xasprintf("lib-%d", number));
-	return dir;
+	staging->lib_dir = xstrdup("lib");
+	for (int number = 2; !can_take_libraries(staging, staging->lib_dir, runtime); number++)
+		replace_text(&staging->lib_dir, xasprintf("lib-%d", number));
 }
 
 static int examine(struct tree_entry *entry, const char *path, struct error *err)
@@ -110,19 +113,46 @@ static int examine(struct tree_entry *entry, const char *path, struct error *err
 	return stat(path, &entry->st) < 0 ? fail_errno(err, "cannot read %s", path) : 0;
 }
 
+int staging_put_from_box(struct staging *staging, const char *path, const char *original,
+			 enum layer layer, struct error *err)
+{
+	struct tree_entry file;
+	if (examine(&file, original, err) < 0)
+		return -1;
+	/* A hard link would change the time of a file that may be the site's own. */
+	if (layer == LAYERS_ALL)
+		return tree_put_copy(&staging->tree, path, &file, TREE_EPOCH, NULL, err);
+	return tree_put_shared(&staging->tree, path, &file, err);
+}
+
+int staging_put_link(struct staging *staging, const char *path, const char *target,
+		     struct error *err)
+{
+	auto_free char *whole = path_join("/", path);
+	auto_free char *from = path_dir(whole);
+	auto_free char *to = path_join("/", target);
+	auto_free char *way = path_relative(to, from);
+	return tree_put_symlink(&staging->tree, path, way, err);
+}
+
+const char *staging_find_copy(const struct staging *staging, const char *original)
+{
+	array_each (copy, &staging->copies) {
+		auto_free char *dir = path_dir(copy->path);
+		if (same(copy->original, original) &&
+		    (same(dir, staging->lib_dir) || pathset_has(&staging->carried, copy->path)))
+			return copy->path;
+	}
+	return NULL;
+}
+
 static int put_library(struct staging *staging, const struct runtime_library *library,
 		       const char *path, struct error *err)
 {
-	struct tree_entry file;
-	if (examine(&file, library->path, err) < 0)
-		return -1;
 	staging_note_copy(staging, path, library->path, library->layer);
 	if (library->is_optional)
 		pathset_add(&staging->optional, path);
-	/* A hard link would change the time of a file that may be the site's own. */
-	if (library->layer == LAYERS_ALL)
-		return tree_put_copy(&staging->tree, path, &file, TREE_EPOCH, NULL, err);
-	return tree_put_shared(&staging->tree, path, &file, err);
+	return staging_put_from_box(staging, path, library->path, library->layer, err);
 }
 
 static bool is_staged_at(const struct staging *staging, const char *path, const char *original)
@@ -152,6 +182,9 @@ static int add_library(struct staging *staging, const struct runtime *runtime,
 	strvec_push(&staging->libraries, library->name);
 	if (library->is_in_script)
 		strvec_push(&staging->for_scripts, library->name);
+	const char *staged = staging_find_copy(staging, library->path);
+	if (staged && pathset_has(&staging->carried, staged))
+		return staging_put_link(staging, asked, staged, err);
 	if (!is_staged_at(staging, own, library->path)) {
 		if (tree_has(&staging->tree, own) || is_name_of_other(runtime, library->path))
 			return put_library(staging, library, asked, err);
@@ -163,7 +196,6 @@ static int add_library(struct staging *staging, const struct runtime *runtime,
 
 int staging_add_libraries(struct staging *staging, const struct runtime *runtime, struct error *err)
 {
-	staging->lib_dir = choose_lib_dir(staging, runtime);
 	array_each (library, runtime)
 		if (add_library(staging, runtime, library, err) < 0)
 			return fail_wrap(err, "cannot bundle %s", library->name);

@@ -32,6 +32,7 @@ struct staging {
 	struct strvec left_uses;   /* The names of the uses that have any of those. */
 	struct pathset nvidias;	   /* The paths of NVIDIA's files, which must stay as they are. */
 	struct pathset optional;   /* The paths of the files that are so in inspect/runtime.h. */
+	struct pathset carried;	   /* The paths of what folders.h has staged, and of its folders. */
 	struct {
 		struct box_copy *items;
 		size_t count;
@@ -48,11 +49,20 @@ int staging_open(struct staging *staging, struct step_runner *runner, const char
 		 const char *omitted, struct error *err);
 void staging_clear(struct staging *staging);
 
-/* Chooses `lib_dir`, and puts the libraries there. */
+void staging_choose_lib_dir(struct staging *staging, const struct runtime *runtime);
+/* Puts the libraries into `lib_dir`. One that is staged in a folder already gets a link. */
 int staging_add_libraries(struct staging *staging, const struct runtime *runtime,
 			  struct error *err);
 void staging_note_copy(struct staging *staging, const char *path, const char *original,
 		       enum layer layer);
+/* The path of the file in `lib_dir`, or among those carried, that is a copy of that one; or NULL.
+ */
+const char *staging_find_copy(const struct staging *staging, const char *original);
+/* These replace what is at `path`. `target` is from the top folder too. */
+int staging_put_link(struct staging *staging, const char *path, const char *target,
+		     struct error *err);
+int staging_put_from_box(struct staging *staging, const char *path, const char *original,
+			 enum layer layer, struct error *err);
 /* For cudabox's own files. These fail, with EXIT_FAILED, if an output is in the way. */
 int staging_put_text(struct staging *staging, const char *path, const char *text,
 		     struct error *err);

@@ -1,55 +1,20 @@
 #include "cell/neighbours.h"
 
-#include <fcntl.h>
-
 #include "box/uses.h"
+#include "inspect/named_folders.h"
 #include "util/file.h"
 
-/* Folders that a library may have its plug-ins or data in. */
-struct place {
-	const char *dir;	/* On this host. */
-	const char *written_as; /* What stands before the name of one in the library's strings. */
-	const char *in_hold;
-};
-
-static bool is_wanted(const char *name)
-{
-	static const char *const never[] = {HOLD_LIBRARIES, HOLD_PROGRAMS, HOLD_PREFIX, "stubs",
-					    "include",	    "cmake",	   "pkgconfig"};
-	for (size_t i = 0; i < COUNT(never); i++)
-		if (same(name, never[i]))
-			return false;
-	return true;
-}
-
-static void link_named_folders(struct hold_links *links, struct bytes library, struct place place)
-{
-	struct error ignored = ERROR_INIT;
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	path_list_at(AT_FDCWD, place.dir, &names, &ignored);
-	strvec_each (name, &names) {
-		auto_free char *path = path_join(place.dir, name);
-		auto_free char *text = xasprintf("%s%s", place.written_as, name);
-		if (!is_wanted(name) || !path_is_dir(path) ||
-		    !memmem(library.data, library.length, text, strlen(text)))
-			continue;
-		auto_free char *link = path_join(place.in_hold, name);
-		hold_links_put(links, link, path);
-	}
-}
-
-/* Those in and beside its own folder that it names, in an RPATH or in any other string. */
 static void add_folders(struct hold_links *links, const char *path, const char *prefix)
 {
-	struct error ignored = ERROR_INIT;
-	auto_clear(mapping) struct bytes library = {0};
-	if (file_map_at(AT_FDCWD, path, &library, &ignored) < 0)
-		return;
-	auto_free char *dir = path_dir(path);
-	auto_free char *parent = path_dir(dir);
-	link_named_folders(links, library, (struct place){dir, "/", HOLD_LIBRARIES});
-	if (!same(dir, prefix))
-		link_named_folders(links, library, (struct place){parent, "../", "."});
+	auto_free char *top = prefix ? path_absolute(prefix) : NULL;
+	auto_clear(named_folders) struct named_folders folders = {0};
+	named_folders_list(&folders, path, top);
+	array_each (folder, &folders) {
+		auto_free char *way = path_join(HOLD_LIBRARIES, folder->way);
+		auto_free char *link = path_normalize(way);
+		if (!path_below(link, "..") && !same(link, HOLD_PREFIX))
+			hold_links_put(links, link, folder->path);
+	}
 }
 
 static void add_package(struct hold_links *links, struct strvec *variables,

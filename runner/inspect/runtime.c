@@ -11,6 +11,7 @@
 #include "inspect/needs.h"
 #include "inspect/runtime_scripts.h"
 #include "inspect/soname.h"
+#include "util/pathset.h"
 
 /* An output or a library whose needs are being followed. */
 struct user {
@@ -18,11 +19,12 @@ struct user {
 	const char *path; /* On this host. */
 	const json_t *facts;
 	const char *origin; /* Its folder, if it is a library of the box. */
+	const char *way;    /* To that folder, as in runtime_files.h, if its named folders count. */
 };
 
 /* A copy of a user, kept until its plug-ins are looked for. */
 struct opener {
-	char *name, *path, *origin;
+	char *name, *path, *origin, *way;
 	json_t *facts;
 };
 
@@ -38,8 +40,9 @@ struct search {
 		struct opener *items;
 		size_t count;
 	} openers;
-	bool is_optional; /* All that is not has been listed. */
-	bool *would_look; /* If not NULL, this is set in place of each look into the box. */
+	struct pathset followed; /* The paths of the binaries among the runtime's files. */
+	bool is_optional;	 /* All that is not has been listed. */
+	bool *would_look;	 /* If not NULL, this is set in place of each look into the box. */
 };
 
 static void search_clear(struct search *search)
@@ -48,9 +51,11 @@ static void search_clear(struct search *search)
 		cleanup_free(&opener->name);
 		cleanup_free(&opener->path);
 		cleanup_free(&opener->origin);
+		cleanup_free(&opener->way);
 		json_decref(opener->facts);
 	}
 	cleanup_free(&search->openers.items);
+	pathset_clear(&search->followed);
 	json_decref(search->shipped);
 	lookup_clear(&search->lookup);
 	box_uses_clear(&search->uses);
@@ -289,7 +294,7 @@ static int add(struct search *search, const struct user *user, const char *libra
 	};
 	box_rpath_recall(box, found.path, found.facts);
 	auto_free char *origin = path_dir(found.path);
-	return follow(search, &(struct user){name, found.path, found.facts, origin}, err);
+	return follow(search, &(struct user){name, found.path, found.facts, origin, "."}, err);
 }
 
 static bool is_any_shipped(const struct search *search, const char *glob)
@@ -374,6 +379,7 @@ static int follow(struct search *search, const struct user *user, struct error *
 		.name = xstrdup(user->name),
 		.path = xstrdup(user->path),
 		.origin = xstrdup(user->origin),
+		.way = xstrdup(user->way),
 		.facts = json_incref((json_t *)user->facts),
 	};
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
@@ -412,6 +418,72 @@ static int add_from_plugin_folders(struct search *search, const struct user *use
 	return 0;
 }
 
+static bool is_left_out(const struct search *search, const char *way)
+{
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	strvec_split(&names, way, "/");
+	strvec_each (name, &names)
+		if (search->left_out && strvec_matches(search->left_out, name))
+			return true;
+	return is_always_the_machines(search->box, path_name(way));
+}
+
+static int follow_file(struct search *search, struct runtime_file *file, struct error *err)
+{
+	auto_json json_t *facts = NULL;
+	if (!file->target && read_library(search->box, file->path, &facts, err) < 0)
+		return -1;
+	file->is_binary = facts != NULL;
+	if (!facts || pathset_has(&search->followed, file->path))
+		return 0;
+	pathset_add(&search->followed, file->path);
+	box_rpath_recall(search->box, file->path, facts);
+	auto_free char *origin = path_dir(file->path);
+	auto_free char *way = path_dir(file->way);
+	const struct user user = {path_name(file->way), file->path, facts, origin, way};
+	return follow(search, &user, err);
+}
+
+/*
+ * Where they stay, plug-ins find what they need by their RPATHs, except a used recipe's, which have
+ * lost those. Some libraries cannot be made to work elsewhere by their folders alone.
+ */
+static bool wants_named_files(const struct search *search, const struct user *user,
+			      const struct box_use *use)
+{
+	const char *name = path_name(user->name);
+	if (!user->way || has_family(name) || groups_find_nvidias(name))
+		return false;
+	if (!search->left_out)
+		return use && use->kind == USE_RECIPE;
+	array_each (section, profile_file("bundles"))
+		if (text_after(section->name, "folder ") &&
+		    profile_matches(section, "libraries", name))
+			return false;
+	return true;
+}
+
+static int add_named_files(struct search *search, const struct user *user, struct error *err)
+{
+	const struct box_use *use = box_uses_holding(&search->uses, user->path);
+	if (!wants_named_files(search, user, use))
+		return 0;
+	const struct runtime_owner owner = {user->path, user->way,
+					    layer_of(search->box, user->path), use};
+	auto_clear(runtime_files) struct runtime_files files = {0};
+	if (runtime_files_add(&files, &owner, search->box, err) < 0)
+		return -1;
+	array_each (file, &files) {
+		if (is_left_out(search, file->way))
+			continue;
+		if (follow_file(search, file, err) < 0)
+			return -1;
+		*array_push(&search->runtime->files) = *file;
+		*file = (struct runtime_file){0};
+	}
+	return 0;
+}
+
 static int follow_script(const struct tree_entry *file, void *context, struct error *err)
 {
 	struct search *search = context;
@@ -437,8 +509,10 @@ static int add_optional(struct search *search, const char *out, struct error *er
 	/* The list grows meanwhile, since a plug-in may have plug-ins. */
 	for (size_t i = 0; i < search->openers.count; i++) {
 		const struct opener opener = search->openers.items[i];
-		const struct user user = {opener.name, opener.path, opener.facts, opener.origin};
-		if (add_from_plugin_folders(search, &user, err) < 0)
+		const struct user user = {opener.name, opener.path, opener.facts, opener.origin,
+					  opener.way};
+		if (add_from_plugin_folders(search, &user, err) < 0 ||
+		    add_named_files(search, &user, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -459,7 +533,8 @@ static int follow_outputs(struct search *search, const json_t *audit, const char
 		/* What lies in an archive cannot be run as it is. */
 		bool can_run = (kind == BINARY_PROGRAM || kind == BINARY_LIBRARY) &&
 			       !facts_has_text(facts, FACT_ARCHIVE);
-		if (can_run && follow(search, &(struct user){name, path, facts, NULL}, err) < 0)
+		if (can_run &&
+		    follow(search, &(struct user){name, path, facts, NULL, NULL}, err) < 0)
 			return -1;
 	}
 	return add_optional(search, out, err);
@@ -512,4 +587,5 @@ void runtime_clear(struct runtime *runtime)
 	}
 	cleanup_free(&runtime->items);
 	runtime->count = 0;
+	runtime_files_clear(&runtime->files);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "box/box.h"
+#include "inspect/runtime_files.h"
 
 struct runtime_library {
 	char *name;	   /* By which it is asked for: libcublas.so.12. */
@@ -34,11 +35,14 @@ struct runtime_library {
 struct runtime {
 	struct runtime_library *items;
 	size_t count;
+	/* What those need beside them. A file is listed again for each library that names it. */
+	struct runtime_files files;
 };
 
 /*
  * `audit` is that of the outputs, which are in the folder `out`. A library whose name fits one of
- * the globs in `left_out`, which may be NULL, is not listed, nor is what only it needs. The names
+ * the globs in `left_out` is not listed, nor is what only it needs; so too a file or folder that a
+ * library names. `left_out` is NULL if the libraries stay where they are, and only then. The names
  * of the libraries that are nowhere to be found go to `missing`. The box's layers must be in the
  * store.
  */

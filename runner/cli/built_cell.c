@@ -1,5 +1,6 @@
 #include "cli/built_cell.h"
 
+#include "cell/outdated.h"
 #include "cli/last_cell.h"
 #include "cli/project_options.h"
 #include "project/recipe_search.h"
@@ -36,6 +37,7 @@ static int check_finished(const char *folder, const struct run_record *record, c
 	if (record->build == BUILD_FINISHED) {
 		if (!record->passed && rank_is_first())
 			console_line("cudabox: note: the test of %s failed", folder);
+		outdated_note(folder);
 		return 0;
 	}
 	fail_usage(err, "the last build of %s failed; see %s/" LOG_FILE, path_name(folder), folder);

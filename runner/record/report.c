@@ -7,6 +7,7 @@
 
 #include "record/bundle_record.h"
 #include "record/folder.h"
+#include "record/run_record.h"
 #include "util/file.h"
 #include "util/replace.h"
 
@@ -50,6 +51,13 @@ char *report_bundle(const struct result *result)
 	auto_free char *title = bundle_record_title(manifest);
 	auto_free char *runs_on = bundle_record_runs_on(manifest);
 	return title && runs_on ? xasprintf("%s runs on %s", title, runs_on) : take_ptr(&title);
+}
+
+void report_notes(const struct result *result, struct strvec *notes)
+{
+	auto_clear(run_record) struct run_record record = {0};
+	if (result->folder && run_record_read(&record, result->folder))
+		strvec_extend(notes, &record.notes);
 }
 
 static bool is_foreign(const char *path)

@@ -31,6 +31,8 @@ void report_annotate(const struct results *results);
 const char *report_workspace(void);
 /* "NAME-CELL.tar.zst (23.1 MB) runs on ...", for a good cell with a bundle; else NULL. */
 char *report_bundle(const struct result *result);
+/* Pushes the notes of the cell's build and test. */
+void report_notes(const struct result *result, struct strvec *notes);
 void report_junit(struct strbuf *text, const struct results *results, const char *reader);
 void report_markdown(struct strbuf *text, const struct results *results, const char *reader);
 void report_html(struct strbuf *text, const struct results *results, const char *reader);

@@ -109,6 +109,10 @@ static void add_cell(struct strbuf *text, const struct result *result, size_t lo
 	auto_free char *bundle = report_bundle(result);
 	if (bundle)
 		report_markup(text, "<p>Bundle: %s.</p>\n", bundle);
+	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
+	report_notes(result, &notes);
+	strvec_each (note, &notes)
+		report_markup(text, "<pre>Note: %s</pre>\n", note);
 	add_outputs(text, result);
 	auto_free char *log = result_log(result, LOG_LINES, log_bytes, reader);
 	if (*log)

@@ -28,13 +28,17 @@ static void add_properties(struct strbuf *text, const struct result *result)
 {
 	auto_free char *runs_on = runs_on_text(result);
 	auto_free char *bundle = report_bundle(result);
-	if (!*runs_on && !bundle)
+	auto_clear(strvec) struct strvec notes = STRVEC_INIT;
+	report_notes(result, &notes);
+	if (!*runs_on && !bundle && !notes.count)
 		return;
 	strbuf_adds(text, "      <properties>");
 	if (*runs_on)
 		report_markup(text, "<property name=\"runs on\" value=\"%s\"/>", runs_on);
 	if (bundle)
 		report_markup(text, "<property name=\"bundle\" value=\"%s\"/>", bundle);
+	strvec_each (note, &notes)
+		report_markup(text, "<property name=\"note\" value=\"%s\"/>", note);
 	strbuf_adds(text, "</properties>\n");
 }
 

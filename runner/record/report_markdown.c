@@ -64,6 +64,21 @@ static void add_bundles(struct strbuf *text, const struct results *results)
 	}
 }
 
+static void add_notes(struct strbuf *text, const struct results *results)
+{
+	const char *heading = "\n### Notes\n\n";
+	array_each (result, results) {
+		auto_clear(strvec) struct strvec notes = STRVEC_INIT;
+		report_notes(result, &notes);
+		strvec_each (note, &notes) {
+			strbuf_addf(text, "%s- `%s`: ", heading, result->cell->name);
+			add_text(text, note);
+			strbuf_addc(text, '\n');
+			heading = "";
+		}
+	}
+}
+
 /* An indented block has no closing fence that the log could imitate. */
 static void add_log(struct strbuf *text, const struct result *result, const char *reader)
 {
@@ -98,6 +113,7 @@ void report_markdown(struct strbuf *text, const struct results *results, const c
 	}
 	add_runs_on(text, results);
 	add_bundles(text, results);
+	add_notes(text, results);
 	size_t shown = 0;
 	array_each (result, results) {
 		if (result->verdict != VERDICT_FAILED || shown == LOGS_SHOWN)

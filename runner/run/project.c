@@ -1,6 +1,7 @@
 #include "run/project.h"
 
 #include "box/variables.h"
+#include "cell/outdated.h"
 #include "cell/outdir.h"
 #include "dev/shell.h"
 #include "project/exposure.h"
@@ -85,11 +86,21 @@ static bool has_only_lock_failures(const struct project *project)
 	return true;
 }
 
+/* `common` is what has stopped all cells, or NULL. */
+static void mark_outdated(const struct project *project, const char *out,
+			  const struct error *common)
+{
+	for (size_t i = 0; i < project->selection.count; i++)
+		outdated_update(out, project->selection.items[i],
+				common ? common : &project->failures[i]);
+}
+
 int run_project(struct results *results, struct project *project, struct store *store,
 		const struct run_project_options *options, struct error *err)
 {
 	introduce_project(project);
 	if (project_lock(project, store, &options->locking, err) < 0) {
+		mark_outdated(project, options->run.out, err);
 		if (!options->keeps_lock_failures || !has_only_lock_failures(project))
 			return -1;
 		start_results(results, project);
@@ -100,7 +111,9 @@ int run_project(struct results *results, struct project *project, struct store *
 					      .on_slurm = options->run.on_slurm,
 					      .verbose = options->run.verbose,
 					      .renews = !options->tests_only};
-	if (uses_build(project, store, &building, err) < 0)
+	int outcome = uses_build(project, store, &building, err);
+	mark_outdated(project, options->run.out, outcome < 0 ? err : NULL);
+	if (outcome < 0)
 		return -1;
 	start_results(results, project);
 	if (options->tests_only)

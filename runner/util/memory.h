@@ -31,7 +31,8 @@ void *array_grow(void *items, size_t count, size_t item_size);
 void cleanup_free(void *slot);
 void cleanup_close(int *fd);
 #define auto_free __attribute__((cleanup(cleanup_free)))
-#define auto_close __attribute__((cleanup(cleanup_close)))
+/* A descriptor that only holds a lock is never read, which clang would call unused. */
+#define auto_close __attribute__((cleanup(cleanup_close), unused))
 #define auto_clear(type) __attribute__((cleanup(type##_clear)))
 
 /* Hand a local over to someone else. */

@@ -37,8 +37,26 @@ void hold_links_put(struct hold_links *links, const char *name, const char *targ
 	*array_push(links) = (struct hold_link){xstrdup(name), xstrdup(target)};
 }
 
+void hold_links_put_file(struct hold_links *links, const char *name, const char *text)
+{
+	strvec_set(&links->files, name, text);
+}
+
+void hold_links_extend(struct hold_links *links, const struct hold_links *more)
+{
+	array_each (link, more)
+		hold_links_put(links, link->name, link->target);
+	strvec_extend(&links->files, &more->files);
+}
+
+bool hold_links_are_empty(const struct hold_links *links)
+{
+	return !links->count && !links->files.count;
+}
+
 void hold_links_clear(struct hold_links *links)
 {
+	strvec_clear(&links->files);
 	array_each (link, links) {
 		cleanup_free(&link->name);
 		cleanup_free(&link->target);
@@ -66,6 +84,8 @@ static struct short_text name_of(const struct hold_links *links)
 		digest_add_field(&digest, link->name);
 		digest_add_field(&digest, link->target);
 	}
+	strvec_each (file, &links->files)
+		digest_add_field(&digest, file);
 	return short_name(digest_finish(&digest));
 }
 
@@ -127,6 +147,15 @@ bool hold_has(const char *hold, const struct hold_links *links)
 	return true;
 }
 
+static int write_file(struct tree *tree, const char *file, struct error *err)
+{
+	auto_free char *name = xstrndup(file, strcspn(file, "="));
+	const char *text = file + strlen(name) + 1;
+	const struct stat like = {.st_mode = text_after(text, "#!") ? 0755 : 0644,
+				  .st_mtime = TREE_EPOCH};
+	return tree_put_bytes(tree, name, text, strlen(text), &like, err);
+}
+
 static int write_contents(const char *dir, const struct hold_links *links,
 			  const struct strvec *entries, struct error *err)
 {
@@ -135,6 +164,9 @@ static int write_contents(const char *dir, const struct hold_links *links,
 		return -1;
 	array_each (link, links)
 		if (tree_put_symlink(&tree, link->name, link->target, err) < 0)
+			return -1;
+	strvec_each (file, &links->files)
+		if (write_file(&tree, file, err) < 0)
 			return -1;
 	auto_free char *text = strvec_join(entries, "\n");
 	return tree_put_text(&tree, ENTRIES_FILE, text, err);

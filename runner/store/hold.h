@@ -27,10 +27,15 @@ struct hold_link {
 struct hold_links {
 	struct hold_link *items;
 	size_t count;
+	struct strvec files; /* NAME=TEXT, of the few files that a hold has besides. */
 };
 
 /* Does nothing if the name is taken. */
 void hold_links_put(struct hold_links *links, const char *name, const char *target);
+/* A text that starts with "#!" becomes a program. */
+void hold_links_put_file(struct hold_links *links, const char *name, const char *text);
+void hold_links_extend(struct hold_links *links, const struct hold_links *more);
+bool hold_links_are_empty(const struct hold_links *links);
 void hold_links_clear(struct hold_links *links);
 
 /* Here and below, `folder` is the real path of a cell's folder. */

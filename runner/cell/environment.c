@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "box/loader.h"
+#include "cell/debug_plan.h"
 #include "cell/runtime_notes.h"
+#include "cell/runtime_record.h"
 #include "inspect/host_fit.h"
 #include "record/folder.h"
 #include "store/claim.h"
@@ -20,14 +22,18 @@ enum { TRIES = 3, MANIFEST_LIMIT = 1 << 30 };
 /* A plan, as it comes out on this host. */
 struct choice {
 	struct runtime_plan plan;
+	struct debug_plan debug;
 	struct hold_links links;
+	struct strvec entries; /* Of the store, that the links lead to. */
 	struct strvec newer_on_host;
 };
 
 static void choice_clear(struct choice *choice)
 {
 	runtime_plan_clear(&choice->plan);
+	debug_plan_clear(&choice->debug);
 	hold_links_clear(&choice->links);
+	strvec_clear(&choice->entries);
 	strvec_clear(&choice->newer_on_host);
 }
 
@@ -82,12 +88,23 @@ static void choose(struct choice *choice, const char *folder, const char *progra
 	}
 	array_each (link, &plan->links)
 		hold_links_put(&choice->links, link->name, link->target);
+	hold_links_extend(&choice->links, &choice->debug.links);
+	strvec_extend(&choice->entries, &plan->entries);
+	strvec_extend(&choice->entries, &choice->debug.entries);
+}
+
+static bool is_held(const char *hold, const struct choice *choice)
+{
+	return hold_links_are_empty(&choice->links) || hold_has(hold, &choice->links);
 }
 
 static bool has_links_in(const struct hold_links *links, const char *dir)
 {
 	array_each (link, links)
 		if (path_below(link->name, dir))
+			return true;
+	strvec_each (file, &links->files)
+		if (path_below(file, dir))
 			return true;
 	return false;
 }
@@ -110,6 +127,11 @@ static void fill(struct environment *environment, const struct choice *choice)
 		 HOLD_PROGRAMS);
 	add_dirs(&environment->library_path, environment, &plan->library_dirs, &choice->links,
 		 HOLD_LIBRARIES);
+	/* So that a shell follows a build that links its first pinned library. */
+	if (runtime_record_is_dev(environment->folder) &&
+	    !has_links_in(&choice->links, HOLD_LIBRARIES))
+		strvec_push_owned(&environment->library_path,
+				  path_join(environment->hold, HOLD_LIBRARIES));
 	strvec_extend(&environment->path, &plan->folders.program_dirs);
 	strvec_extend(&environment->library_path, &plan->folders.library_dirs);
 	strvec_each (variable, &plan->variables)
@@ -156,12 +178,15 @@ static char *describe(const struct environment *environment)
 static bool find_ready(struct environment *environment, struct choice *choice, const char *program,
 		       const struct settings *settings)
 {
-	if (!runtime_plan_read(&choice->plan, environment->folder, settings))
+	if (!runtime_plan_read(&choice->plan, environment->folder, settings) ||
+	    !debug_plan_read(&choice->debug, environment->folder, program, settings)) {
+		choice_clear(choice);
 		return false;
+	}
 	choose(choice, environment->folder, program);
 	auto_free char *home = hold_home(settings, environment->folder);
 	replace_text(&environment->hold, hold_path(home, &choice->links));
-	if (!choice->links.count || hold_has(environment->hold, &choice->links))
+	if (is_held(environment->hold, choice))
 		return true;
 	choice_clear(choice);
 	return false;
@@ -175,6 +200,22 @@ static int refuse_store(const struct error *problem, struct error *err)
 	return fail_advise(err, "Set CUDABOX_STORE to a folder that you may write.");
 }
 
+static int get_runtime_plan(struct choice *choice, const char *folder,
+			    const struct settings *settings, struct error *err)
+{
+	if (runtime_plan_read(&choice->plan, folder, settings))
+		return 0;
+	return runtime_plan_make(&choice->plan, folder, settings, true, err);
+}
+
+static int get_debug_plan(struct choice *choice, const char *folder, const char *program,
+			  const struct settings *settings, struct error *err)
+{
+	if (debug_plan_read(&choice->debug, folder, program, settings))
+		return 0;
+	return debug_plan_make(&choice->debug, folder, program, settings, err);
+}
+
 /* Of many ranks that start at once, the first does the work, and the others find it done. */
 static int make_ready(struct environment *environment, struct choice *choice, const char *program,
 		      const struct settings *settings, struct error *err)
@@ -184,17 +225,20 @@ static int make_ready(struct environment *environment, struct choice *choice, co
 	auto_close int lock = hold_lock_home(settings, folder, &problem);
 	if (problem.kind == ERROR_INTERRUPTED)
 		return refuse_store(&problem, err);
-	if (!runtime_plan_read(&choice->plan, folder, settings) &&
-	    runtime_plan_make(&choice->plan, folder, settings, true, err) < 0)
+	if (get_runtime_plan(choice, folder, settings, err) < 0)
+		return -1;
+	/* Outputs that need no hold still start where the store cannot be written. */
+	bool gets_debug_plan = lock >= 0 || (program && debug_plan_is_for(program));
+	if (gets_debug_plan && get_debug_plan(choice, folder, program, settings, err) < 0)
 		return -1;
 	choose(choice, folder, program);
 	auto_free char *home = hold_home(settings, folder);
 	replace_text(&environment->hold, hold_path(home, &choice->links));
-	if (!choice->links.count || hold_has(environment->hold, &choice->links))
+	if (is_held(environment->hold, choice))
 		return 0;
 	if (lock < 0)
 		return refuse_store(&problem, err);
-	return hold_set(environment->hold, &choice->links, &choice->plan.entries, err);
+	return hold_set(environment->hold, &choice->links, &choice->entries, err);
 }
 
 char *environment_manifest_copy(const struct environment *environment)
@@ -214,7 +258,7 @@ static bool has_same_text(const char *path, const char *other_path)
 
 static int copy_manifest(const struct environment *environment, struct error *err)
 {
-	auto_free char *manifest = path_join(environment->folder, MANIFEST_FILE);
+	auto_free char *manifest = runtime_record_path(environment->folder);
 	auto_free char *copy = environment_manifest_copy(environment);
 	return has_same_text(manifest, copy) ? 0 : file_replace_by_copy(copy, manifest, err);
 }
@@ -224,7 +268,7 @@ static int mark_named(const struct environment *environment, const struct settin
 {
 	auto_free char *text = describe(environment);
 	auto_free char *named = hold_read_name(environment->hold);
-	auto_free char *manifest = path_join(environment->folder, MANIFEST_FILE);
+	auto_free char *manifest = runtime_record_path(environment->folder);
 	auto_free char *copy = environment_manifest_copy(environment);
 	if (same(named, text) && has_same_text(manifest, copy))
 		return 0;
@@ -249,10 +293,10 @@ static int try_open(struct environment *environment, const char *program,
 		return -1;
 	if (!program && mark_named(environment, settings, err) < 0)
 		return -1;
-	if (program && choice.links.count)
+	if (program && !hold_links_are_empty(&choice.links))
 		environment->running_fd = hold_mark_running(environment->hold);
-	claim_held_entries(settings, &choice.plan.entries);
-	*is_whole = !choice.links.count || hold_has(environment->hold, &choice.links);
+	claim_held_entries(settings, &choice.entries);
+	*is_whole = is_held(environment->hold, &choice);
 	if (*is_whole)
 		runtime_notes_print(&choice.plan, environment->folder, settings);
 	return 0;
@@ -315,7 +359,7 @@ static int redirect(const char *hold, const char *folder, const struct choice *c
 		    bool *is_outdated, struct error *err)
 {
 	if (!hold_has(hold, &choice->links) &&
-	    hold_set(hold, &choice->links, &choice->plan.entries, err) < 0)
+	    hold_set(hold, &choice->links, &choice->entries, err) < 0)
 		return -1;
 	auto_clear(environment) struct environment now = ENVIRONMENT_INIT;
 	now.folder = xstrdup(folder);
@@ -336,8 +380,8 @@ static int follow(const char *folder, const struct strvec *holds, const struct s
 {
 	auto_close int lock = hold_lock_home(settings, folder, err);
 	auto_clear(choice) struct choice choice = {0};
-	if (lock < 0 || (!runtime_plan_read(&choice.plan, folder, settings) &&
-			 runtime_plan_make(&choice.plan, folder, settings, true, err) < 0))
+	if (lock < 0 || get_runtime_plan(&choice, folder, settings, err) < 0 ||
+	    get_debug_plan(&choice, folder, NULL, settings, err) < 0)
 		return -1;
 	choose(&choice, folder, NULL);
 	strvec_each (hold, holds)
@@ -350,7 +394,7 @@ void environment_follow(const char *folder, const struct settings *settings)
 {
 	auto_free char *real = path_absolute(folder);
 	auto_free char *home = hold_home(settings, real);
-	auto_free char *manifest = path_join(real, MANIFEST_FILE);
+	auto_free char *manifest = runtime_record_path(real);
 	auto_clear(strvec) struct strvec named = STRVEC_INIT;
 	auto_clear(strvec) struct strvec holds = STRVEC_INIT;
 	hold_list_named(home, &named);

@@ -1,7 +1,8 @@
 /*
  * The variables with which a cell's outputs run on this host. They name the outputs' own folders,
- * and a hold (see store/hold.h) with a link for each pinned library. It takes any folder that has a
- * manifest and outputs, and needs neither the recipe nor its lock.
+ * and a hold (see store/hold.h) with a link for each pinned library, and with what debug_plan.h
+ * adds. It takes any folder that has outputs and their record (see runtime_record.h), and needs
+ * neither the recipe nor its lock.
  */
 #pragma once
 
@@ -32,7 +33,7 @@ int environment_for_shell(struct environment *environment, const char *folder,
 			  const struct settings *settings, struct error *err);
 void environment_clear(struct environment *environment);
 
-/* The path of a copy of the manifest of the last build that a printed environment is right for. */
+/* The path of a copy of the record of the last build that a printed environment is right for. */
 char *environment_manifest_copy(const struct environment *environment);
 /*
  * Gives every environment that was printed for the folder the libraries of the build that is there

@@ -58,6 +58,7 @@ static const struct {
 	[OPTION_UPGRADE] = {"upgrade", 0, NULL, "move every pin to the newest that fits"},
 	[OPTION_GITHUB] = {"github", 0, NULL, "print the cells as a GitHub Actions matrix"},
 	[OPTION_SLSA] = {"slsa", 0, NULL, "print an in-toto statement with SLSA provenance"},
+	[OPTION_DEV] = {"dev", 0, NULL, "take the outputs of 'build', not those of 'run'"},
 	[OPTION_MODULEFILE] = {"modulefile", 0, NULL,
 			       "print a modulefile for Lmod or Environment Modules"},
 	[OPTION_VERBOSE] = {"verbose", 'v', NULL, "show the build's output as it comes"},

@@ -1,8 +1,8 @@
 #include <stdio.h>
 
 #include "cell/environment.h"
+#include "cell/runtime_record.h"
 #include "cli/built_cell.h"
-#include "record/folder.h"
 #include "record/modulefile.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -74,14 +74,18 @@ static int print_modulefile(const struct environment *environment, struct error 
 		return -1;
 	auto_free char *description =
 		xasprintf("The outputs in %s, with their pinned libraries", environment->folder);
-	auto_free char *manifest = path_join(environment->folder, MANIFEST_FILE);
+	auto_free char *manifest = runtime_record_path(environment->folder);
 	auto_free char *copy = environment_manifest_copy(environment);
 	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
 	modulefile_start(&text, description);
-	modulefile_require(&text, manifest, "Its build is gone, or failed. Run 'cudabox run'.");
-	modulefile_require_copy(
-		&text, manifest, copy,
-		"It is for another build. Write it again with 'cudabox env --modulefile'.");
+	bool is_dev = runtime_record_is_dev(environment->folder);
+	auto_free char *if_gone = xasprintf("Its build is gone, or failed. Run 'cudabox %s'.",
+					    is_dev ? "build" : "run");
+	auto_free char *if_other = xasprintf(
+		"It is for another build. Write it again with 'cudabox env%s --modulefile'.",
+		is_dev ? " --dev" : "");
+	modulefile_require(&text, manifest, if_gone);
+	modulefile_require_copy(&text, manifest, copy, if_other);
 	modulefile_prepend(&text, "PATH", &environment->path);
 	modulefile_prepend(&text, "LD_LIBRARY_PATH", &environment->library_path);
 	strvec_each (variable, &environment->variables) {
@@ -118,7 +122,8 @@ const struct command command_env = {
 		   "What it prints follows the cell's later builds, and 'store gc' spares those "
 		   "libraries\n"
 		   "while the cell's folder exists. RECIPE may also be a cell's folder.",
-	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(MODULEFILE) | TAKES(OFFLINE) | TAKES(JSON),
+	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(DEV) | TAKES(MODULEFILE) | TAKES(OFFLINE) |
+		   TAKES(JSON),
 	.most = 1,
 	.run = run,
 };

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cell/debug_plan.h"
 #include "cell/environment.h"
 #include "cli/built_cell.h"
 #include "util/inherited.h"
@@ -52,7 +53,12 @@ static int run(const struct invocation *invocation, struct error *err)
 	if (interrupt_check(err) < 0)
 		return -1;
 	apply(&environment);
-	execvp(argv[0], argv);
+	auto_clear(strvec) struct strvec command = STRVEC_INIT;
+	strvec_push(&command, argv[0]);
+	debug_plan_list_options(environment.hold, argv[0], &command);
+	for (size_t i = 1; i < invocation->program.count; i++)
+		strvec_push(&command, argv[i]);
+	execvp(argv[0], command.items);
 
 	int status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 	if (errno == ENOENT && !strchr(argv[0], '/'))
@@ -71,8 +77,10 @@ const struct command command_exec = {
 		"The outputs go first on PATH, and the pinned libraries that they need first on\n"
 		"LD_LIBRARY_PATH. COMMAND takes cudabox's place, in the current folder. Nothing "
 		"is\n"
-		"built. RECIPE may also be a cell's folder.",
-	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(OFFLINE),
+		"built. RECIPE may also be a cell's folder.\n\n"
+		"gdb finds the sources and the recipe's headers. compute-sanitizer and cuda-gdb\n"
+		"are on PATH if the recipe's libraries has them.",
+	.options = TAKES(ONLY) | TAKES(OUT) | TAKES(DEV) | TAKES(OFFLINE),
 	.most = 1,
 	.runs_program = true,
 	.run = run,

@@ -13,7 +13,7 @@
 
 #define DEV_RECORD_FILE "dev.json"
 
-/* For outputs that have just been published. */
+/* For outputs that have just been published. It also leaves what `exec --dev` reads. */
 json_t *dev_record_write(const struct dev *dev, struct error *err);
 void dev_record_failure(const struct dev *dev, const struct error *failure);
 

@@ -22,7 +22,8 @@ SOURCES = $(wildcard runner/*/*.c)
 # These are compiled in the box, by the recipe's compiler. Here they are data, and are linted.
 INSIDE = $(wildcard runner/box/inside/*.c)
 EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/* runner/record/*.css \
-	runner/python/*.py runner/dev/python/*.py runner/step/*.sh packaging/apparmor))
+	runner/python/*.py runner/dev/python/*.py runner/step/*.sh runner/cell/*.sh runner/cell/*.gdb \
+	packaging/apparmor))
 UNIT = $(wildcard tests/unit/*.c)
 TOOLS = $(wildcard tests/tools/*.c)
 BUILT_TOOLS = $(BUILD)/tests/tools/without $(BUILD)/tests/tools/kill_at.so

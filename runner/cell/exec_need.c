@@ -1,6 +1,7 @@
 #include "cell/exec_need.h"
 
 #include "cell/runtime_plan.h"
+#include "cell/runtime_record.h"
 #include "inspect/audit.h"
 #include "inspect/host_fit.h"
 #include "record/manifest.h"
@@ -46,7 +47,7 @@ char *exec_need_reason(const char *folder, const struct settings *settings)
 {
 	struct error ignored = ERROR_INIT;
 	auto_free char *real = path_absolute(folder);
-	auto_json json_t *manifest = manifest_read_in(real, &ignored);
+	auto_json json_t *manifest = runtime_record_read(real, &ignored);
 	if (!json_object_size(manifest_outputs(manifest)) || json_object_get(manifest, "wheel"))
 		return NULL;
 	auto_clear(runtime_plan) struct runtime_plan plan = {0};

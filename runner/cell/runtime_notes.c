@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
+#include "cell/runtime_record.h"
 #include "project/host_folder.h"
 #include "project/recorded.h"
 #include "record/manifest.h"
@@ -64,8 +65,8 @@ static struct sha256 stamp_of(const struct runtime_plan *plan, const struct used
 static int compare(const char *name, const char *folder, const struct settings *settings,
 		   bool *has_changed, struct error *err)
 {
-	auto_free char *path = path_join(folder, MANIFEST_FILE);
-	auto_json json_t *manifest = manifest_read(path, err);
+	auto_free char *path = runtime_record_path(folder);
+	auto_json json_t *manifest = runtime_record_read(folder, err);
 	auto_clear(recorded) struct recorded recorded = {0};
 	if (!manifest || recorded_read(&recorded, manifest, path, settings, err) < 0)
 		return -1;

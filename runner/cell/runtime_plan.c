@@ -7,6 +7,7 @@
 #include "box/prepare.h"
 #include "cell/neighbours.h"
 #include "cell/output_dirs.h"
+#include "cell/runtime_record.h"
 #include "channel/fetch.h"
 #include "inspect/facts.h"
 #include "project/recorded.h"
@@ -52,7 +53,7 @@ static struct sha256 key_of(const char *folder, const struct settings *settings)
 {
 	struct error ignored = ERROR_INIT;
 	struct sha256 manifest;
-	auto_free char *path = path_join(folder, MANIFEST_FILE);
+	auto_free char *path = runtime_record_path(folder);
 	if (file_hash_at(AT_FDCWD, path, &manifest, &ignored) < 0)
 		return (struct sha256){""};
 	struct digest digest = DIGEST_INIT;
@@ -293,7 +294,7 @@ static int check_missing(const json_t *manifest, const struct box *box,
 static int add_libraries(struct runtime_plan *plan, const char *folder, const json_t *manifest,
 			 const struct settings *settings, bool may_fetch, struct error *err)
 {
-	auto_free char *path = path_join(folder, MANIFEST_FILE);
+	auto_free char *path = runtime_record_path(folder);
 	auto_free char *out = path_join(folder, OUTPUTS_DIR);
 	auto_clear(recorded) struct recorded recorded = {0};
 	bool needs_box = false;
@@ -333,7 +334,7 @@ int runtime_plan_make(struct runtime_plan *plan, const char *folder,
 		      const struct settings *settings, bool may_fetch, struct error *err)
 {
 	struct sha256 key = key_of(folder, settings);
-	auto_json json_t *manifest = manifest_read_in(folder, err);
+	auto_json json_t *manifest = runtime_record_read(folder, err);
 	if (!manifest)
 		return -1;
 	if (json_object_get(manifest, "wheel")) {

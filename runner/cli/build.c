@@ -1,4 +1,5 @@
 #include "cli/built_cell.h"
+#include "cli/exec_hints.h"
 #include "cli/last_cell.h"
 #include "cli/project_options.h"
 #include "cli/summary.h"
@@ -11,7 +12,8 @@
 
 enum { OUTPUTS_SHOWN = 3 };
 
-static void print_json(const struct result *result, const struct dev_result *built)
+static void print_json(const struct result *result, const struct dev_result *built,
+		       const struct exec_hints *hints)
 {
 	json_t *cell = json_object();
 	json_set_text(cell, "name", result->cell->name);
@@ -26,6 +28,7 @@ static void print_json(const struct result *result, const struct dev_result *bui
 	json_object_set_new(cell, "seconds", json_real(result->seconds));
 	auto_json json_t *json =
 		json_pack("{s:b, s:[o]}", "passed", result_is_good(result), "cells", cell);
+	exec_hints_add_to_json(hints, json);
 	json_print(json);
 }
 
@@ -63,8 +66,11 @@ static int report(const struct invocation *invocation, const struct project *pro
 	struct result result = {.cell = project->selection.items[0],
 				.seconds = clock_now() - project->started};
 	result_set(&result, failure);
+	auto_clear(exec_hints) struct exec_hints hints = {0};
+	if (!failure || failure->kind == ERROR_IN_TEST)
+		exec_hints_after_build(&hints, invocation, project, built->folder);
 	if (given(invocation, OPTION_JSON))
-		print_json(&result, built);
+		print_json(&result, built, &hints);
 	if (failure) {
 		auto_free char *options =
 			built_cell_options(invocation, &project->matrix, result.cell);
@@ -74,6 +80,7 @@ static int report(const struct invocation *invocation, const struct project *pro
 		return EXIT_FAILED;
 	}
 	show_outputs(built);
+	exec_hints_show(&hints);
 	bool is_tested = strvec_has(&built->steps, step_names[STEP_TEST]);
 	console_line(GREEN "%s%s" PLAIN " in %s", is_tested ? "passed" : "built",
 		     built->test_skipped ? " (test skipped)" : "",

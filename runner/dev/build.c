@@ -1,6 +1,8 @@
 #include "dev/build.h"
 
 #include "dev/altered.h"
+#include "dev/clangd.h"
+#include "dev/commands.h"
 #include "dev/configure.h"
 #include "dev/copy.h"
 #include "dev/fetched.h"
@@ -129,7 +131,8 @@ static int update_tree(struct dev *dev, struct error *err)
 /* Returns the record of the outputs. */
 static json_t *make_outputs(struct dev *dev, struct error *err)
 {
-	if (steps_build(dev, err) < 0 || publish_outputs(dev, err) < 0)
+	if (commands_watch(dev->folder.tree, err) < 0 || steps_build(dev, err) < 0 ||
+	    publish_outputs(dev, err) < 0)
 		return NULL;
 	dev->state.passed = dev->state.step_ended;
 	dev->state.is_edited = dev->state.is_reshaped = false;
@@ -148,8 +151,12 @@ static int test_outputs(struct dev *dev, json_t *record, struct error *err)
 /* Whatever the steps have come to. The tree then is as they left it, and the turn still ours. */
 static void after_steps(struct dev *dev, const struct error *failure)
 {
-	if (failure && !dev->objection)
+	if (dev->objection)
+		return;
+	if (failure)
 		dev_record_failure(dev, failure);
+	if (commands_time(dev->folder.tree))
+		clangd_follow(dev);
 }
 
 static int build_in_tree(struct dev *dev, const json_t *key, bool is_new, bool tests,

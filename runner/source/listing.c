@@ -7,6 +7,7 @@
 #include "recipe/copy.h"
 #include "record/marks.h"
 #include "record/report.h"
+#include "source/clangd_files.h"
 #include "source/cmakelists.h"
 #include "source/git.h"
 #include "util/file.h"
@@ -19,11 +20,13 @@ struct lister {
 	json_t *known_folders; /* Folder -> whether its files are left out. */
 };
 
-/* Whether a folder is git's or cudabox's own. */
+/* Whether a folder is git's, clangd's or cudabox's own. */
 static bool is_own_folder(const struct lister *lister, const char *path)
 {
 	const struct settings *settings = lister->request->settings;
 	auto_free char *full = path_join(lister->request->dir, path);
+	if (!lister->request->format_1 && clangd_files_is_index(full))
+		return true;
 	return same(path_name(path), ".git") || text_after(path_name(path), ".cudabox-") ||
 	       same(full, settings->store) || same(full, settings->work) || outdir_is_ours(full);
 }
@@ -56,10 +59,11 @@ static bool is_own_file(const struct lister *lister, const char *path)
 	if (same(name, ".git") || is_own_wheel(lister, path) || text_after(name, ".cudabox-"))
 		return true;
 	const char *signature = signature_for(name);
-	if (!signature)
+	if (!signature && !same(name, CLANGD_LINK))
 		return false;
 	auto_free char *full = path_join(lister->request->dir, path);
-	return file_starts_with_at(AT_FDCWD, full, signature);
+	return signature ? file_starts_with_at(AT_FDCWD, full, signature)
+			 : clangd_files_is_link(full);
 }
 
 static bool is_in_own_folder(struct lister *lister, const char *path)

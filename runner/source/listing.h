@@ -1,6 +1,7 @@
 /*
  * Which files of a folder or checkout are its source. Never among them are .git, cudabox's outputs
- * and locks, the store, the work folder, and the leftovers of earlier builds.
+ * and locks, the store, the work folder, the files of clangd_files.h, and the leftovers of earlier
+ * builds.
  */
 #pragma once
 

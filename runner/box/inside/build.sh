@@ -100,6 +100,19 @@ make_clang_headers() {
 	: >/out/share/clang/texture_fetch_functions.h
 }
 
+# What dev/clang_flags.c gives clangd: where gcc finds its headers, and two that clang can read.
+make_clangd_files() {
+	local own
+	own=$(gcc -print-file-name=include)
+	mkdir -p /out/share/clangd/include
+	cp clangd.cuh /out/share/clangd
+	echo "$own" >/out/share/clangd/gcc-folder
+	g++ -E -v -x c++ /dev/null 2>&1 | sed -n 's|^ \(/[^ ]*/include/c++[^ ]*\)$|\1|p' >/out/share/clangd/c++-folders
+	if [ -f "$own/omp.h" ]; then
+		sed 's/__malloc__ (omp_free)/__malloc__/' "$own/omp.h" >/out/share/clangd/include/omp.h
+	fi
+}
+
 for name in gpus words system; do
 	compile -O0 -c -o "/tmp/$name.o" "$name.c"
 done
@@ -108,11 +121,13 @@ done
 	make_stand_ins
 	make_libcurl
 	make_clang_headers
+	make_clangd_files
 } &
 # Every new box waits for this, and only hashing is worth optimising.
 compile -c -o /tmp/hash.o hash.c
 compile -O0 -s -o /out/bin/shim shim.c /tmp/{gpus,words,system,hash}.o host.c clang.c probe.c nvcc.c \
-	cache.c trace.c calls.c record.c uses.c memo.c ccache.c appended.c inputs.c cpu.c compiles.c
+	cache.c trace.c calls.c record.c uses.c memo.c ccache.c appended.c inputs.c cpu.c compiles.c \
+	commands.c
 cp /out/bin/shim /out/bin/cached
 install collect.sh /out/bin/cudabox-collect
 echo 'int cached;' >/out/share/cached.c

@@ -65,7 +65,7 @@ static const char *last_part(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-static bool is_probe(const char *source, const char *output)
+bool compiles_is_probe(const char *source, const char *output)
 {
 	if (listed(source, NOTHING))
 		return true;
@@ -81,7 +81,7 @@ static bool is_probe(const char *source, const char *output)
 
 void compiles_enter_nvcc(const char *source, const char *output)
 {
-	setenv(NVCC_SOURCE_VARIABLE, is_probe(source, output) ? NOTHING : source, 1);
+	setenv(NVCC_SOURCE_VARIABLE, compiles_is_probe(source, output) ? NOTHING : source, 1);
 }
 
 /* What a host compiler's command makes. */
@@ -130,7 +130,7 @@ struct compile_record compiles_prepare(const struct command *command, const stru
 	const char *of_nvcc = getenv(NVCC_SOURCE_VARIABLE);
 	if (!source)
 		source = "";
-	if (of_nvcc ? listed(of_nvcc, NOTHING) : is_probe(source, product.output))
+	if (of_nvcc ? listed(of_nvcc, NOTHING) : compiles_is_probe(source, product.output))
 		return record;
 	const char *folder = find_folder();
 	if (!folder)

@@ -21,6 +21,8 @@ struct compile_record {
 struct compile_record compiles_prepare(const struct command *command, const struct words *options,
 				       const char *source, bool is_clang);
 void compiles_write(const struct compile_record *record);
+/* Whether a build system compiles only to learn something. `output` may be NULL. */
+bool compiles_is_probe(const char *source, const char *output);
 /* Sets NVCC_SOURCE_VARIABLE. `output` is NULL if the command names none. */
 void compiles_enter_nvcc(const char *source, const char *output);
 void compiles_mark_native(void);

@@ -70,10 +70,15 @@ static void absorb(struct hash *hash, const void *bytes, size_t length)
 	}
 }
 
+struct hash hash_start_anywhere(void)
+{
+	return (struct hash){.state = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f,
+				       0x9b05688c, 0x1f83d9ab, 0x5be0cd19}};
+}
+
 struct hash hash_start(void)
 {
-	struct hash hash = {.state = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f,
-				      0x9b05688c, 0x1f83d9ab, 0x5be0cd19}};
+	struct hash hash = hash_start_anywhere();
 	char *folder = getcwd(NULL, 0);
 	hash_text(&hash, folder ? folder : "");
 	free(folder);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "appended.h"
+#include "commands.h"
 #include "compiles.h"
 #include "cpu.h"
 
@@ -111,5 +112,8 @@ int host_main(const char *name, char **argv)
 	words_extend(&command.argv, rewritten ? command.flat.items : argv + 1);
 	words_extend(&command.argv, appended.items);
 	words_extend(&command.flat, appended.items);
+	/* Under nvcc, the command that was given has been noted. */
+	if (is_driver && !getenv(NVCC_SOURCE_VARIABLE))
+		commands_note(&command, is_cxx_driver ? "c++" : "c", &defaults);
 	run_and_record(&command, defaults, inputs.first_source, is_clang);
 }

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "commands.h"
 #include "compiles.h"
 #include "gpus.h"
 
@@ -269,6 +270,15 @@ static void name_source(const struct words *flat)
 	compiles_enter_nvcc(source, output);
 }
 
+/* The options that the shim will add as nvcc's host compiler count too. */
+static void note_command(const struct command *command)
+{
+	struct words host_options = {0};
+	words_split(&host_options, setting("gcc_cpu"));
+	words_split(&host_options, getenv("CXX_APPEND_FLAGS"));
+	commands_note(command, "nvcc", &host_options);
+}
+
 int nvcc_main(char **argv)
 {
 	struct words given = {0}, added = {0};
@@ -279,6 +289,7 @@ int nvcc_main(char **argv)
 				  .takes_value = takes_value};
 	flatten(&command.flat, given.items, 0);
 	name_source(&command.flat);
+	note_command(&command);
 
 	bool rewritten = add_archs(&added, &command.flat);
 	/* Only libsteady.so keeps the nvlinks of one command apart, and it needs fixed paths. */

@@ -68,6 +68,7 @@ struct hash {
 
 /* Starts with the current folder, on which every relative path depends. */
 struct hash hash_start(void);
+struct hash hash_start_anywhere(void);
 /* Adds the length too, so that neighbouring fields cannot run together. */
 void hash_add(struct hash *hash, const void *bytes, size_t length);
 void hash_text(struct hash *hash, const char *text);

@@ -20,7 +20,7 @@ def based(value):
 
 def own_files(app):
     return {path: path.is_file() and path.read_bytes() for path in app.dir.rglob("*")
-            if not {"cudabox-out", ".git"} & set(path.parts)}
+            if not {"cudabox-out", ".git", "compile_commands.json"} & set(path.parts)}
 
 
 def test_a_day_with_cmake(project):

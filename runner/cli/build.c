@@ -49,12 +49,7 @@ static void show_outputs(const struct dev_result *built)
 static void show_failure(const struct result *result, const struct dev_result *built,
 			 const char *options)
 {
-	auto_free char *summary = result_headline(result, ".");
-	auto_free char *problem = result_problem(result, ".");
-	const char *advice = strchr(problem, '\n');
-	console_line("  error      " RED "%s" PLAIN, summary);
-	if (advice)
-		console_labelled("cure", advice + 1);
+	summary_of_error(result);
 	console_line("  log        %s/" LOG_FILE, built->folder);
 	if (!built->is_tree_new && result->problem.kind != ERROR_IN_TEST)
 		console_line(DIM "  start over cudabox build%s --clean" PLAIN, options);

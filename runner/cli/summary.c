@@ -57,6 +57,16 @@ static void show_bundle(const struct result *result)
 		console_line("             runs on %s", runs_on);
 }
 
+void summary_of_error(const struct result *result)
+{
+	auto_free char *summary = result_headline(result, ".");
+	auto_free char *problem = result_problem(result, ".");
+	const char *advice = strchr(problem, '\n');
+	console_line("  error      " RED "%s" PLAIN, summary);
+	if (advice)
+		console_labelled("cure", advice + 1);
+}
+
 static void show_failure(const struct result *result, bool log_shown, const char *shell_command)
 {
 	auto_free char *tail = result_log(result, LOG_LINES, LOG_BYTES, ".");
@@ -67,12 +77,7 @@ static void show_failure(const struct result *result, bool log_shown, const char
 	bool step_failed = !text_after(last ? last + 1 : tail, LOG_REFUSAL);
 	if (step_failed && !log_shown)
 		console_line("\n" DIM "    %s" PLAIN "\n", log.data);
-	auto_free char *summary = result_headline(result, ".");
-	auto_free char *problem = result_problem(result, ".");
-	const char *advice = strchr(problem, '\n');
-	console_line("  error      " RED "%s" PLAIN, summary);
-	if (advice)
-		console_labelled("cure", advice + 1);
+	summary_of_error(result);
 	console_line("  log        %s/" LOG_FILE, result->folder);
 	if (shell_command)
 		console_line("  to look    %s", shell_command);

@@ -5,6 +5,9 @@
 #include "init/fixing.h"
 #include "record/result.h"
 
+/* The lines "error" and "cure" of a cell that has failed. */
+void summary_of_error(const struct result *result);
+
 /* `shell_command` is the command that enters a failed build's tree, or NULL. */
 
 /* For one cell: its outputs, or why it failed. A VERDICT_ERROR is left to the caller. */

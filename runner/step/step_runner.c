@@ -181,7 +181,11 @@ static int explain_failure(struct step_runner *runner, const struct step_call *c
 	if (diagnosis.fixes)
 		fix_offer(err, "%s", diagnosis.fixes);
 	/* Only CMake passes over a failed download, and a known cause is the likelier one. */
-	bool may_lack_download = text_after(first.line, "CMake Error") || runner->passed_over.count;
+	bool may_lack_download = text_after(first.line, "CMake Error");
+	/* An earlier step's download is only a guess, but `run --fix` can try it and take it back.
+	 */
+	if (runner->attempt->fixing && runner->passed_over.count)
+		may_lack_download = true;
 	if (!diagnosis.advice && may_lack_download)
 		fetch_cure_offer(&wants, true, cell, err);
 	if (call->step == STEP_TEST)

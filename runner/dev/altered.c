@@ -2,8 +2,11 @@
 
 #include "dev/copy.h"
 #include "dev/files.h"
+#include "dev/key.h"
 #include "source/backdate.h"
 #include "util/file.h"
+
+#define COPY_NAME "the tree's copy of the source"
 
 /* An entry whose copy no longer has its stamp. */
 struct finding {
@@ -14,6 +17,8 @@ struct finding {
 	bool has_only_new_time;
 };
 
+/* Returns -1, 0, or FINDING_LEFT to leave the entry as it is. */
+enum { FINDING_LEFT = 1 };
 typedef int finding_handler(struct dev *dev, const struct finding *finding, void *context,
 			    struct error *err);
 
@@ -36,8 +41,11 @@ static int find_all(struct dev *dev, finding_handler *handle, void *context, str
 		finding.has_only_new_time = !facts->is_product &&
 					    finding.stamp.mode == facts->copy.mode &&
 					    same(finding.text.hex, facts->copy_text.hex);
-		if (handle(dev, &finding, context, err) < 0)
+		int handled = handle(dev, &finding, context, err);
+		if (handled < 0)
 			return -1;
+		if (handled == FINDING_LEFT)
+			continue;
 		facts->copy = finding.stamp;
 		facts->copy_text = finding.text;
 		facts->awaits_step = false;
@@ -97,12 +105,67 @@ static int save_edit(struct dev *dev, const struct finding *finding, void *conte
 	have_replaced(facts);
 	if (!S_ISREG(finding->stamp.mode))
 		return 0;
-	return dev_folder_save(&dev->folder, &finding->file, "the tree's copy of the source", err);
+	return dev_folder_save(&dev->folder, &finding->file, COPY_NAME, err);
 }
 
 int altered_save_edits(struct dev *dev, struct error *err)
 {
 	return find_all(dev, save_edit, NULL, err);
+}
+
+static int save_unless_built(struct dev *dev, const struct finding *finding, void *context,
+			     struct error *err)
+{
+	const struct index_facts *facts = &finding->entry->facts;
+	if (facts->is_product || (facts->altered_by & STEP_BIT(dev->state.step)))
+		return FINDING_LEFT;
+	return save_edit(dev, finding, context, err);
+}
+
+int altered_save_after_kill(struct dev *dev, struct error *err)
+{
+	return find_all(dev, save_unless_built, NULL, err);
+}
+
+/* With no index, as in another release's tree, an edit is a late file that is not the live one. */
+static int save_late_files(struct dev *dev, struct error *err)
+{
+	auto_clear(tree) struct tree copy = TREE_INIT;
+	auto_clear(tree) struct tree live = TREE_INIT;
+	if (tree_open(&copy, dev->folder.copy, err) < 0 ||
+	    tree_open(&live, dev->source.dir, err) < 0)
+		return -1;
+	int64_t since = dev->state.step_ended ? dev->state.step_ended : TREE_EPOCH * SECOND;
+	strvec_each (path, &dev->source.listing.paths) {
+		struct error absent = ERROR_INIT;
+		struct tree_entry file, original;
+		struct sha256 text, live_text = {""};
+		if (tree_find(&copy, path, &file, &absent) < 0 || !S_ISREG(file.st.st_mode) ||
+		    files_mtime(&file.st) <= since || backdate_is_compiled(&file))
+			continue;
+		if (tree_find(&live, path, &original, &absent) == 0)
+			copy_hash_live(dev, &original, &live_text, &absent);
+		if (index_hash(&file, &text, &absent) == 0 && same(text.hex, live_text.hex))
+			continue;
+		if (dev_folder_save(&dev->folder, &file, COPY_NAME, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int altered_save_from_old_tree(struct dev *dev, struct error *err)
+{
+	if (!path_is_dir(dev->folder.copy))
+		return 0;
+	index_clear(&dev->index);
+	dev_state_clear(&dev->state);
+	if (index_read(&dev->index, dev->folder.tree))
+		return altered_save_edits(dev, err);
+	auto_json json_t *key = dev_key_read(&dev->folder);
+	if (!key || !dev->source.dir)
+		return 0;
+	dev_state_read(&dev->state, dev->folder.tree);
+	return save_late_files(dev, err);
 }
 
 static bool is_altered_by(const struct index_entry *entry, enum step step)

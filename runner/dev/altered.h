@@ -12,6 +12,10 @@
 int altered_note(struct dev *dev, enum step step, bool *again, struct error *err);
 /* Before sync_source(), which then replaces them: saves the files that were changed by hand. */
 int altered_save_edits(struct dev *dev, struct error *err);
+/* The same after a kill, when there is no telling the step's changes from the user's. */
+int altered_save_after_kill(struct dev *dev, struct error *err);
+/* The same before the tree is given up, in whatever state. It reads the index and state anew. */
+int altered_save_from_old_tree(struct dev *dev, struct error *err);
 
 /* A digest of the files that the step has changed, as they are; "" if there are none. */
 struct sha256 altered_digest(const struct dev *dev, enum step step);

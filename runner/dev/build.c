@@ -59,6 +59,8 @@ static char *open_tree(struct dev *dev, const json_t *key)
 /* The key comes last: without it, the tree is of no use. */
 static int make_tree(struct dev *dev, const json_t *key, struct error *err)
 {
+	if (altered_save_from_old_tree(dev, err) < 0)
+		return -1;
 	index_clear(&dev->index);
 	dev_state_clear(&dev->state);
 	strvec_clear(&dev->runner.passed_over);

@@ -303,9 +303,10 @@ int steps_recover(struct dev *dev, struct error *err)
 	auto_clear(step_run) struct step_run run = {.step = dev->state.step,
 						    .printed = STRBUF_INIT};
 	auto_clear(installed) struct installed installed = {0};
-	/* There is no telling what the user has done to a fetched source since. */
+	/* There is no telling what the user has done to a fetched source or the copy since. */
 	auto_clear(strvec) struct strvec edits = STRVEC_INIT;
-	if (fetched_take_edits(dev->folder.tree, &edits, err) < 0)
+	if (fetched_take_edits(dev->folder.tree, &edits, err) < 0 ||
+	    altered_save_after_kill(dev, err) < 0)
 		return -1;
 	if (run.step == STEP_BUILD && stale_distrust_step(dev, err) < 0)
 		return -1;

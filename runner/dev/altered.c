@@ -211,12 +211,16 @@ static int look_for_newer(const struct tree_entry *entry, void *context, struct 
 {
 	(void)err;
 	struct search *search = context;
-	if (files_mtime(&entry->st) > search->since && backdate_is_compiled(entry))
-		search->found = true;
+	if (S_ISREG(entry->st.st_mode) && files_mtime(&entry->st) > search->since) {
+		bool is_generated =
+			path_below(entry->path, "build") && !files_is_bookkeeping(entry->path);
+		if (is_generated || backdate_is_compiled(entry))
+			search->found = true;
+	}
 	return search->found ? TREE_SKIP : 0;
 }
 
-static bool has_shell_compiled(const struct dev *dev)
+static bool has_shell_built(const struct dev *dev)
 {
 	struct error unreadable = ERROR_INIT;
 	struct search search = {.since = dev->state.step_ended};
@@ -234,7 +238,7 @@ int altered_follow_shell(struct dev *dev, struct error *err)
 	bool has_any = false;
 	array_each (entry, &dev->index)
 		has_any = has_any || differs_from_live(&entry->facts);
-	if (!has_any || !has_shell_compiled(dev))
+	if (!has_any || !has_shell_built(dev))
 		return 0;
 	int64_t now, later;
 	if (files_clock(dev->folder.tree, 0, &now, err) < 0 ||

@@ -4,6 +4,7 @@
 #include "dev/clangd.h"
 #include "dev/commands.h"
 #include "dev/configure.h"
+#include "dev/configured.h"
 #include "dev/copy.h"
 #include "dev/fetched.h"
 #include "dev/files.h"
@@ -93,6 +94,7 @@ static int follow_shells(struct dev *dev, struct error *err)
 	if (dev_folder_is_held(&dev->folder))
 		console_labelled("note", "a shell is open in this tree; do not build there until "
 					 "this build has ended");
+	configured_follow_shell(dev);
 	return altered_follow_shell(dev, err);
 }
 
@@ -122,6 +124,8 @@ static int update_tree(struct dev *dev, struct error *err)
 	struct error ignored = ERROR_INIT;
 	int outcome = sync_source(dev, &changes, err);
 	interrupt_postpone(true);
+	if (dev->had_shell)
+		stale_add_passing_files(dev, &changes);
 	int followed = follow_changes(dev, &changes, outcome < 0 ? &ignored : err);
 	interrupt_postpone(false);
 	if (outcome < 0 || followed < 0)

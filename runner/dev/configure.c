@@ -5,6 +5,7 @@
 
 #include "ask/arch_option.h"
 #include "box/downloads.h"
+#include "dev/configured.h"
 #include "dev/files.h"
 #include "dev/watch.h"
 #include "record/folder.h"
@@ -149,7 +150,9 @@ int configure_run(struct dev *dev, const struct step_call *call, struct error *e
 		return -1;
 	}
 	auto_json json_t *uses = watch_finish(&watch);
-	return interrupt_check(err) < 0 ? -1 : write_note(dev, uses, err);
+	if (interrupt_check(err) < 0 || configured_note(dev, err) < 0)
+		return -1;
+	return write_note(dev, uses, err);
 }
 
 void configure_recall_downloads(struct dev *dev)

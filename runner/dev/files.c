@@ -1,6 +1,7 @@
 #include "dev/files.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -111,6 +112,21 @@ bool files_is_header(const char *path)
 	static const char *const endings[] = {"h",   "hh",  "hpp", "hxx", "cuh",
 					      "inc", "inl", "ipp", "tpp", NULL};
 	return has_ending(path, endings);
+}
+
+bool files_is_bookkeeping(const char *path)
+{
+	static const char *const globs[] = {
+		"*/.cudabox*", "*/.ninja_*",	 "*/CMakeFiles/*",
+		"*/.deps/*",   "*/meson-logs/*", "*/__pycache__/*",
+		"*/.git/*",    "*/Testing/*",	 "*/install_manifest.txt"};
+	/* This is the one file that CMake writes whenever it configures, and only then. */
+	if (same(path_name(path), "cmake.check_cache"))
+		return false;
+	for (size_t i = 0; i < COUNT(globs); i++)
+		if (fnmatch(globs[i], path, 0) == 0)
+			return true;
+	return false;
 }
 
 int files_put_note(const char *dir, const char *name, const struct strbuf *bytes, struct error *err)

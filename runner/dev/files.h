@@ -31,6 +31,8 @@ bool files_is_build_tree(const struct tree_entry *folder);
 /* Whether the name is that of a file which a compiler makes an object of; or of a header. */
 bool files_is_compiled_source(const char *path);
 bool files_is_header(const char *path);
+/* Whether the path is of a record that tools rewrite in any build, even with nothing to do. */
+bool files_is_bookkeeping(const char *path);
 
 /* As file_replace(), but they do not wait for the disk: a note that is lost costs only a build. */
 int files_put_note(const char *dir, const char *name, const struct strbuf *bytes,

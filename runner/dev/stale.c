@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "dev/commands.h"
 #include "dev/files.h"
 #include "source/backdate.h"
 #include "util/file.h"
@@ -127,6 +128,25 @@ int stale_remove_orphans(struct dev *dev, const struct changes *changes, struct 
 		strvec_pushf(&sweep.objects, "%.*s.lo", stem, name);
 	}
 	return sweep.headers.count ? walk_built(&sweep, remove_orphan, err) : 0;
+}
+
+void stale_add_passing_files(const struct dev *dev, struct changes *changes)
+{
+	auto_clear(compile_commands) struct compile_commands commands = {0};
+	if (!dev->source.dir)
+		return;
+	commands_read(&commands, dev->folder.tree);
+	array_each (command, &commands) {
+		const char *path = path_below(command->source, BOX_SOURCE);
+		struct stat note;
+		if (!path || lstat(command->note, &note) < 0 ||
+		    files_mtime(&note) <= dev->state.step_ended)
+			continue;
+		auto_free char *copy = path_join(dev->folder.copy, path);
+		auto_free char *live = path_join(dev->source.dir, path);
+		if (!path_exists(copy) && !path_exists(live))
+			changes_add(changes, path, CHANGE_REMOVED);
+	}
 }
 
 static int distrust(const struct tree_entry *file, void *context, struct error *err)

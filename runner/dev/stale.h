@@ -9,5 +9,7 @@
  * member. Programs and libraries are linked again.
  */
 int stale_remove_orphans(struct dev *dev, const struct changes *changes, struct error *err);
+/* Adds, as removed, the files that came and went between two builds, and that a shell compiled. */
+void stale_add_passing_files(const struct dev *dev, struct changes *changes);
 /* After a kill: any file that the step wrote may be only half there, so all are made again. */
 int stale_distrust_step(struct dev *dev, struct error *err);

@@ -1,5 +1,5 @@
 """`cudabox build` loses no edit, and gives what `run` gives where a build tool would not."""
-from harness.daily import Build, dev, part, with_make
+from harness.daily import CMAKE, Build, dev, part, with_cmake, with_make
 from harness.project import wait_until, write_files
 
 
@@ -24,3 +24,31 @@ def test_an_edit_of_the_copy_after_a_kill_is_saved(project):
     write_files(dev(app), {"tree/build/src/src/part.c": part(2)})
     write_files(app.dir, {"go": ""})
     assert Build(app).says == "1" and (dev(app) / "saved/src/part.c").read_text() == part(2)
+
+
+def test_a_configure_in_a_shell_is_done_again_and_a_compile_is_not(project):
+    reads = "file(STRINGS v.txt V)\ninclude(local.cmake OPTIONAL)\ntarget_compile_definitions(parts PRIVATE V=${V})\n"
+    app = project(**with_cmake("build", {"CMakeLists.txt": CMAKE + reads, "v.txt": "1", "src/part.c": part("V")}))
+    Build(app)
+    for script in ("echo 9 >v.txt; cmake -B build; printf 1 >v.txt",
+                   "echo 'set(V 8)' >local.cmake; cmake -B build; ninja -C build; rm local.cmake"):
+        app.shell(script)
+        build = Build(app)
+        assert (build.says, build.afresh) == ("1", None) and "configure" in build.steps
+    app.shell("sed -i s/V/2/ src/part.c; ninja -C build")
+    build = Build(app)
+    assert (build.says, build.steps, build.compiled) == ("2", ["build", "install"], [])
+
+
+def test_what_a_shell_made_from_unpatched_or_passing_files_is_made_again(project):
+    app = project(project={"patches": "a.patch"}, **with_make({
+        "a.patch": "--- a/v\n+++ b/v\n@@ -1 +1 @@\n-1\n+2\n", "v": "1\n",
+        "Makefile": "all: /build/app /build/made\n/build/app: main.c $(wildcard src/*.c)\n\tgcc -o $@ $^\n"
+                    "/build/made: v\n\tcp v $@\n"},
+        configure="cp v /build/seen", install="mkdir /out/bin; cp /build/app /out/bin; cat /build/{seen,made} >/out/v"))
+    Build(app)
+    app.shell("cp v /build/seen; make -B /build/made")
+    assert (Build(app).out / "v").read_text() == "2\n2\n"
+    write_files(app.dir, {"src/more.c": "int putchar(int); __attribute__((constructor)) void f(void) { putchar(55); }"})
+    assert app.shell("make -s; rm src/more.c; /build/app") == "71"
+    assert Build(app).says == "1"

@@ -235,11 +235,9 @@ static bool differs_from_live(const struct index_facts *facts)
 
 int altered_follow_shell(struct dev *dev, struct error *err)
 {
-	bool has_any = false;
-	array_each (entry, &dev->index)
-		has_any = has_any || differs_from_live(&entry->facts);
-	if (!has_any || !has_shell_built(dev))
+	if (!has_shell_built(dev))
 		return 0;
+	dev->state.shell_has_built = true;
 	int64_t now, later;
 	if (files_clock(dev->folder.tree, 0, &now, err) < 0 ||
 	    files_clock(dev->folder.tree, now, &later, err) < 0)

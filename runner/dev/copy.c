@@ -164,6 +164,12 @@ static char *describe_repositories(const struct dev *dev)
 	return repositories->count ? repositories_describe(repositories) : NULL;
 }
 
+bool copy_is_patched(const struct dev *dev, const char *path)
+{
+	auto_free char *patched = xasprintf("%s/" PATCHED_DIR "/%s", dev->folder.tree, path);
+	return path_exists(patched);
+}
+
 bool copy_has_old_repositories(const struct dev *dev)
 {
 	auto_free char *today = describe_repositories(dev);

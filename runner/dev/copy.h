@@ -14,6 +14,8 @@ int copy_renew_patched(struct dev *dev, int64_t time, struct changes *changes, s
 /* Once the files are there: a renewed repository's index has the stamps of the other workspace's.
  */
 void copy_refresh_git(struct dev *dev);
+/* Whether a patch has changed or made this file of the copy. */
+bool copy_is_patched(const struct dev *dev, const char *path);
 /* Whether the copy's repositories are no longer like the checkout's. */
 bool copy_has_old_repositories(const struct dev *dev);
 

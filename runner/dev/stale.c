@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "dev/commands.h"
+#include "dev/configured.h"
+#include "dev/copy.h"
 #include "dev/files.h"
 #include "source/backdate.h"
 #include "util/file.h"
@@ -13,10 +15,12 @@ static const char *const build_dirs[] = {"build", "tmp", "out"};
 
 struct sweep {
 	const struct dev *dev;
-	const char *dir;       /* Of build_dirs. */
-	struct strvec objects; /* The names that the objects of the removed files would have. */
-	struct strvec headers; /* The names of all removed files, since any may be included. */
-	struct strvec modules; /* The names of those that are Python's. */
+	const char *dir;	   /* Of build_dirs. */
+	struct strvec objects;	   /* The names that the objects of the removed files would have. */
+	struct strvec headers;	   /* The names of all removed files, since any may be included. */
+	struct strvec modules;	   /* The names of those that are Python's. */
+	struct pathset configured; /* From the tree. */
+	bool only_linked, has_aged;
 };
 
 static void sweep_clear(struct sweep *sweep)
@@ -24,6 +28,7 @@ static void sweep_clear(struct sweep *sweep)
 	strvec_clear(&sweep->objects);
 	strvec_clear(&sweep->headers);
 	strvec_clear(&sweep->modules);
+	pathset_clear(&sweep->configured);
 }
 
 static int walk_built(struct sweep *sweep, tree_visitor *visit, struct error *err)
@@ -147,6 +152,69 @@ void stale_add_passing_files(const struct dev *dev, struct changes *changes)
 		if (!path_exists(copy) && !path_exists(live))
 			changes_add(changes, path, CHANGE_REMOVED);
 	}
+}
+
+/* Whether a patch or the user may have written the file, which then is no product. */
+static bool may_be_source(const struct dev *dev, const char *path)
+{
+	const char *in_build = path_below(path, "build");
+	if (!in_build)
+		return false;
+	array_each (origin, &dev->box->cell->origins) {
+		auto_free char *dir = origin_workspace_dir(origin);
+		if (path_below(in_build, dir))
+			return true;
+	}
+	const char *in_source = path_below(in_build, "src");
+	return in_source && copy_is_patched(dev, in_source);
+}
+
+static int age(const struct tree_entry *file, void *context, struct error *err)
+{
+	struct sweep *sweep = context;
+	if (files_is_build_tree(file) || same(file->name, ".git") ||
+	    text_after(file->name, ".cudabox"))
+		return TREE_SKIP;
+	auto_free char *path = path_join(sweep->dir, file->path);
+	/* The build step's outputs are removed anyway; see installed.h. */
+	if (same(sweep->dir, "out") || !is_built(sweep, file) ||
+	    pathset_has(&sweep->configured, path))
+		return 0;
+	bool is_archive = text_ends_with(file->name, ".a");
+	if (sweep->only_linked && !is_archive && !backdate_is_linked(file))
+		return 0;
+	bool is_compiled = backdate_is_compiled(file), is_foreign = may_be_source(sweep->dev, path);
+	if (!is_compiled && is_foreign)
+		return 0;
+	sweep->has_aged = sweep->has_aged || is_compiled || path_below(path, "build");
+	/* `ar r` would keep the members that the rule no longer has. */
+	if (is_archive && !is_foreign && !sweep->only_linked)
+		return remove_file(file, file->name, err);
+	/* Objects must also be older than the code that the step has unpacked or generated. */
+	return files_set_time(file, is_compiled ? LONG_AGO - COARSEST_TICK : LONG_AGO, err);
+}
+
+static int age_built(struct sweep *sweep, struct error *err)
+{
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	configured_list(sweep->dev, &paths);
+	strvec_each (path, &paths)
+		pathset_add(&sweep->configured, path);
+	return walk_built(sweep, age, err);
+}
+
+int stale_age_linked(struct dev *dev, struct error *err)
+{
+	auto_clear(sweep) struct sweep sweep = {.dev = dev, .only_linked = true};
+	return age_built(&sweep, err);
+}
+
+int stale_age_all(struct dev *dev, bool *has_any, struct error *err)
+{
+	auto_clear(sweep) struct sweep sweep = {.dev = dev};
+	int result = age_built(&sweep, err);
+	*has_any = sweep.has_aged;
+	return result;
 }
 
 static int distrust(const struct tree_entry *file, void *context, struct error *err)

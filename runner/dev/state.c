@@ -31,6 +31,7 @@ bool dev_state_read(struct dev_state *state, const char *tree)
 		.reconfigure_for = get_text(json, "reconfigure_for"),
 		.is_edited = json_is_true(json_object_get(json, "edited")),
 		.is_reshaped = json_is_true(json_object_get(json, "reshaped")),
+		.shell_has_built = json_is_true(json_object_get(json, "shell_has_built")),
 		.begun = (unsigned)get_number(json, "begun"),
 		.restoring = (unsigned)get_number(json, "restoring"),
 		.first_failure = get_text(json, "first_failure"),
@@ -52,6 +53,7 @@ int dev_state_write(const struct dev_state *state, const char *tree, struct erro
 	json_set_text(json, "reconfigure_for", state->reconfigure_for);
 	json_object_set_new(json, "edited", json_boolean(state->is_edited));
 	json_object_set_new(json, "reshaped", json_boolean(state->is_reshaped));
+	json_object_set_new(json, "shell_has_built", json_boolean(state->shell_has_built));
 	json_object_set_new(json, "begun", json_integer(state->begun));
 	json_object_set_new(json, "restoring", json_integer(state->restoring));
 	json_set_text(json, "first_failure", state->first_failure);

@@ -24,6 +24,7 @@ struct dev_state {
 	char *reconfigure_for; /* The change that has ended `is_configured`, or NULL. */
 	/* Since a build last passed: anything has changed; more than the code in a file has. */
 	bool is_edited, is_reshaped;
+	bool shell_has_built; /* Since the build step last began. */
 
 	unsigned begun;	     /* The steps that have run in this tree, to whatever end. */
 	unsigned restoring;  /* Those that must find the source as it was; see altered.h. */

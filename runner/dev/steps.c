@@ -10,6 +10,7 @@
 #include "dev/fetched.h"
 #include "dev/files.h"
 #include "dev/installed.h"
+#include "dev/makefiles.h"
 #include "dev/rerun.h"
 #include "dev/stale.h"
 #include "package/wheel.h"
@@ -201,6 +202,15 @@ static int configure(struct dev *dev, struct error *err)
 	return 0;
 }
 
+static int build(struct dev *dev, struct error *err)
+{
+	if (makefiles_follow(dev, err) < 0)
+		return -1;
+	struct error ignored = ERROR_INIT;
+	int outcome = run_step(dev, STEP_BUILD, NULL, err);
+	return makefiles_note(dev, outcome < 0 ? &ignored : err) < 0 ? -1 : outcome;
+}
+
 static int install(struct dev *dev, struct error *err)
 {
 	struct dev_state *state = &dev->state;
@@ -241,7 +251,7 @@ int steps_build(struct dev *dev, struct error *err)
 	}
 	if (rerun_prepare(dev->folder.tree, err) < 0 || configure(dev, err) < 0)
 		return -1;
-	if (cell->scripts[STEP_BUILD] && run_step(dev, STEP_BUILD, NULL, err) < 0)
+	if (cell->scripts[STEP_BUILD] && build(dev, err) < 0)
 		return -1;
 	if (install(dev, err) < 0)
 		return -1;

@@ -1,5 +1,5 @@
 """`cudabox build` loses no edit, and gives what `run` gives where a build tool would not."""
-from harness.daily import CMAKE, Build, dev, part, with_cmake, with_make
+from harness.daily import CMAKE, MAKEFILE, Build, dev, part, with_cmake, with_make
 from harness.project import wait_until, write_files
 
 
@@ -51,4 +51,29 @@ def test_what_a_shell_made_from_unpatched_or_passing_files_is_made_again(project
     assert (Build(app).out / "v").read_text() == "2\n2\n"
     write_files(app.dir, {"src/more.c": "int putchar(int); __attribute__((constructor)) void f(void) { putchar(55); }"})
     assert app.shell("make -s; rm src/more.c; /build/app") == "71"
+    assert Build(app).says == "1"
+
+
+def test_flags_that_make_does_not_follow_are_followed(project):
+    rules = "include flags /build/set.mk\nCFLAGS = -DA=1 -DB=$(B) -DC=$(C) -DD=$(D)\n" + MAKEFILE
+    app = project(**with_make({"Makefile": rules, "flags": "B = 1", "c": "1", "go.sh": "make D=1",
+                               "src/part.c": part("A * 1000 + B * 100 + C * 10 + D")},
+                              configure="echo C = $(cat c) >/build/set.mk", build="sh go.sh"))
+    Build(app)
+    for name, text, named, says in [("Makefile", rules.replace("A=1", "A=2"), "Makefile", "2111"),
+                                    ("flags", "B = 2", "flags", "2211"), ("c", "2", "/build/set.mk", "2221"),
+                                    ("go.sh", "make D=2", "go.sh", "2222")]:
+        write_files(app.dir, {name: text})
+        assert f"all that make has built, since {named} changed" in app.cudabox("build").stderr
+        build = Build(app)
+        assert (build.says, build.compiled) == (says, [])
+
+
+def test_listing_a_new_file_is_one_compile_and_a_shells_flags_do_not_last(project):
+    rules = "app: o/main.o o/part.o\n\tgcc -o $@ $^\no/%.o: %.c\n\tmkdir -p o; gcc -DV=1 -c $< -o $@\n"
+    app = project(**with_make({"Makefile": rules, "part.c": part("V")}))
+    Build(app)
+    write_files(app.dir, {"more.c": "int more;", "Makefile": "# Ours\n" + rules.replace("\n", " \\\n  o/more.o\n", 1)})
+    assert Build(app).compiled == ["more"]
+    app.shell("sed -i s/V=1/V=2/ Makefile; make -B o/part.o; sed -i s/V=2/V=1/ Makefile")
     assert Build(app).says == "1"

@@ -1,0 +1,289 @@
+#include "dev/makefiles.h"
+
+#include <fnmatch.h>
+
+#include "dev/commands.h"
+#include "dev/configured.h"
+#include "dev/files.h"
+#include "dev/stale.h"
+#include "record/folder.h"
+#include "util/console.h"
+#include "util/file.h"
+
+/* In the tree: a path from there -> {"time"; "words", as split_words() gives them} */
+#define NOTE "makefiles.json"
+#define COPY "build/src"
+
+enum { TEXT_MAX = 16 << 20 };
+
+enum difference { SAME_RULES, OTHER_FILES, OTHER_RULES };
+
+static bool fits(const char *text, const char *const *globs)
+{
+	for (; *globs; globs++)
+		if (fnmatch(*globs, text, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool is_makefile(struct tree *tree, const char *path)
+{
+	static const char *const names[] = {"[Mm]akefile*", "GNUmakefile", "[Mm]ake.*", "*.mk",
+					    "*.mak",	    "*.make",	   NULL};
+	const struct change change = {.path = (char *)path};
+	if (!fits(path_name(path), names) || change_is_editors(&change) ||
+	    files_is_bookkeeping(path))
+		return false;
+	auto_free char *dir = path_dir(path);
+	auto_free char *of_cmake = path_join(dir, "cmake_install.cmake");
+	return !tree_has(tree, of_cmake);
+}
+
+static void split_lines(struct strvec *lines, char *text)
+{
+	for (char *at = text; (at = strstr(at, "\\\n"));)
+		at[0] = at[1] = ' ';
+	strvec_split(lines, text, "\n");
+}
+
+/* Without comments and layout. ";" ends a line. */
+static json_t *split_words(const struct strvec *lines, bool is_of_automake)
+{
+	/* Not "#define", which a rule may write. */
+	static const char *const comments[] = {"#", "#[ \t#]*", NULL};
+	/* The rest of automake's output changes with each new file, and follows from Makefile.am.
+	 */
+	static const char *const settings[] = {"*FLAGS = *", "DEFS = *", "*LIBS = *",
+					       "CC = *",     "CXX = *",	 NULL};
+	json_t *words = json_array();
+	strvec_each (line, lines) {
+		if (fits(line, comments) || (is_of_automake && !fits(line, settings)))
+			continue;
+		auto_clear(strvec) struct strvec pieces = STRVEC_INIT;
+		/* Blanks count between quotes. */
+		strvec_split(&pieces, line, strpbrk(line, "\"'") ? "\n" : " \t");
+		strvec_push(&pieces, ";");
+		strvec_each (piece, &pieces) {
+			auto_free char *word = json_name(piece);
+			json_array_append_new(words, json_string(word));
+		}
+	}
+	return words;
+}
+
+/* Pushes the files of the source that a line names, apart from code. `dir` is from the tree. */
+static void add_named(const struct dev *dev, const char *dir, const char *line,
+		      struct strvec *paths)
+{
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	strvec_split(&words, line, " \t\n()<;\"'");
+	strvec_each (word, &words) {
+		auto_free char *joined = path_join(dir, word);
+		auto_free char *path = path_normalize(joined);
+		const char *in_source = path_below(path, COPY);
+		const struct index_entry *entry =
+			in_source ? index_find(&dev->index, in_source) : NULL;
+		if (entry && !entry->facts.is_product && !files_is_compiled_source(path) &&
+		    !files_is_header(path))
+			strvec_push_new(paths, path);
+	}
+}
+
+/* A script that the build step starts may give make its flags. */
+static void add_scripts(const struct dev *dev, struct tree *tree, struct strvec *paths)
+{
+	auto_clear(strvec) struct strvec named = STRVEC_INIT;
+	add_named(dev, COPY, dev->box->cell->scripts[STEP_BUILD], &named);
+	strvec_each (path, &named) {
+		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+		auto_clear(strvec) struct strvec words = STRVEC_INIT;
+		if (tree_read_file(tree, path, TEXT_MAX, &text))
+			strvec_split(&words, text.data, " \t\n(;&");
+		if (strvec_has(&words, "make"))
+			strvec_push_new(paths, path);
+	}
+}
+
+static void list_makefiles(const struct dev *dev, struct tree *tree, struct strvec *paths)
+{
+	auto_clear(strvec) struct strvec all = STRVEC_INIT;
+	array_each (entry, &dev->index)
+		if (!entry->facts.is_product)
+			strvec_push_owned(&all, path_join(COPY, entry->path));
+	configured_list(dev, &all);
+	strvec_each (path, &all)
+		if (is_makefile(tree, path))
+			strvec_push(paths, path);
+	add_scripts(dev, tree, paths);
+}
+
+static json_t *read_makefiles(const struct dev *dev, struct error *err)
+{
+	static const char *const takes_in[] = {"include *", "[-s]include *", "*$(shell cat *",
+					       "*$(file <*", NULL};
+	auto_clear(tree) struct tree tree = TREE_INIT;
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	if (tree_open(&tree, dev->folder.tree, err) < 0)
+		return NULL;
+	list_makefiles(dev, &tree, &paths);
+	json_t *makefiles = json_object();
+	for (size_t i = 0; i < paths.count; i++) {
+		const char *path = paths.items[i];
+		struct error absent = ERROR_INIT;
+		struct tree_entry file;
+		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+		auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+		if (tree_find(&tree, path, &file, &absent) < 0 ||
+		    !tree_read_file(&tree, path, TEXT_MAX, &text))
+			continue;
+		split_lines(&lines, text.data);
+		bool is_of_automake =
+			lines.count && strstr(lines.items[0], "generated by automake");
+		json_put(makefiles, path,
+			 json_pack("{s:I, s:o}", "time", (json_int_t)files_mtime(&file.st), "words",
+				   split_words(&lines, is_of_automake)));
+		auto_free char *dir = path_dir(path);
+		strvec_each (line, &lines)
+			if (fits(line, takes_in))
+				add_named(dev, dir, line, &paths);
+	}
+	return makefiles;
+}
+
+/* The files that can be compiled, by their names without folder and ending. */
+struct stems {
+	struct pathset present, compiled;
+};
+
+static void stems_clear(struct stems *stems)
+{
+	pathset_clear(&stems->present);
+	pathset_clear(&stems->compiled);
+}
+
+/* NULL unless the word is the name of a source file or an object. */
+static char *stem_of(const char *word)
+{
+	const char *name = path_name(word);
+	if (!text_is_made_of(name, LETTERS DIGITS "._+-") || *name == '-' || *name == '.' ||
+	    (!files_is_compiled_source(name) && !text_ends_with(name, ".o")))
+		return NULL;
+	return xstrndup(name, strcspn(name, "."));
+}
+
+static void add_stem(struct pathset *set, const char *path)
+{
+	auto_free char *stem = stem_of(path);
+	if (stem)
+		pathset_add(set, stem);
+}
+
+static void stems_read(struct stems *stems, const struct dev *dev)
+{
+	auto_clear(compile_commands) struct compile_commands commands = {0};
+	commands_read(&commands, dev->folder.tree);
+	array_each (command, &commands)
+		add_stem(&stems->compiled, command->source);
+	array_each (entry, &dev->index)
+		if (!entry->facts.is_product)
+			add_stem(&stems->present, entry->path);
+}
+
+static bool names_new_file(const struct stems *stems, const char *word)
+{
+	auto_free char *stem = word ? stem_of(word) : NULL;
+	return stem && pathset_has(&stems->present, stem) && !pathset_has(&stems->compiled, stem);
+}
+
+static bool names_removed_file(const struct stems *stems, const char *word)
+{
+	auto_free char *stem = word ? stem_of(word) : NULL;
+	return stem && !pathset_has(&stems->present, stem) && pathset_has(&stems->compiled, stem);
+}
+
+static enum difference compare_words(const struct stems *stems, const json_t *old,
+				     const json_t *new)
+{
+	enum difference difference = SAME_RULES;
+	for (size_t i = 0, k = 0; i < json_array_size(old) || k < json_array_size(new);) {
+		const char *was = json_string_value(json_array_get(old, i));
+		const char *is = json_string_value(json_array_get(new, k));
+		if (same(was, is)) {
+			i++;
+			k++;
+			continue;
+		}
+		if (names_new_file(stems, is))
+			k++;
+		else if (names_removed_file(stems, was))
+			i++;
+		else
+			return OTHER_RULES;
+		difference = OTHER_FILES;
+	}
+	return difference;
+}
+
+/* Either may be NULL. */
+static enum difference compare(const struct dev *dev, const struct stems *stems, const json_t *old,
+			       const json_t *new)
+{
+	enum difference difference =
+		compare_words(stems, json_object_get(old, "words"), json_object_get(new, "words"));
+	/* It has been changed back, or has patches: the shell has built by another text. */
+	bool is_only_touched =
+		difference == SAME_RULES && !json_equal((json_t *)old, (json_t *)new);
+	return is_only_touched && dev->state.shell_has_built ? OTHER_RULES : difference;
+}
+
+static int follow(struct dev *dev, json_t *old, json_t *new, struct error *err)
+{
+	auto_clear(stems) struct stems stems = {0};
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	stems_read(&stems, dev);
+	json_get_keys(new, &names);
+	json_get_keys(old, &names);
+	enum difference worst = SAME_RULES;
+	auto_free char *path = NULL;
+	strvec_each (name, &names) {
+		enum difference difference = compare(dev, &stems, json_object_get(old, name),
+						     json_object_get(new, name));
+		if (difference > worst) {
+			worst = difference;
+			replace_text(&path, json_name_to_bytes(name));
+		}
+	}
+	if (worst == SAME_RULES)
+		return 0;
+	if (worst == OTHER_FILES)
+		return stale_age_linked(dev, err);
+	bool has_any;
+	dev->state.is_reshaped = true;
+	if (stale_age_all(dev, &has_any, err) < 0)
+		return -1;
+	const char *in_source = path_below(path, COPY);
+	if (has_any)
+		console_line("  again      all that make has built, since %s%s changed",
+			     in_source ? "" : "/", in_source ? in_source : path);
+	return 0;
+}
+
+int makefiles_follow(struct dev *dev, struct error *err)
+{
+	if (!dev->state.is_reshaped && !dev->state.shell_has_built)
+		return 0;
+	auto_json json_t *old = record_read(dev->folder.tree, NOTE);
+	auto_json json_t *new = read_makefiles(dev, err);
+	if (!new || (old && !json_equal(old, new) && follow(dev, old, new, err) < 0))
+		return -1;
+	dev->state.shell_has_built = false;
+	return files_put_json(dev->folder.tree, NOTE, new, err);
+}
+
+int makefiles_note(const struct dev *dev, struct error *err)
+{
+	if (!dev->state.is_reshaped)
+		return 0;
+	auto_json json_t *makefiles = read_makefiles(dev, err);
+	return makefiles ? files_put_json(dev->folder.tree, NOTE, makefiles, err) : -1;
+}

@@ -12,6 +12,7 @@
 #include "dev/publish.h"
 #include "dev/record.h"
 #include "dev/rerun.h"
+#include "dev/shadows.h"
 #include "dev/stale.h"
 #include "dev/steps.h"
 #include "dev/sync.h"
@@ -106,7 +107,7 @@ static int follow_changes(struct dev *dev, const struct changes *changes, struct
 			dev->state.is_reshaped = true;
 	configure_consider(dev, changes);
 	if (index_write(&dev->index, dev->folder.tree, err) < 0 ||
-	    stale_remove_orphans(dev, changes, err) < 0)
+	    stale_remove_orphans(dev, changes, err) < 0 || shadows_follow(dev, changes, err) < 0)
 		return -1;
 	dev->state.activity = ACTIVITY_NONE;
 	return 0;

@@ -208,6 +208,12 @@ int editable_install(struct dev *dev, struct step_call call, struct error *err)
 	return files_put_json(tree, NOTE, note, outcome < 0 ? &ignored : err) < 0 ? -1 : outcome;
 }
 
+int editable_forget_compiles(const struct dev *dev, struct error *err)
+{
+	/* python/cudabox_compiles.py has the same name. */
+	return files_remove(dev->folder.tree, SCRIPTS "/compiles", err);
+}
+
 void editable_show(const struct dev *dev)
 {
 	auto_json json_t *answer = read_answer(dev);

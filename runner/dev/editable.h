@@ -21,3 +21,5 @@ void editable_show(const struct dev *dev);
 bool editable_has_tests(const struct dev *dev);
 /* The recipe's test, or else pytest. `record` is as for steps_test(). */
 int editable_test(struct dev *dev, const json_t *record, struct error *err);
+/* setuptools' compiles are skipped by contents, not times. This has them all done again. */
+int editable_forget_compiles(const struct dev *dev, struct error *err);

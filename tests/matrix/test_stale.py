@@ -1,4 +1,6 @@
 """`cudabox build` loses no edit, and gives what `run` gives where a build tool would not."""
+import pytest
+
 from harness.daily import CMAKE, MAKEFILE, Build, dev, part, with_cmake, with_make
 from harness.project import wait_until, write_files
 
@@ -77,3 +79,34 @@ def test_listing_a_new_file_is_one_compile_and_a_shells_flags_do_not_last(projec
     assert Build(app).compiled == ["more"]
     app.shell("sed -i s/V=1/V=2/ Makefile; make -B o/part.o; sed -i s/V=2/V=1/ Makefile")
     assert Build(app).says == "1"
+
+
+@pytest.mark.parametrize("tool", ["make", "paths", "ninja"])
+def test_a_new_header_that_hides_another_is_compiled_in(project, tool):
+    files = {"src/part.c": '#include "a.h"\n#include <sub/b.h>\n' + part("A + B"),
+             "late/a.h": "#define A 1\n", "late/sub/b.h": "#define B 10\n",
+             "Makefile": "CFLAGS = -I early -Ilate\n" + MAKEFILE,
+             "CMakeLists.txt": CMAKE + "include_directories(early late)\n"}
+    app = project(**(with_cmake(files=files) if tool == "ninja" else with_make(files)))
+    mode = ["--isolation", "paths"] if tool == "paths" else []
+    Build(app, *mode)
+    write_files(app.dir, {"elsewhere/a.h": "", "src/unused.h": ""})
+    assert Build(app, *mode).compiled == []
+    write_files(app.dir, {"src/a.h": "#define A 2\n"})
+    build = Build(app, *mode)
+    assert (build.says, build.compiled) == ("12", ["part"])
+    write_files(app.dir, {"early/sub/b.h": "#define B 20\n"})
+    assert "what includes b.h, since early/sub/b.h is new" in app.cudabox("build", *mode).stderr
+    assert Build(app, *mode).says == "22"
+    if tool == "ninja":
+        app.shell("""sed -i '1i #include "c.h"' src/part.c; sleep 0.02; touch src/c.h; ninja -C /build/cmake""")
+        assert Build(app).compiled == []
+
+
+def test_setuptools_compiles_a_header_that_hides_another(project):
+    setup = "from setuptools import Extension, setup\n" \
+            "setup(name='own', version='1', ext_modules=[Extension('own', ['a.c'], include_dirs=['late'])])\n"
+    app = project(build=None, wheel={}, files={"setup.py": setup, "a.c": '#include "a.h"\n', "late/a.h": "int a;\n"})
+    Build(app)
+    write_files(app.dir, {"a.h": "#error the new one\n"})
+    assert "#error the new one" in Build(app, status=1).log

@@ -4,6 +4,7 @@
 
 #include "box/borrowed.h"
 #include "box/prepare.h"
+#include "box/uses.h"
 #include "cell/gdb_script.h"
 #include "cell/runtime_record.h"
 #include "channel/fetch.h"
@@ -163,19 +164,30 @@ static bool file_has_debug_info(const char *path)
 	return false;
 }
 
-static bool has_debug_info(const char *folder, const json_t *record)
+static bool outputs_have_debug_info(const char *out, const json_t *audit)
 {
 	const char *name;
 	json_t *facts;
-	json_each (manifest_audit(record), name, facts) {
+	json_each (audit, name, facts) {
 		if (facts_kind(facts) != BINARY_PROGRAM && facts_kind(facts) != BINARY_LIBRARY)
 			continue;
 		auto_free char *relative = json_name_to_bytes(name);
-		auto_free char *path = xasprintf("%s/" OUTPUTS_DIR "/%s", folder, relative);
+		auto_free char *path = path_join(out, relative);
 		if (file_has_debug_info(path))
 			return true;
 	}
 	return false;
+}
+
+static bool has_debug_info(const struct box *box, const char *folder, const json_t *record)
+{
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(box, &uses);
+	array_each (use, &uses)
+		if (outputs_have_debug_info(use->dir, use->audit))
+			return true;
+	auto_free char *out = path_join(folder, OUTPUTS_DIR);
+	return outputs_have_debug_info(out, manifest_audit(record));
 }
 
 static bool names_tool(const struct cell *cell, const struct ini_section *section)
@@ -386,7 +398,7 @@ int debug_plan_make(struct debug_plan *plan, const char *folder, const char *pro
 		return -1;
 	/* The next `build` may add debug information, and a shell is to follow it. */
 	bool is_needed = runtime_record_is_dev(folder) || names_any_tool(recorded.box.cell) ||
-			 has_debug_info(folder, record);
+			 has_debug_info(&recorded.box, folder, record);
 	if (is_needed && fill_whole(plan, &recorded.box, folder, record, program, err) < 0)
 		return -1;
 	auto_free char *home = hold_home(settings, folder);

@@ -6,6 +6,7 @@
 #include "box/uses.h"
 #include "cell/runtime_record.h"
 #include "record/folder.h"
+#include "record/manifest.h"
 #include "record/run_record.h"
 #include "util/embedded.h"
 #include "util/file.h"
@@ -83,19 +84,19 @@ static void add_tree(struct strbuf *text, struct gdb_script *script, const struc
 }
 
 /* The tree of a run is gone, and with it what was generated there. */
-static void add_source_of_run(struct strbuf *text, const struct box *box, const char *folder)
+static void add_source_of_run(struct strbuf *text, const struct box *box, const char *folder,
+			      const struct run_record *run)
 {
-	auto_clear(run_record) struct run_record run = {0};
 	if (box->isolation->has_fixed_paths)
 		add_rule_below(text, "/", folder, OUTPUTS_DIR);
-	if (!run_record_read(&run, folder) || !run.source)
+	if (!run->source)
 		return;
 	if (box->isolation->has_fixed_paths) {
-		add_rule(text, BOX_SOURCE, run.source);
+		add_rule(text, BOX_SOURCE, run->source);
 		return;
 	}
 	auto_clear(path_map) struct path_map map = {0};
-	path_map_from_json(&map, run.paths);
+	path_map_from_json(&map, run->paths);
 	array_each (pair, &map.folders)
 		if (same(pair->to, map.live))
 			add_rule(text, pair->from, pair->to);
@@ -179,19 +180,76 @@ static void add_printers(struct strbuf *text, const struct box *box)
 	strbuf_adds(text, commands.data);
 }
 
+/* Whether the code of a used recipe may end up in a file of another. */
+static bool has_static_code(const json_t *used)
+{
+	const char *name;
+	json_t *about;
+	json_each (manifest_outputs(json_object_get(used, "manifest")), name, about)
+		if (text_ends_with(name, ".a") || text_ends_with(name, ".o"))
+			return true;
+	return false;
+}
+
+/* NULL if its source is fetched, or if the cell has no folder for its path to start from. */
+static char *source_of_use(const json_t *used, const char *live)
+{
+	const char *source = json_get_text(used, "source");
+	if (*source == '/')
+		return xstrdup(source);
+	return *source && live ? path_join(live, source) : NULL;
+}
+
+static void add_field(struct strbuf *fields, const char *text)
+{
+	strbuf_adds(fields, text ? text : "");
+	strbuf_addc(fields, '\0');
+}
+
+static void add_used_sources(struct strbuf *text, const struct box *box, const char *folder,
+			     const json_t *record, const char *live)
+{
+	if (!json_object_size(manifest_used(record)))
+		return;
+	auto_clear(strbuf) struct strbuf fields = STRBUF_INIT;
+	add_field(&fields, folder);
+	add_field(&fields, live);
+	auto_clear(box_uses) struct box_uses uses = {0};
+	box_list_uses(box, &uses);
+	array_each (use, &uses) {
+		const json_t *used = json_object_get(manifest_used(record), use->name);
+		if (!used)
+			continue;
+		auto_free char *source = source_of_use(used, live);
+		add_field(&fields, use->name);
+		add_field(&fields, use->dir);
+		add_field(&fields, source);
+		add_field(&fields, has_static_code(used) ? "static" : "");
+	}
+	auto_free char *encoded = base64_encode(fields.data, fields.len);
+	auto_clear(strbuf) struct strbuf commands = STRBUF_INIT;
+	strbuf_adds(&commands, embedded_text("runner/cell/used_sources.gdb"));
+	strbuf_replace(&commands, "@FOLDERS@", encoded);
+	strbuf_adds(text, commands.data);
+}
+
 void gdb_script_make(struct gdb_script *script, const struct box *box, const char *folder,
 		     const json_t *record)
 {
 	struct strbuf text = STRBUF_INIT;
-	if (runtime_record_is_dev(folder))
+	auto_clear(run_record) struct run_record run = {0};
+	if (runtime_record_is_dev(folder)) {
 		add_tree(&text, script, box, folder, record);
-	else
-		add_source_of_run(&text, box, folder);
+	} else {
+		run_record_read(&run, folder);
+		add_source_of_run(&text, box, folder, &run);
+	}
 	/* In paths mode, debug information names the store's own folders. */
 	if (box->isolation->has_fixed_paths) {
 		add_system_headers(&text, box);
 		add_layers(&text, box);
 	}
 	add_printers(&text, box);
+	add_used_sources(&text, box, folder, record, script->live ? script->live : run.source);
 	script->text = strbuf_take(&text);
 }

@@ -159,3 +159,43 @@ def test_the_toolkits_debugging_tools_work(project):
         assert header.startswith(f"{app.env['CUDABOX_STORE']}/layers/cuda-") and header.endswith("vector_types.h")
         assert "// the last line" in said and "= {4, 5}" in said
         assert "PYTHONHOME" not in said and "cuda-gdb/pinned" not in said
+
+
+def with_library(project, library, compile_as):
+    """The app and the library each have a util.c. The library's made.c is generated."""
+    used = project("my lib", files={
+        "util.c": "int only(), made();\nint used() { return only() + made(); } // library's\n",
+        "sub/only.c": "int only() { return 0; } // its alone\n"},
+        build=f"mkdir -p b /out/lib; echo 'int made() {{ return 0; }}' >made.c; cd b\n"
+              f"    gcc -g -fPIC -c {compile_as}/util.c {compile_as}/sub/only.c {compile_as}/made.c; {library}")
+    app = project(files={"util.c": "int used();\nint main() { return used(); } // app's\n", "made.c": "// wrong\n",
+                         "b/keep": ""},
+                  build=f"mkdir -p b; cd b; gcc -g {compile_as}/util.c -lf -o /out/a",
+                  extra="[use f]\nrecipe = ../my lib\n")
+    return app, used
+
+
+@pytest.mark.parametrize("command, isolation, compile_as", [
+    ("build", "namespaces", ".."), ("run", "namespaces", "/build/src"), ("build", "paths", "..")])
+def test_gdb_tells_a_used_recipes_files_from_their_namesakes(project, command, isolation, compile_as):
+    app, used = with_library(project, "gcc -shared *.o -o /out/lib/libf.so", compile_as)
+    app.cudabox(command, "--isolation", isolation)
+    session = batch("break main", "run", "info source", f"break '{used.dir}/util.c':2", "cd /", "continue",
+                    "info source", "step", "info source", "up 2", "info source", "list made",
+                    "run", "continue", "info source")
+    result = app.cudabox("exec", *["--dev"] * (command == "build"), "--", "gdb", *session, "a")
+    ours, theirs = f"{app.dir}/util.c", f"{used.dir}/util.c"
+    assert located(result.stdout) == [ours, theirs, f"{used.dir}/sub/only.c", ours, theirs], result.stderr
+    shown = re.findall(r"// (.*)", result.stdout)
+    assert shown == ["app's", "library's", "its alone", "app's", "app's", "library's"]
+    assert "may show" not in result.stderr
+    if isolation == "namespaces":
+        assert "the made.c of [use f] is not on this host" in result.stderr
+
+
+def test_gdb_names_the_namesakes_of_a_static_library(project):
+    app, used = with_library(project, "ar rc /out/lib/libf.a *.o", "/build/src")
+    app.cudabox("build")
+    result = start(app, "gdb", *batch("break only", "run"), "a")
+    assert "// its alone" in result.stdout
+    assert f"[use f], gdb may show another util.c in place of {used.dir}/util.c" in result.stderr

@@ -1,5 +1,6 @@
 #include "step/step_paths.h"
 
+#include "inspect/message_place.h"
 #include "record/folder.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -116,6 +117,8 @@ static struct splice splice_for(struct step_paths *paths, const struct location 
 	for (const char *at = location->earliest; at < location->end; at++) {
 		if (!location_may_start(location, at))
 			continue;
+		if (!message_place_is_location(location, at))
+			continue;
 		struct splice splice = {at - text, location->end - text, NULL};
 		if (*at == '/') {
 			splice.text = xstrdup(host_paths_of(&paths->host, at, location->end));
@@ -214,4 +217,11 @@ char *step_paths_repeat(struct step_paths *paths, const char *line)
 	locate(paths, &text, true);
 	host_paths_rewrite(&paths->host, &text, NULL);
 	return text_printable(text.text.data, text.text.len);
+}
+
+char *step_paths_host(struct step_paths *paths, const char *seen)
+{
+	const char *host = host_paths_of(&paths->host, seen, seen + strlen(seen));
+	const char *shown = host ? host : seen;
+	return text_printable(shown, strlen(shown));
 }

@@ -29,5 +29,7 @@ void step_paths_clear(struct step_paths *paths);
 void step_paths_locate(struct step_paths *paths, struct styled *output);
 /* Settles whether the files of the build tree are named where a failed tree is kept. */
 void step_paths_end(struct step_paths *paths, bool has_failed);
-/* A line that the step has printed, with all its paths absolute and the host's. */
+/* A line that the step has printed, with the places of its message absolute and the host's. */
 char *step_paths_repeat(struct step_paths *paths, const char *line);
+/* A seen path as the host's, if there is one; printable. */
+char *step_paths_host(struct step_paths *paths, const char *seen);

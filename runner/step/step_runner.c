@@ -108,7 +108,7 @@ static bool explain_lfs_pointer(struct step_runner *runner, const struct step_ca
 		return false;
 	auto_free char *build = box_plan_translate(call->box, &call->visit, "/build");
 	auto_free char *seen = path_join(build, path_below(pointer, "/build"));
-	auto_free char *shown = step_paths_repeat(&runner->paths, seen);
+	auto_free char *shown = step_paths_host(&runner->paths, seen);
 	error_append(err,
 		     "%s is a Git LFS pointer, not the file that it stands for. Install Git LFS.\n"
 		     "Then run 'git lfs pull' in a checkout, or 'cudabox lock --upgrade' for a git "

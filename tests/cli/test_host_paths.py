@@ -32,7 +32,7 @@ def test_an_error_opens_from_wherever_it_is_read(project, tmp, isolation):
 
     streamed = app.run("-v", "--isolation", isolation, cwd=docs, status=1)
     assert "\n../my lib/a (1).c:2:10: error" in streamed and files_named(streamed, docs) == wanted
-    assert " -I. " in streamed and "/build/src/my lib" not in streamed
+    assert re.search(r" -I\S*/build/src/docs .* -c .\S*/build/src/my lib/", streamed)
     result = app.cudabox("run", "--json", "--isolation", isolation, env=github, status=1)
     said, annotation = result.stderr.partition("::error ")[::2]
     annotation, summary = annotation.split("\n", 1)
@@ -66,16 +66,42 @@ def test_a_file_that_the_build_has_changed_is_not_taken_for_the_users(project):
 
 
 def test_a_build_that_passes_names_its_outputs_and_no_tree(project):
-    app = project(files={"a.c": "#warning mine\n"}, test="ls /out/a.o; echo error: as expected of /build/src/a.c",
-                  build="echo '#warning made' >made.c; gcc -c made.c a.c; cp a.o /out; echo Wrote /out/a.o.")
+    app = project(files={"a.c": "#warning mine\n"}, test="ls /out/a.o; echo /build/src/a.c:1: as expected",
+                  build="echo '#warning made' >made.c; gcc -c made.c a.c; cp a.o /out; echo ld: wrote /out/a.o.")
     said = app.run("-v")
     out = "cudabox-out/gcc13-glibc2.28/out/a.o"
-    assert f"\nWrote {out}.\n" in said and f"\n{out}\n" in said
+    assert f"\nld: wrote {out}.\n" in said and "\n/out/a.o\n" in said
     assert "\na.c:1:2: warning" in said and "\n/build/src/made.c:1:2: warning" in said
     assert "up to date" in app.run()
     page = (app.dir / "cudabox-out/report.html").read_text()
-    assert "\n../a.c:1:2: warning" in page and "cp a.o /out; echo Wrote /out/a.o." in page
-    assert "\nWrote gcc13-glibc2.28/out/a.o." in page and "\nerror: as expected of ../a.c" in page
+    assert "\n../a.c:1:2: warning" in page and "cp a.o /out; echo ld: wrote /out/a.o." in page
+    assert "\nld: wrote gcc13-glibc2.28/out/a.o." in page and "\n../a.c:1: as expected" in page
+
+
+@ISOLATIONS
+@pytest.mark.parametrize("command", [["run", "-v"], ["build", "--test"]], ids=["run", "build"])
+def test_commands_and_what_a_test_prints_keep_their_paths(project, command, isolation):
+    app = project(files={"a.txt": "", "sub/a.c": GOOD, "check": """
+        echo "$PWD/a.txt"; echo "got $PWD/sub/a.c:2, want a.c:2"; echo "cannot open $PWD/a.txt"
+        echo "$PWD/sub/a.c:2: got $PWD/a.txt, want a.txt"; false"""}, test=". ./check",
+        build="set -x; echo $PWD >/out/top; gcc -shared $PWD/sub/a.c -Wl,-rpath,$PWD/sub -o a.so")
+    said = app.cudabox(*command, "--isolation", isolation, status=1).stderr
+    top = re.search(r"\+ echo (\S*/build/src)\n", said)[1]
+    assert f"gcc -shared {top}/sub/a.c -Wl,-rpath,{top}/sub " in said
+    top = re.search(r"(?m)^(/\S*)/a.txt$", said)[1]
+    printed = f"\n{top}/a.txt\ngot {top}/sub/a.c:2, want a.c:2\ncannot open {top}/a.txt\n"
+    assert top.endswith("/build/src") and printed in said
+    assert f"error      test: sub/a.c:2: got {top}/a.txt, want a.txt\n" in said
+    if "run" in command:
+        assert printed in app.log and printed in (app.dir / "cudabox-out/report.html").read_text()
+
+
+def test_the_files_that_tools_complain_of_are_the_hosts(project):
+    app = project(files={"a.c": '#include "/build/src/absent.h"\n', "bad.o": "text"},
+                  build="gcc -c a.c || gcc /build/src/absent.c || gcc /build/src/bad.o")
+    said = app.run("-v", status=1)
+    assert "fatal error: absent.h: No such" in said and "error: absent.c: No such" in said
+    assert re.search(r"ld: ?bad.o: file format", said)
 
 
 NAMESAKES = {"a.c": GOOD, "one/a.c": GOOD, "two/a.c": BAD, "b/keep": ""}
@@ -129,11 +155,11 @@ def test_other_tools_name_the_users_files_too(project, sections, files, wanted):
 def test_an_absolute_path_is_found_across_colours_and_nowhere_else(project):
     app = project(files={"a b.c": "", "a": "", "print": r"""
         printf '\033[1m/build/\033[31msrc/a b.c\033[0m:1: one\n'
-        echo 'two: /build/src/a b, /build/src/absent.h.'
-        echo 'three: $HOME/out file:///build/src/a /bin/sh --prefix=/usr /build/srcs'
+        echo 'cp: /build/src/a b, /build/src/absent.h.'
+        echo 'ld: $HOME/out file:///build/src/a /bin/sh --prefix=/usr /build/srcs'
         """}, build=". ./print")
-    assert "\na b.c:1: one\ntwo: a b, absent.h.\n" \
-           "three: $HOME/out file:///build/src/a /bin/sh --prefix=/usr /build/srcs\n" in app.run("-v")
+    assert "\na b.c:1: one\ncp: a b, absent.h.\n" \
+           "ld: $HOME/out file:///build/src/a /bin/sh --prefix=/usr /build/srcs\n" in app.run("-v")
 
 
 def test_a_cure_keeps_the_boxs_paths_for_the_recipe(project):
@@ -157,8 +183,8 @@ def test_what_a_traced_step_only_names_is_none_of_its_inputs(project):
 
 def test_a_flood_of_warnings_is_rewritten_to_the_last(project):
     app = project(files={"sub/a.c": GOOD},
-                  build="yes $'a.c:2:3: warning: in /build/src/sub/a.c\\n    2 |   return 0;' | head -n 100000")
-    assert app.run("-v").count("\nsub/a.c:2:3: warning: in sub/a.c\n    2 | ") == 50000
+                  build="yes $'a.c:2:3: warning: in /build/src/sub/a.c:1\\n    2 |   return 0;' | head -n 100000")
+    assert app.run("-v").count("\nsub/a.c:2:3: warning: in sub/a.c:1\n    2 | ") == 50000
 
 
 def coloured(text):

@@ -170,6 +170,31 @@ static char *context_of(const char *text, const char *found, const char *end)
 	return xasprintf("%s\n%s", around, ending);
 }
 
+/* The same, for a section of profiles/messages.ini. */
+static const char *find_message(const char *name, const char *text, const char *end,
+				const regex_t *echo)
+{
+	regex_t wanted;
+	compile(&wanted, profile("messages", name));
+	const char *found = find_first_line(text, end, &wanted, echo);
+	regfree(&wanted);
+	return found;
+}
+
+/* The line that names the first failed test, or NULL. `exception` is pytest's first, or NULL. */
+static char *failed_test(const char *text, const char *end, const char *exception,
+			 const regex_t *echo)
+{
+	const char *found = find_message("failed tests", text, end, echo), *rest = found;
+	if (!found)
+		return NULL;
+	auto_free char *line = take_line(&rest, end);
+	if (!exception || !find_message("files not collected", found, rest, echo))
+		return text_trimmed(line, strlen(line));
+	auto_free char *reason = take_line(&exception, end);
+	return xasprintf("%s - %s", line, reason + strspn(reason + 1, " ") + 1);
+}
+
 struct log_error log_first_error(const char *log, size_t length)
 {
 	auto_clear(strbuf) struct strbuf plain = STRBUF_INIT;
@@ -178,12 +203,22 @@ struct log_error log_first_error(const char *log, size_t length)
 	const char *text = plain.data, *end = text + plain.len, *found = NULL;
 	regex_t echo, wanted;
 	compile(&echo, echoes);
+	bool is_of_build_tool = false;
 	array_each (section, profile_file("errors")) {
 		if (found || profile_value(section, "not_first"))
 			continue;
 		compile(&wanted, section);
 		found = find_first_line(text, end, &wanted, &echo);
+		is_of_build_tool = found && same(section->name, "compilers and linkers");
 		regfree(&wanted);
+	}
+	/* A test's name is what a person needs, but the cause is where its output has an error. */
+	auto_free char *test = NULL;
+	if (!is_of_build_tool) {
+		const char *exception = find_message("exceptions under pytest", text, end, &echo);
+		test = failed_test(text, end, exception, &echo);
+		if (exception && (!found || exception < found))
+			found = exception;
 	}
 	if (!found)
 		found = find_last_line(text, end, &echo);
@@ -193,7 +228,8 @@ struct log_error log_first_error(const char *log, size_t length)
 
 	const char *rest = found;
 	auto_free char *line = take_line(&rest, end);
-	struct log_error first = {.as_printed = with_details(line, rest, end)};
+	struct log_error first = {.as_printed =
+					  test ? take_ptr(&test) : with_details(line, rest, end)};
 	first.line = without_source_folder(first.as_printed);
 	bool is_whole = fits_section("whole in themselves", line);
 	if (is_whole && !fits_section("explained below", line)) {

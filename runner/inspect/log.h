@@ -6,7 +6,8 @@
 struct log_error {
 	/*
 	 * The first real error, by the rules of profiles/errors.ini; else the last line that is not
-	 * blank or a mere echo of an error; else "".
+	 * blank or a mere echo of an error; else "". The line that names a failed test goes before
+	 * all but the errors of build tools.
 	 */
 	char *line;
 	/* The same, but with the /build/src/ that `line` leaves out of its paths. */

@@ -58,3 +58,24 @@ def test_a_failure_on_slurm_opens_from_where_the_run_was_started(project, cluste
     said = app.run("--on", "slurm", cwd=app.dir / "docs", env=cluster.env, status=1)
     assert "error      build: ../src/a.c:1:9: error" in said
     assert pathlib.Path(re.search(r"(/\S*/made.c):1:9: error", said)[1]).read_text() == "int y = ;\n"
+
+
+@pytest.mark.parametrize("code, line, has_cure", [
+    ("def test_a(): assert 2 == 1\ndef test_b(): assert 0\n", "FAILED test_a.py::test_a - assert 2 == 1\n", False),
+    ("import absent\n", "ERROR test_a.py - ModuleNotFoundError: No module named 'absent'\n", True),
+    ("def test_with_a_name_that_leaves_no_room_for_the_reason_in_the_summary(): import absent\n",
+     "FAILED test_a.py::test_with_a_name", True),
+], ids=["assertion", "collection", "import"])
+def test_the_error_names_pytests_first_failure(project, code, line, has_cure):
+    app = project(host={"python": "3.12"}, files={"test_a.py": code}, build="touch /out/a",
+                  test={"pip": "pytest", "run": "python -m pytest"})
+    said = app.run(status=1)
+    assert f"error      test: {line}" in said and ("pip = absent" in said) == has_cure
+
+
+@pytest.mark.parametrize("command, verdict", [("false", "Failed"), ("sleep 100", "Timeout"), ("absent", "Not Run")])
+def test_the_error_names_ctests_first_failure(project, command, verdict):
+    app = project(host={"tools": "cmake, ninja"}, build="touch /out/a", test="ctest --timeout 1", files={
+        "CTestTestfile.cmake": "add_test(off true)\nset_tests_properties(off PROPERTIES DISABLED ON)\n"
+                               f"add_test(bad {command})\n"})
+    assert re.search(rf"error      test: 2/2 Test #2: bad \.+\*\*\*{verdict}", app.run(status=1))

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "inspect/locations.h"
+#include "inspect/message_place.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -227,7 +228,7 @@ void host_paths_rewrite(struct host_paths *paths, struct styled *styled, const c
 		end = at + 1;
 		if (*at == *HEADING && (at == text || at[-1] == '\n') && text_after(at, HEADING))
 			end = strchrnul(at, '\n');
-		if (*at != '/' || !starts_path(text, at))
+		if (*at != '/' || !starts_path(text, at) || !message_place_is_at(text, at))
 			continue;
 		char *host = replacement_for(paths, at, from, &end);
 		if (host)
@@ -239,13 +240,15 @@ void host_paths_rewrite(struct host_paths *paths, struct styled *styled, const c
 char *host_paths_shorten(const char *text, const char *live, const char *reader)
 {
 	auto_free char *from = path_absolute(reader);
+	const char *end_of_tests = text_after(text, "test: ") ? strchrnul(text, '\n') : text;
 	struct strbuf result = STRBUF_INIT;
 	for (const char *at = text, *end; *at; at = end) {
 		bool is_indented = *at == ' ' && (at == text || at[-1] == '\n');
 		end = is_indented ? strchrnul(at, '\n') : at + 1;
-		auto_free char *start = *at == '/' && starts_path(text, at)
-						? shorten_start(at, live, from, &end)
-						: NULL;
+		bool is_path = *at == '/' && starts_path(text, at);
+		if (is_path && at < end_of_tests)
+			is_path = message_place_is_at(text + strlen("test: "), at);
+		auto_free char *start = is_path ? shorten_start(at, live, from, &end) : NULL;
 		if (start)
 			strbuf_adds(&result, start);
 		else

@@ -23,7 +23,7 @@ SOURCES = $(wildcard runner/*/*.c)
 INSIDE = $(wildcard runner/box/inside/*.c)
 EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/* runner/record/*.css \
 	runner/python/*.py runner/dev/python/*.py runner/step/*.sh runner/cell/*.sh runner/cell/*.gdb \
-	packaging/apparmor))
+	runner/cell/*.py packaging/apparmor))
 UNIT = $(wildcard tests/unit/*.c)
 TOOLS = $(wildcard tests/tools/*.c)
 BUILT_TOOLS = $(BUILD)/tests/tools/without $(BUILD)/tests/tools/kill_at.so
@@ -112,7 +112,8 @@ lint:
 	@clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --config tests/setup.cfg tests runner recipes
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy runner/python runner/dev/python runner/box/inside/*.py
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy runner/python runner/dev/python runner/box/inside/*.py \
+		runner/cell/*.py
 	mandoc -Tlint -Wwarning docs/cudabox.1
 	sh tests/layering.sh
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' objects >/dev/null

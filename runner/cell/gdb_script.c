@@ -176,6 +176,7 @@ static void add_printers(struct strbuf *text, const struct box *box)
 	auto_free char *encoded = base64_encode(dir, strlen(dir));
 	auto_clear(strbuf) struct strbuf commands = STRBUF_INIT;
 	strbuf_adds(&commands, embedded_text("runner/cell/printers.gdb"));
+	strbuf_replace(&commands, "@PYTHON@", embedded_text("runner/cell/printers.py"));
 	strbuf_replace(&commands, "@FOLDER@", encoded);
 	strbuf_adds(text, commands.data);
 }
@@ -229,6 +230,7 @@ static void add_used_sources(struct strbuf *text, const struct box *box, const c
 	auto_free char *encoded = base64_encode(fields.data, fields.len);
 	auto_clear(strbuf) struct strbuf commands = STRBUF_INIT;
 	strbuf_adds(&commands, embedded_text("runner/cell/used_sources.gdb"));
+	strbuf_replace(&commands, "@PYTHON@", embedded_text("runner/cell/used_sources.py"));
 	strbuf_replace(&commands, "@FOLDERS@", encoded);
 	strbuf_adds(text, commands.data);
 }

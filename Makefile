@@ -31,8 +31,8 @@ OBJECTS = $(filter-out %/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(BUILD)/embedded_f
 SCRIPTS = .ci/run .ci/setup $(wildcard runner/*/*.sh runner/box/inside/*.sh tests/*.sh \
 	packaging/*.sh packaging/*.bash)
 
-.PHONY: all demo test-programs test test-matrix test-dist test-large test-sanitized bench dist lint \
-	objects format install uninstall clean
+.PHONY: all demo test-programs test test-slow test-matrix test-dist test-large test-sanitized bench \
+	dist lint objects format install uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cudabox
@@ -70,10 +70,18 @@ PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($$(nproc) < 8 ? 
 
 test-programs: all $(BUILD)/unit-tests $(BUILT_TOOLS)
 
+# Left out of `make test`, to keep that short.
+SLOW = tests/faults $(patsubst %,tests/cli/test_%.py,bundling cache download limits pairs pip walk wheel)
+
 test:
 	@sh .ci/setup build test
 	@$(MAKE) $(JOBS) -s test-programs
-	$(PYTEST) tests/unit tests/cli tests/faults
+	$(PYTEST) tests/unit $(filter-out $(SLOW),$(sort $(wildcard tests/cli/test_*.py)))
+
+test-slow:
+	@sh .ci/setup build test
+	@$(MAKE) $(JOBS) -s test-programs
+	$(PYTEST) $(SLOW)
 
 test-matrix:
 	@sh .ci/setup build test

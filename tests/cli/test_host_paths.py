@@ -230,7 +230,7 @@ def test_of_a_builds_own_escapes_only_colours_get_through(project):
     assert set(re.findall(ESCAPE, shown)) <= {f"\x1b[{code}" for code in "0m 1m 2m 32m A K".split()}
 
 
-NINJA = "rule r\n  command = $run\nbuild a: r\n  run = echo made /build/src/build.ninja\n" \
+NINJA = "rule r\n  command = $run\nbuild a: r\n  run = echo /build/src/build.ninja:1: made\n" \
         "build b: r a\n  run = sleep 1000\n"
 
 
@@ -239,7 +239,7 @@ def test_a_terminal_shows_how_far_each_cell_has_come(project):
                   build="ninja", extra="[build *n2]\nbuild = echo '[ 45%] Building'; echo more; sleep 1000\n"
                                        "[build *n3]\nbuild = gcc -c a.c b.c; sleep 1000\n")
     with Terminal(app, "run", "-j3") as terminal:
-        terminal.expect(r"-n1 +build +\d\S+ +\[1/2] \S*made build.ninja.*\n.*\[ 45%] \S*more.*\n.*2 compiled")
+        terminal.expect(r"-n1 +build +\d\S+ +\[1/2] [^/ ]*build.ninja:1.*\n.*\[ 45%] \S*more.*\n.*2 compiled")
         terminal.type("\x03")
         terminal.finish()
 

@@ -96,7 +96,7 @@ class Edit(Build):
 
 
 def own_files(app):
-    return {path for path in app.dir.rglob("*") if "cudabox-out" not in path.parts}
+    return {path for path in app.dir.rglob("*") if not {"cudabox-out", "compile_commands.json"} & set(path.parts)}
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -13,7 +13,7 @@ from harness.project import Project, read_json
 STORED = ROOT / "tests/stored"
 
 
-@pytest.fixture(params=["0.1.0", "0.2.0"])
+@pytest.fixture(params=["0.1.0", "0.2.0", "0.3.0"])
 def release(request):
     return STORED / request.param
 

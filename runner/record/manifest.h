@@ -12,7 +12,7 @@
  * Format 2 has the same members as 1, but other rules for what the source is. Each format has its
  * own rules for what is changed in the outputs; see outputs/relocate.h.
  */
-#define MANIFEST_FORMAT 3
+#define MANIFEST_FORMAT 4
 /* In source.json, this follows the hash of the recipe's copy. */
 #define SOURCE_RECIPE_MARK " recipe"
 

@@ -145,6 +145,8 @@ static int plan_folders(const struct box *box, const struct box_visit *visit,
 		    "/out");
 	if (visit->cache)
 		sandbox_add(plan, MOUNT_WRITABLE, visit->cache, "/var/cache/cudabox");
+	if (visit->run_dir && box->isolation->has_fixed_paths)
+		sandbox_add(plan, MOUNT_WRITABLE, visit->run_dir, "/run/cudabox-run");
 	plan->cwd = box_plan_translate(box, visit, BOX_SOURCE);
 	plan->anchor = path_join(visit->work, "root");
 	if (path_make_dirs(plan->anchor, err) < 0 || path_make_dirs(visit->out, err) < 0)

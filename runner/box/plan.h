@@ -5,10 +5,11 @@
 
 /* A visit is one entry into the box, for a step or a shell. This is what it gets of the host. */
 struct box_visit {
-	const char *work;   /* The folder that holds /build, /deps, /tmp and /home/builder. */
-	const char *source; /* To show as /build/src; NULL for build/src in `work`. */
-	const char *out;    /* To show as /out. */
-	const char *cache;  /* The compile cache, or NULL. */
+	const char *work;    /* The folder that holds /build, /deps, /tmp and /home/builder. */
+	const char *source;  /* To show as /build/src; NULL for build/src in `work`. */
+	const char *out;     /* To show as /out. */
+	const char *cache;   /* The compile cache, or NULL. */
+	const char *run_dir; /* As in step/attempt.h, or NULL. */
 	const char *root; /* In place of the root layer while the support layer is made; or NULL. */
 	/* To stand in for libcuda.so.1 where there is no `gpu`, or NULL. */
 	const char *driver_stub;

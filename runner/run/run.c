@@ -28,6 +28,7 @@ struct run {
 	bool tests_only;
 	struct outdir outdir;
 	struct scratch work;
+	char *run_dir; /* As in step/attempt.h. */
 	struct schedule schedule;
 	struct sources sources; /* Most cells of a recipe share one source. */
 };
@@ -186,6 +187,7 @@ static int start_attempt(struct run *run, struct task *task, struct error *err)
 		.failed_tree = run->tests_only ? NULL : failed_tree_next(cell, run->store),
 		.tests_only = run->tests_only,
 		.cache = attempt_cache_dir(cell, run->store),
+		.run_dir = run->run_dir,
 		.jobs = run->options->jobs,
 		.takes_source = run->schedule.count == 1 && !cell->clean && !run->options->on_slurm,
 		.fixing = run->options->fixing,
@@ -234,6 +236,9 @@ static int build_all(struct run *run, struct error *err)
 		boxes[i] = &run->schedule.items[i].needed;
 	if (provision_work(&run->work, run->store, err) < 0 ||
 	    provision_check(boxes, run->schedule.count, run->store, err) < 0)
+		return -1;
+	run->run_dir = scratch_make_dir(&run->work, "run", err);
+	if (!run->run_dir)
 		return -1;
 	array_each (task, &run->schedule)
 		if (start_attempt(run, task, err) < 0)
@@ -289,6 +294,7 @@ static int run_in_mode(struct results *results, const struct lock *lock, struct 
 	array_each (source, &run.sources)
 		source_clear(source);
 	cleanup_free(&run.sources.items);
+	cleanup_free(&run.run_dir);
 	scratch_clear(&run.work);
 	outdir_clear(&run.outdir);
 	return result;

@@ -9,8 +9,10 @@ struct attempt {
 	const struct store *store;
 	const struct source *source; /* With its frozen copy made. */
 	char *work;		     /* An empty folder, which holds the build tree afterwards. */
-	char *folder;	  /* Gets out/, manifest.json, source.json, run.json and build.log. */
-	char *cache;	  /* The compile cache's folder, or NULL. */
+	char *folder; /* Gets out/, manifest.json, source.json, run.json and build.log. */
+	char *cache;  /* The compile cache's folder, or NULL. */
+	/* A folder that the cells of one run on this machine share, or NULL. It is borrowed. */
+	const char *run_dir;
 	char *recorded;	  /* The folder of an earlier build that needs only its test, or NULL. */
 	char *built_tree; /* Where the tree of a build is kept for its next test. */
 	/* For the paths in messages: where `folder` will go, and `work` on a failure. Or NULL. */

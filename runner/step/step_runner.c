@@ -267,9 +267,11 @@ static int note_recipe(struct step_runner *runner, const struct step_call *call,
 	return 0;
 }
 
-static int plan_step(const struct step_call *call, struct sandbox_plan *plan, struct error *err)
+static int plan_step(const struct attempt *attempt, const struct step_call *call,
+		     struct sandbox_plan *plan, struct error *err)
 {
 	struct box_visit visit = call->visit;
+	visit.run_dir = attempt->run_dir;
 	visit.builds = stand_ins_serve(call->step);
 	if (!unset_applies(call->step))
 		return unset_plan_without(call->box, &visit, plan, err);
@@ -307,7 +309,7 @@ int step_runner_run(struct step_runner *runner, const struct step_call *call, st
 	auto_clear(sandbox_plan) struct sandbox_plan plan = SANDBOX_PLAN_INIT;
 	if (stand_ins_serve(call->step) && note_recipe(runner, call, err) < 0)
 		return -1;
-	if (plan_step(call, &plan, err) < 0)
+	if (plan_step(runner->attempt, call, &plan, err) < 0)
 		return -1;
 	if (call->audit &&
 	    box_rpath_supply(call->box, call->audit, call->visit.work, &plan, err) < 0)

@@ -127,7 +127,7 @@ done
 compile -c -o /tmp/hash.o hash.c
 compile -O0 -s -o /out/bin/shim shim.c /tmp/{gpus,words,system,hash}.o host.c clang.c probe.c nvcc.c \
 	cache.c trace.c calls.c record.c uses.c memo.c ccache.c appended.c inputs.c cpu.c compiles.c \
-	commands.c
+	commands.c budget.c timeline.c
 cp /out/bin/shim /out/bin/cached
 install collect.sh /out/bin/cudabox-collect
 echo 'int cached;' >/out/share/cached.c

@@ -11,6 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "budget.h"
+#include "timeline.h"
+
 static const char compiling_options[] = "-c --compile -dc --device-c -dw --device-w";
 
 /* These options are given to watch the compiler run, or make outputs that hold files' times. */
@@ -32,9 +35,9 @@ struct compile {
 	const char *out, *err, *bundle;
 };
 
-bool cache_is_on(void)
+static bool cache_is_on(void)
 {
-	return !getenv(WATCHED_VARIABLE) && has_fixed_paths() && access(CACHE_DIR, W_OK) == 0;
+	return has_fixed_paths() && access(CACHE_DIR, W_OK) == 0;
 }
 
 static bool is_cacheable(const struct command *command)
@@ -216,12 +219,34 @@ static void show(const char *path, FILE *stream)
 	fflush(stream);
 }
 
+static int attempt_plain(const struct command *command, void *context)
+{
+	(void)context;
+	double start = timeline_now();
+	int status = run(command->program, command->argv.items, NULL);
+	timeline_add_run(command, start, status);
+	return status;
+}
+
+static int attempt_watched(const struct command *command, void *context)
+{
+	struct compile compile = *(const struct compile *)context;
+	compile.command = command;
+	double start = timeline_now();
+	int status = run_watched(&compile);
+	timeline_add_run(command, start, status);
+	return status;
+}
+
 int cache_run(const struct command *command)
 {
 	char scratch[] = "/tmp/cache-XXXXXX";
-	if (!cache_is_on() || !is_cacheable(command) || !mkdtemp(scratch))
+	if (getenv(WATCHED_VARIABLE))
 		return run(command->program, command->argv.items, NULL);
-	const struct compile compile = {
+	if (!cache_is_on() || !is_cacheable(command) || !mkdtemp(scratch))
+		return budget_run(command, attempt_plain, NULL);
+	double start = timeline_now();
+	struct compile compile = {
 		.command = command,
 		.command_hash = hash_command(command),
 		.memo = memo_load(command),
@@ -230,7 +255,11 @@ int cache_run(const struct command *command)
 		.err = format("%s/err", scratch),
 		.bundle = format("%s/bundle.o", scratch),
 	};
-	int status = replay(&compile) ? 0 : run_watched(&compile);
+	int status = 0;
+	if (replay(&compile))
+		timeline_add_cached(command, start);
+	else
+		status = budget_run(command, attempt_watched, &compile);
 	show(compile.out, stdout);
 	show(compile.err, stderr);
 	remove_folder(scratch);

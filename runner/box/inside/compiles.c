@@ -112,6 +112,11 @@ static struct product product_of(const struct command *command)
 	return product;
 }
 
+const char *compiles_output_of(const struct command *command)
+{
+	return product_of(command).output;
+}
+
 static const char *joined(const struct words *words)
 {
 	const char *text = words->items[0];
@@ -176,4 +181,11 @@ void compiles_mark_native(void)
 	const char *folder = find_folder();
 	if (folder)
 		write_file(format("%s/" NATIVE_MARK, folder), "", 0);
+}
+
+void compiles_append(const char *name, const struct words *words)
+{
+	const char *folder = find_folder();
+	if (folder)
+		words_append(format("%s/%s", folder, name), words);
 }

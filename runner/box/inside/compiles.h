@@ -21,8 +21,12 @@ struct compile_record {
 struct compile_record compiles_prepare(const struct command *command, const struct words *options,
 				       const char *source, bool is_clang);
 void compiles_write(const struct compile_record *record);
+/* What a host compiler's -o names, or NULL. */
+const char *compiles_output_of(const struct command *command);
 /* Whether a build system compiles only to learn something. `output` may be NULL. */
 bool compiles_is_probe(const char *source, const char *output);
 /* Sets NVCC_SOURCE_VARIABLE. `output` is NULL if the command names none. */
 void compiles_enter_nvcc(const char *source, const char *output);
 void compiles_mark_native(void);
+/* Adds the words to a file of the same folder, if the step has that. */
+void compiles_append(const char *name, const struct words *words);

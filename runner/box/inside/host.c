@@ -70,11 +70,11 @@ static _Noreturn void run_and_record(const struct command *command, struct words
 		words_extend(&options, cpu_options_in(command, &command->flat).items);
 	const struct compile_record record = compiles_prepare(command, &options, source, is_clang);
 	/* Under nvcc, the whole of nvcc's work is what gets cached. */
-	bool uses_cache = !getenv(SEED_VARIABLE) && cache_is_on();
-	if (!uses_cache && !record.path)
+	bool is_under_nvcc = getenv(NVCC_SOURCE_VARIABLE);
+	if (is_under_nvcc && !record.path)
 		become(command->program, command->argv.items);
-	int status =
-		uses_cache ? cache_run(command) : run(command->program, command->argv.items, NULL);
+	int status = is_under_nvcc ? run(command->program, command->argv.items, NULL)
+				   : cache_run(command);
 	if (status == 0 && record.path)
 		compiles_write(&record);
 	exit_like(status);
@@ -115,5 +115,7 @@ int host_main(const char *name, char **argv)
 	/* Under nvcc, the command that was given has been noted. */
 	if (is_driver && !getenv(NVCC_SOURCE_VARIABLE))
 		commands_note(&command, is_cxx_driver ? "c++" : "c", &defaults);
+	command.source = inputs.first_source;
+	command.output = compiles_output_of(&command);
 	run_and_record(&command, defaults, inputs.first_source, is_clang);
 }

@@ -256,8 +256,9 @@ static const char *claim_folder(unsigned long seed)
 }
 
 /* Tells the shim, as nvcc's host compiler, which file it works for: the first .cu, if any. */
-static void name_source(const struct words *flat)
+static void name_source(struct command *command)
 {
+	const struct words *flat = &command->flat;
 	const char *source = "", *output = NULL;
 	for (char **word = flat->items; word && *word; word += width(word)) {
 		if (value_of(word, OUTPUT))
@@ -268,6 +269,8 @@ static void name_source(const struct words *flat)
 			source = *word;
 	}
 	compiles_enter_nvcc(source, output);
+	command->source = *source ? source : NULL;
+	command->output = output;
 }
 
 /* The options that the shim will add as nvcc's host compiler count too. */
@@ -288,7 +291,7 @@ int nvcc_main(char **argv)
 	struct command command = {.program = format("%s/bin/nvcc.real", setting("cuda")),
 				  .takes_value = takes_value};
 	flatten(&command.flat, given.items, 0);
-	name_source(&command.flat);
+	name_source(&command);
 	note_command(&command);
 
 	bool rewritten = add_archs(&added, &command.flat);
@@ -310,7 +313,7 @@ int nvcc_main(char **argv)
 
 	/* In a /tmp that is shared, fixed temporary names would clash with other builds'. */
 	if (!has_fixed_paths())
-		become(command.program, command.argv.items);
+		exit_like(cache_run(&command));
 
 	unsigned long seed = derive_seed(&command.flat);
 	const char *folder = claim_folder(seed), *preload = getenv("LD_PRELOAD");

@@ -13,6 +13,9 @@
 
 #define SUPPORT "/opt/cudabox/support"
 #define CACHE_DIR "/var/cache/cudabox"
+/* Writable, and the same for all cells of one run on one machine. A shell and paths mode lack it.
+ */
+#define RUN_DIR "/run/cudabox-run"
 #define SEED_VARIABLE "CUDABOX_NVCC_SEED"
 
 /* words.c */
@@ -30,6 +33,8 @@ void words_split(struct words *words, const char *text);
 bool listed(const char *word, const char *list);
 bool has_ending(const char *word, const char *endings);
 bool words_save(const char *path, char *const *words);
+/* In one write, so that the words of two processes do not mix. */
+bool words_append(const char *path, const struct words *words);
 /* A file that cannot be read has no words. */
 struct words words_load(const char *path);
 
@@ -83,11 +88,16 @@ struct command {
 	struct words flat; /* The same options, with response files and variables spelt out. */
 	const char *takes_value; /* The options whose value is the next word. */
 	const char *own_folder;	 /* For temporary files, and removed afterwards; or NULL. */
+	const char *source;	 /* The first file that it compiles, or NULL. */
+	const char *output;	 /* NULL if it names none. */
+	int threads;		 /* Those that budget.c has given it, or 0. */
 };
 
-/* The compile cache; see cache.h. Runs the command, through the project's cache if it has one. */
+/*
+ * Runs a command of the build's own, not one that nvcc starts: through the project's cache if it
+ * has one (cache.h), within the run's jobs (budget.h). Returns a wait() status.
+ */
 int cache_run(const struct command *command);
-bool cache_is_on(void);
 int cached_main(char **argv);
 
 /*

@@ -2,9 +2,11 @@
 #include "shim.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 void words_add(struct words *words, const char *word)
 {
@@ -95,4 +97,18 @@ struct words words_load(const char *path)
 	for (size_t at = 0; at < length; at += strlen(text + at) + 1)
 		words_add(&words, text + at);
 	return words;
+}
+
+bool words_append(const char *path, const struct words *words)
+{
+	size_t length = 0;
+	for (size_t i = 0; i < words->count; i++)
+		length += strlen(words->items[i]) + 1;
+	char *bytes = allocate(length + 1), *end = bytes;
+	for (size_t i = 0; i < words->count; i++)
+		end = stpcpy(end, words->items[i]) + 1;
+	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+	bool whole = fd >= 0 && write(fd, bytes, length) == (ssize_t)length;
+	free(bytes);
+	return fd >= 0 && close(fd) == 0 && whole;
 }

@@ -71,7 +71,7 @@ PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($$(nproc) < 8 ? 
 test-programs: all $(BUILD)/unit-tests $(BUILT_TOOLS)
 
 # Left out of `make test`, to keep that short.
-SLOW = tests/faults $(patsubst %,tests/cli/test_%.py,bundling cache download limits pairs pip walk wheel)
+SLOW = tests/faults $(patsubst %,tests/cli/test_%.py,bundling cache cache_cells download limits pairs pip walk wheel)
 
 test:
 	@sh .ci/setup build test

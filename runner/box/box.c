@@ -83,16 +83,13 @@ static void add_toolkit(struct digest *digest, const struct box *box)
 		digest_add_field(digest, pin->sha256.hex);
 }
 
-/* Their digests too, since the compile cache takes all below /usr to be known by the root's id. */
+/* The root has a folder for each to be mounted on. */
 static void add_folders_in_root(struct digest *digest, const struct box *box)
 {
 	for (size_t i = 0; box->isolation->can_mount && i < box->cell->uses.count; i++) {
 		const struct use *use = &box->cell->uses.items[i];
-		const struct pinset *set = box->pins.of[SLOT_USE + i];
-		if (use->kind != USE_FOLDER || !use_folder_is_in_root(use->location))
-			continue;
-		digest_add_field(digest, use->location);
-		digest_add_field(digest, set ? set->pins.items[0].sha256.hex : "");
+		if (use->kind == USE_FOLDER && use_folder_is_in_root(use->location))
+			digest_add_field(digest, use->location);
 	}
 }
 
@@ -106,9 +103,8 @@ static void add_root(struct digest *digest, const struct box *box)
 	digest_add_field(digest, box->clean ? cxx_runtime_names[box->cxx_runtime] : "");
 	for (size_t i = 0; i < box->withheld.count; i++)
 		digest_add_field(digest, profile_value(box->withheld.items[i], "libraries"));
-	array_each (row, &all_layers)
-		if (row->has_headers_apart)
-			digest_add_field(digest, box->ids[row->layer].hex);
+	auto_free char *minor = box_neutral_python_minor(box);
+	digest_add_field(digest, minor);
 	strvec_each (arch, &box->cell->archs)
 		digest_add_field(digest, arch);
 	if (box->cell->force_arch)
@@ -340,6 +336,15 @@ char *box_layer_mount_point(enum layer layer)
 char *box_sysroot(const struct box *box)
 {
 	return path_join(BOX_LAYERS "/base", box->cell->platform->sysroot);
+}
+
+char *box_neutral_python_minor(const struct box *box)
+{
+	const struct cell *cell = box->cell;
+	/* Before format 4, nvcc's seed had them. */
+	bool is_older = cell->recorded_format && cell->recorded_format < 4;
+	const char *minor = cell->python && !is_older ? text_after(cell->python, "3.") : NULL;
+	return minor ? xstrndup(minor, strspn(minor, "0123456789")) : xstrdup("");
 }
 
 char *box_site_packages(const struct box *box)

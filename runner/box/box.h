@@ -74,5 +74,7 @@ char *box_layer_prefix(const struct box *box, enum layer layer);
 char *box_layer_mount_point(enum layer layer);
 /* The folder of the pinned glibc, below the base layer's mount point. */
 char *box_sysroot(const struct box *box);
+/* "12" if the names of Python 3.12 are to shape no object, as in inside/spelling.h; else "". */
+char *box_neutral_python_minor(const struct box *box);
 /* Relative to the prefix of Python, or of a layer of wheels. */
 char *box_site_packages(const struct box *box);

@@ -71,7 +71,6 @@ static int write_settings(struct assembly *root, struct error *err)
 	strbuf_addf(&text, "archs=%s\n", archs);
 	strbuf_addf(&text, "force_arch=%s\n", box->cell->force_arch ? "yes" : "no");
 	strbuf_addf(&text, "has_cuda=%s\n", box_has(box, LAYER_CUDA) ? "yes" : "no");
-	strbuf_addf(&text, "box=%s\n", box->ids[LAYER_ROOT].hex);
 	strbuf_adds(&text, "base=" BOX_LAYERS "/base\n");
 	strbuf_adds(&text, "toolchain=" BOX_LAYERS "/compiler\n");
 	strbuf_adds(&text, "support=" BOX_LAYERS "/support\n");
@@ -81,6 +80,23 @@ static int write_settings(struct assembly *root, struct error *err)
 		strbuf_adds(&text, "clang_tools=/usr/bin/../../" CLANG_TOOLS "\n");
 	strbuf_addf(&text, "fixed_paths=%s\n", box->isolation->has_fixed_paths ? "yes" : "no");
 	return merge_text(root, "etc/cudabox/shim.conf", text.data, err);
+}
+
+/* Apart from the other settings, which a compile reads, and which so go into its key. */
+static int write_cache_settings(struct assembly *root, struct error *err)
+{
+	const struct box *box = root->box;
+	auto_free char *minor = box_neutral_python_minor(box);
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	strbuf_adds(&text, "# Read by the compile cache.\n");
+	/* The support layer's id covers those of the base and the compiler. */
+	strbuf_addf(&text, "toolchain=%s %s\n", box->ids[LAYER_SUPPORT].hex,
+		    box->ids[LAYER_BASELINE].hex);
+	strbuf_addf(&text, "toolkit=%s\n",
+		    box_has(box, LAYER_CUDA) ? box->ids[LAYER_CUDA].hex : "none");
+	strbuf_addf(&text, "box=%s\n", box->ids[LAYER_ROOT].hex);
+	strbuf_addf(&text, "python_minor=%s\n", minor);
+	return merge_text(root, "etc/cudabox/cache.conf", text.data, err);
 }
 
 int shim_install(struct assembly *root, struct error *err)
@@ -101,7 +117,7 @@ int shim_install(struct assembly *root, struct error *err)
 	if (stands_for_fatbinary(root->box) &&
 	    tree_put_shared(&root->tree, CLANG_TOOLS "/fatbinary", &shim, err) < 0)
 		return -1;
-	if (write_settings(root, err) < 0)
+	if (write_settings(root, err) < 0 || write_cache_settings(root, err) < 0)
 		return -1;
 	return tree_put_text(&root->tree, "etc/ld.so.preload",
 			     BOX_LAYERS "/support/lib/libeveryone.so\n", err);

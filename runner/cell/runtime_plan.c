@@ -209,9 +209,8 @@ static bool is_in_store(const struct box *box, enum layer layer)
 /* Leaves out what outputs take no library from. The rest is assembled without entering a box. */
 static void keep_only_libraries(struct box *box)
 {
-	static const enum layer unused[] = {LAYER_BASELINE, LAYER_CCACHE,   LAYER_TEST_PIP,
-					    LAYER_REPAIR,   LAYER_PATCHELF, LAYER_SUPPORT,
-					    LAYER_ROOT};
+	static const enum layer unused[] = {LAYER_BASELINE, LAYER_TEST_PIP, LAYER_REPAIR,
+					    LAYER_PATCHELF, LAYER_SUPPORT,  LAYER_ROOT};
 	for (size_t i = 0; i < COUNT(unused); i++)
 		box_leave_out(box, unused[i]);
 	if (!is_in_store(box, LAYER_TOOLS))

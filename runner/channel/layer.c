@@ -21,11 +21,6 @@ static bool has_packages(const struct cell *cell)
 	return cell->packages.count || cell->python;
 }
 
-static bool has_cache(const struct cell *cell)
-{
-	return cell->cache;
-}
-
 static bool has_pip(const struct cell *cell)
 {
 	return cell->pip.count > 0 || cell->wheel.requires.count > 0;
@@ -177,17 +172,6 @@ static const struct layer_row rows[LAYERS_ALL] = {
 		.in_clean_box = CLEAN_HAS_IT,
 		.sets_variables = true,
 	},
-	{
-		.layer = LAYER_CCACHE,
-		.name = "ccache",
-		.is_in = has_cache,
-		.pinned_from = PINNED_FROM_CONDA,
-		.stage = STAGE_MAIN,
-		.asks = ASKS_LIST,
-		.blamed = KEY_CACHE,
-		.keeps_previous = true,
-		.assembly = ASSEMBLE_PACKAGES,
-	},
 	/* The wheels that a build needs. */
 	{
 		.layer = LAYER_PIP,
@@ -202,7 +186,6 @@ static const struct layer_row rows[LAYERS_ALL] = {
 		.assembly = ASSEMBLE_WHEELS,
 		.id_inputs = ID_PYTHON,
 		.sets_variables = true,
-		.has_headers_apart = true,
 	},
 	/* The wheels that a test needs. */
 	{

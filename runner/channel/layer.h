@@ -19,7 +19,6 @@ enum layer {
 	LAYER_CUDA,
 	LAYER_TOOLS,
 	LAYER_PACKAGES,
-	LAYER_CCACHE,
 	LAYER_PIP,
 	LAYER_TEST_PIP,
 	LAYER_REPAIR,
@@ -134,11 +133,6 @@ struct layer_row {
 
 	bool is_for_tests_only; /* The build does not see it, and the build's key leaves it out. */
 	bool sets_variables;	/* Its section of profiles/variables.ini applies. */
-	/*
-	 * Builds may include its headers though the root has no link to it. The compile cache knows
-	 * a box by the root's id, so this layer's id goes into that.
-	 */
-	bool has_headers_apart;
 };
 
 /*

@@ -41,6 +41,12 @@ static int check_cell(const struct lock *lock, const struct lock_update *update,
 	return 0;
 }
 
+/* Releases before 0.4.0 pinned ccache for `cache = yes`. Such a lock serves as it is. */
+static bool is_retired(const struct pinset *set)
+{
+	return set->asked.slot == SLOT_UNKNOWN && same(set->asked.name, "ccache");
+}
+
 int lock_check(const struct lock *lock, const struct lock_update *update, enum stage first,
 	       const struct error *failures, struct error *err)
 {
@@ -55,7 +61,7 @@ int lock_check(const struct lock *lock, const struct lock_update *update, enum s
 			return -1;
 	}
 	array_each (set, lock)
-		if (knows_all_keys && !wanted_has(update, wanted, *set))
+		if (knows_all_keys && !is_retired(*set) && !wanted_has(update, wanted, *set))
 			strbuf_addf(&differences, "\n  not used:    %s", (*set)->key);
 	if (!differences.len)
 		return 0;

@@ -97,7 +97,7 @@ struct cell {
 	bool archs_listed;     /* By the recipe; else they are the toolkit's default. */
 	bool force_arch;       /* The archs replace those that the project names. */
 	bool dispatch;	       /* The project picks its kernels by GPU. */
-	bool git, fortran, cache, network, build_gpu, clean, may_fail;
+	bool git, fortran, no_cache, network, build_gpu, clean, may_fail;
 	enum test_gpu test_gpu;
 	struct wheel wheel;
 	bool bundle;

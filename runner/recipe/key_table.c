@@ -225,6 +225,20 @@ static int parse_pip_index(const struct key_input *in, struct error *err)
 	return 0;
 }
 
+static int parse_cache(const struct key_input *in, struct error *err)
+{
+	bool yes = false;
+	if (scalar_yes_no(in->value, &yes, err) < 0)
+		return -1;
+	in->cell->no_cache = !yes;
+	return 0;
+}
+
+static char *format_cache(const struct cell *cell)
+{
+	return cell->no_cache ? xstrdup("no") : NULL;
+}
+
 static int parse_test_gpu(const struct key_input *in, struct error *err)
 {
 	bool yes = false;
@@ -347,7 +361,7 @@ const struct key_row key_table[KEY_COUNT] = {
 	[KEY_BUILD] = {"build", "build", ini_script, parse_script, SCRIPT(STEP_BUILD)},
 	[KEY_INSTALL] = {"build", "install", ini_script, parse_script, SCRIPT(STEP_INSTALL)},
 	[KEY_UNSET] = {"build", "unset", ini_plain, parse_unset, .field = CELL(unset)},
-	[KEY_CACHE] = {"build", "cache", ini_plain, parse_yes_no, .field = CELL(cache)},
+	[KEY_CACHE] = {"build", "cache", ini_plain, parse_cache, .format = format_cache},
 	[KEY_NETWORK] = {"build", "network", ini_plain, parse_yes_no, .field = CELL(network)},
 	[KEY_BUILD_GPU] = {"build", "gpu", ini_plain, parse_yes_no, .field = CELL(build_gpu)},
 

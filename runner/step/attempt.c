@@ -1,6 +1,7 @@
 #include "step/attempt.h"
 
 #include "store/claim.h"
+#include "store/compile_cache.h"
 #include "util/file.h"
 #include "util/tree.h"
 
@@ -27,12 +28,14 @@ static struct sha256 project_id(const struct cell *cell)
 
 char *attempt_cache_dir(const struct cell *cell, const struct store *store)
 {
-	if (!cell->cache)
+	if (cell->no_cache)
 		return NULL;
 	/* A build can write its cache, so no two projects may share one. */
-	auto_free char *name = xasprintf("ccache-%.32s", project_id(cell).hex);
+	auto_free char *name = xasprintf("compiles-%.32s", project_id(cell).hex);
 	claim_one(store, STORE_CACHES, name);
-	return store_path(store, STORE_CACHES, name);
+	char *dir = store_path(store, STORE_CACHES, name);
+	compile_cache_trim(dir, COMPILE_CACHE_BYTES);
+	return dir;
 }
 
 char *attempt_lasting_dir(const struct cell *cell, const struct settings *settings,

@@ -1,4 +1,7 @@
 """The box that the benchmarks share, and the same packages as a conda environment."""
+import hashlib
+import shutil
+
 from harness.paths import STORE
 from harness.project import Project, read_json, write_files
 
@@ -11,6 +14,12 @@ def standard(folder, version="12.6", **sections):
                          **sections)
     app.shell("true")
     return app
+
+
+def forget_compiles(app):
+    """Empties the project's compile cache."""
+    name = hashlib.sha256(bytes(app.dir.resolve())).hexdigest()[:32]
+    shutil.rmtree(STORE / f"caches/compiles-{name}", ignore_errors=True)
 
 
 def pins_of(app):

@@ -1,11 +1,10 @@
-"""What the box, the shim and the cache add to a build, or take from it."""
-import itertools
+"""What the box, the shim and the cache add to a first build."""
 import os
 
 from harness.project import Project, write_files
 from harness.server import Server
 
-from .boxes import micromamba_create, publish, standard
+from .boxes import forget_compiles, micromamba_create, publish, standard
 from .measure import command, cudabox, fastest, row, seconds
 
 KERNELS = {
@@ -46,19 +45,13 @@ def sources(kernel):
 
 
 def compare_builds(tmp, kind, programs):
-    files, edits = sources(KERNELS[kind]), itertools.count()
-    plain = standard(tmp / "plain", files=files, build=BUILD)
-    cached = standard(tmp / "cached", files=files, build={"build": BUILD, "cache": "yes"})
+    files = sources(KERNELS[kind])
+    app = standard(tmp / "app", files=files, build=BUILD)
     write_files(tmp / "bare", files)
     bare = command(["make", "-B", f"-j{len(os.sched_getaffinity(0))}", "OUT=.",
                     "NVCC=nvcc -ccbin x86_64-conda-linux-gnu-g++"], {"PATH": programs}, tmp / "bare")
-
-    def edit_and_rebuild():
-        write_files(cached.dir, {"k7.cu": files["k7.cu"] + f"int edit = {next(edits)};\n"})
-        cudabox(cached, "run")()
-    full, theirs, again = fastest(5, cudabox(plain, "run", "--force"), bare, edit_and_rebuild)
-    yield row(f"`run`, 20 files of {kind}", full, "the same compilers, no box", theirs, 1.03)
-    yield row("The same with `cache = yes`, one file changed", again, "the full build", full, 0.25)
+    ours, theirs = fastest(3, cudabox(app, "run", "--force"), bare, before=lambda: forget_compiles(app))
+    yield row(f"A first `run`, 20 files of {kind}", ours, "the same compilers, no box", theirs, 1.05)
 
 
 def builds(tmp):

@@ -1,11 +1,12 @@
-"""`cache = yes`: a hit gives the uncached bytes, and whatever could change them is a miss."""
+"""The compile cache: a hit gives the uncached bytes, and whatever could change them is a miss."""
 import errno
+import json
 
 import pytest
 
-from harness.edits import HITS, assert_cache_is_faithful, assert_is_seen
+from harness.edits import HITS, LOGGED, assert_cache_is_faithful, assert_is_seen, logged
 from harness.paths import BINARY, tool
-from harness.project import write_files
+from harness.project import read_json, write_files
 
 FILES = {
     "a.cu": """#include "both.h"
@@ -31,11 +32,11 @@ COMPILE = "nvcc -optf flags -lineinfo -MD -c -o /out/a.o a.cu"
 
 def cached_project(project, name="app", **more):
     return project(name, cuda={"version": "12.6", "arch": "70, 80"}, files=FILES,
-                   **{"build": {"cache": "yes", "build": COMPILE}, **more})
+                   **{"build": COMPILE, "env": LOGGED, **more})
 
 
 def host_project(project, files, compiler="gcc 13"):
-    return project(build={"cache": "yes", "build": "true"}, host={"compiler": compiler}, files=files)
+    return project(env=LOGGED, host={"compiler": compiler}, files=files)
 
 
 def hits(app):
@@ -43,8 +44,7 @@ def hits(app):
 
 
 def test_hits_give_the_uncached_bytes_and_replay_warnings(project):
-    app = cached_project(project, build={
-        "cache": "yes", "build": f"{COMPILE}; gcc -g -MMD -c -o /out/b.o b.c"})
+    app = cached_project(project, build=f"{COMPILE}; gcc -g -MMD -c -o /out/b.o b.c")
     app.run()
     assert hits(app) == 0
     app.run("--force", "-j1")
@@ -169,7 +169,7 @@ def test_what_an_option_makes_gcc_read_is_seen(project, case):
 
 
 def test_data_in_the_host_code_of_a_cuda_file_is_seen(project):
-    app = project(cuda={"version": "12.6", "arch": "70, 80"}, build={"cache": "yes", "build": "true"},
+    app = project(cuda={"version": "12.6", "arch": "70, 80"}, env=LOGGED,
                   files={"a.cu": 'asm(".INCBIN \\"data\\"");\n__global__ void kernel() {}\n'})
     assert_is_seen(app, "nvcc -t2 -c a.cu", "echo 1 >data", "echo 2 >data")
 
@@ -248,13 +248,14 @@ def test_a_new_header_for_one_arch_is_seen(project):
     assert app.shell(f"echo '#define ARCH 3' >old.h; {hashed}") != first
 
 
-def test_a_damaged_memo_costs_one_miss(project):
+@pytest.mark.parametrize("damage", ["sed -zi /x.h$/d lists/*/*", "sed -i s/old/odd/ results/*",
+                                    "truncate -s 9 results/*"])
+def test_a_damaged_entry_costs_one_miss(project, damage):
     app = host_project(project, {"a.c": '#include "x.h"'})
     defined = "gcc -c a.c; nm -j a.o"
-    forget_header = "sed -zi /x.h$/d /var/cache/cudabox/memos/*"
-    assert app.shell(f"""echo 'int old;' >x.h; {defined}; {forget_header}
-        echo 'int new;' >x.h; {defined}; touch a.c x.h; {defined}""").split() == ["old", "new", "new"]
-    assert hits(app) == 1
+    assert app.shell(f"""echo 'int old;' >x.h; {defined}; (cd /var/cache/cudabox; {damage}); {defined}
+        echo 'int new;' >x.h; {defined}; touch a.c x.h; {defined}""").split() == ["old", "old", "new", "new"]
+    assert logged(app)["a.c"] == ["miss", "miss", "miss", "hit"]
 
 
 SAVES_A_HEADER = """#include <stdio.h>
@@ -266,7 +267,7 @@ __attribute__((constructor)) static void save(int count, char **words) {
 
 
 def test_a_file_saved_during_a_compile_does_not_spoil_the_cache(project):
-    app = project(build={"cache": "yes", "build": "true"},
+    app = project(env=LOGGED,
                   files={"save.c": SAVES_A_HEADER, "a.c": '#include "x.h"'})
     defined = "LD_PRELOAD=$PWD/save.so gcc -c a.c; nm -j a.o"
     assert app.shell(f"""gcc -shared -fPIC -o save.so save.c
@@ -288,3 +289,44 @@ def test_each_project_has_a_cache_of_its_own(project):
     first, second = cached_project(project, "first"), cached_project(project, "second")
     first.run(), second.run()
     assert hits(second) == 0
+
+
+def test_the_cache_can_be_turned_off(project):
+    app = project(build={"cache": "no", "build": "test ! -w /var/cache/cudabox; gcc -c -o /out/a.o a.c"},
+                  files={"a.c": ""})
+    app.run()
+    assert app.manifest["recipe"]["build"]["cache"] == "no"
+
+
+def test_the_log_says_why_a_compile_is_not_cached(project):
+    app = host_project(project, {"a.c": "int main() {}", "b.c": "int b;", "c.c": "mistake"})
+    app.shell("gcc a.c; gcc -ftime-report -c b.c; gcc -c c.c || true")
+    assert logged(app) == {"a.c": ["not cached: it has no -c"], "c.c": ["not cached: it failed"],
+                           "b.c": ["not cached: an option shows the run itself"]}
+
+
+def test_a_header_that_comes_after_it_was_missed_does_not_spoil_the_cache(project):
+    app = host_project(project, {"a.c": '#if __has_include("x.h")\nint with;\n#else\nint without;\n#endif'})
+    pause = AS.format("echo >waiting; until [ -e saved ]; do sleep 0.01; done")
+    assert app.shell(f"""{pause} gcc -Bbin -c a.c &
+        until [ -e waiting ]; do sleep 0.01; done
+        touch x.h saved; wait; nm -j a.o
+        gcc -Bbin -c a.c; nm -j a.o""").split() == ["without", "with"]
+
+
+def test_a_variable_for_build_systems_counts_once_the_compile_can_read_it(project):
+    app = cached_project(project)
+    hashed = "for n in 1 2; do CMAKE_N=$n nvcc -DEXTRA={} -c a.cu; sha256sum <a.o; done"
+    assert len(set(app.shell(hashed.format("1")).splitlines())) == 1 and hits(app) == 1
+    assert len(set(app.shell(hashed.format("'$CMAKE_N'")).splitlines())) == 2 and hits(app) == 1
+
+
+def test_a_lock_that_pins_ccache_serves_as_it_is(project):
+    app = project(build={"cache": "yes", "build": "touch /out/a"})
+    app.cudabox("lock")
+    lock = read_json(app.lock)
+    lock["pins"]["ccache; glibc 2.28"] = lock["pins"]["base; glibc 2.28"]
+    app.lock.write_text(json.dumps(lock))
+    app.cudabox("lock", "--check")
+    app.run("--locked")
+    assert "ccache" not in app.manifest["layers"]

@@ -15,7 +15,7 @@ KINDS = re.findall(r'\.name = "([a-z-]+)"', (ROOT / "runner/channel/layer.c").re
 FROM_EMBEDDED = {
     "repair": r"share/cudabox/.*",
     "support": r"(bin|share)/.*|lib/lib(?!stdc\+\+)[^/]*",
-    "root": r"etc/cudabox/shim\.conf",
+    "root": r"etc/cudabox/(shim|cache)\.conf",
 }
 
 

@@ -138,7 +138,7 @@ def test_force_arch_keeps_link_time_optimisation(project):
 
 def test_force_arch_is_recorded_and_keys_the_cache(project):
     app = project(cuda={**FORCED, "arch": "86", "force_arch": "no"}, files={"a.cu": KERNEL},
-                  build={"build": "nvcc -gencode arch=compute_80,code=sm_80 -c -o /out/a.o a.cu", "cache": "yes"})
+                  build="nvcc -gencode arch=compute_80,code=sm_80 -c -o /out/a.o a.cu")
     app.run()
     assert "sm_80" in str(app.manifest["audit"])
     app.edit("force_arch = no", "force_arch = yes")
@@ -151,3 +151,11 @@ def test_force_arch_is_recorded_and_keys_the_cache(project):
 def test_force_arch_needs_archs(project, arch):
     app = project(cuda={"version": "12.6", "force_arch": "yes", **arch}, seed=False)
     assert "'force_arch' needs the archs" in app.run(status=2)
+
+
+def test_nvccs_stages_get_the_words_that_a_shell_would_give_them(project):
+    app = project(cuda={"version": "12.6", "arch": "80"}, files={"a dir/a b.cu": "A|B|C|D|E\n"})
+    options = r"""-DA=1 '-DB=x y' '-DC="q"' '-DD=$USER' '-DE=a\,(b)' -E 'a dir/a b.cu'"""
+    for words in (options, "'-DB=x y' -E 'a dir/a b.cu'"):
+        ours, theirs = app.shell(f"nvcc {words} | tail -1; nvcc.real {words} | tail -1").splitlines()
+        assert ours == theirs and "x y" in ours

@@ -2,8 +2,10 @@
 import random
 import shlex
 
-HITS = ("CCACHE_DIR=/var/cache/cudabox /opt/cudabox/ccache/bin/ccache --print-stats | "
-        "awk '$1 == \"preprocessed_cache_hit\" { print $2 }'")
+LOG = "/var/cache/cudabox/log"
+# For a recipe's [env], so that all its cells and shells add to one log.
+LOGGED = {"CUDABOX_COMPILE_LOG": LOG}
+HITS = f"(cat {LOG} 2>/dev/null || true) | awk '/: hit$/ {{ n++ }} END {{ print n + 0 }}'"
 
 SOURCE = r"""#include "value.h"
 #include <shadowed.h>
@@ -60,6 +62,15 @@ IDLE_EDITS = ["true", "touch value.h $source", "echo @ >unread.h", "rm -f a.o a.
               "cp value.h copy; mv copy value.h"]
 
 
+def logged(app):
+    """The outcomes of the compiles so far, by source."""
+    outcomes = {}
+    for line in app.cudabox("shell", "--only", app.json("plan")["cells"][0]["name"], "--", "cat", LOG).stdout.splitlines():
+        source, outcome = line.split(": ", 1)
+        outcomes.setdefault(source.rsplit("/")[-1], []).append(outcome)
+    return outcomes
+
+
 def assert_is_seen(app, command, start, change):
     """The command, which writes a.o, hits until the change and then gives other bytes."""
     hashed = f"{command}; sha256sum <a.o"
@@ -89,7 +100,7 @@ def script_of(compiler, source, edits):
 
 
 def assert_cache_is_faithful(project, compiler, seed, rounds, **sections):
-    """Each round makes every kind of edit once, in a random order."""
+    """Each round makes every kind of edit once, in a random order. Returns the edits and the hits."""
     chance = random.Random(seed)
     kinds = [kind for _ in range(rounds)
              for kind in chance.sample(EDITS + IDLE_EDITS, len(EDITS + IDLE_EDITS))]
@@ -97,7 +108,7 @@ def assert_cache_is_faithful(project, compiler, seed, rounds, **sections):
     source = "a.cu" if compiler == "nvcc" else "a.c"
     said = {}
     for cache in ("no", "yes"):
-        app = project(f"cache-{cache}", build={"cache": cache, "build": "true"},
+        app = project(f"cache-{cache}", build={"cache": cache, "build": "true"}, env=LOGGED,
                       files={**FILES, source: SOURCE}, **sections)
         said[cache] = app.shell(script_of(compiler, source, edits))
     assert said["yes"] == said["no"]
@@ -107,3 +118,4 @@ def assert_cache_is_faithful(project, compiler, seed, rounds, **sections):
     missed = [edit for kind, edit, before, after in zip(kinds, edits, hits, hits[1:])
               if kind in IDLE_EDITS and after == before]
     assert not missed and hits[-1] >= rounds * len(IDLE_EDITS)
+    return len(edits), hits[-1]

@@ -1,10 +1,9 @@
 """The compile cache, with each generation of compiler."""
 import pytest
 
-from harness.edits import assert_cache_is_faithful, assert_is_seen
+from harness.edits import LOGGED, assert_cache_is_faithful, assert_is_seen
 from harness.toolkits import source_of
 
-CACHED = {"cache": "yes", "build": "true"}
 HOSTS = {"gcc 7": {"compiler": "gcc 7"}, "gcc 15": {"compiler": "gcc 15"},
          "clang 17": {"compiler": "clang 17"}, "glibc 2.17": {"glibc": "2.17"},
          "glibc 2.34": {"glibc": "2.34"}}
@@ -21,9 +20,24 @@ def test_random_edits_with_nvcc(project):
 
 @pytest.mark.parametrize("version", ["11.2", "11.8", "12.0", "13.2"])
 def test_each_nvcc_hits_until_its_data_changes(project, version):
-    app = project(cuda={"version": version, "arch": "75, 80"}, nvidia=source_of(version), build=CACHED,
+    app = project(cuda={"version": version, "arch": "75, 80"}, nvidia=source_of(version), env=LOGGED,
                   files={"a.cu": 'asm(".INCBIN \\"data\\"");\n__global__ void kernel() {}\n'})
     assert_is_seen(app, "nvcc -t2 -lineinfo -MD -c a.cu", "echo 1 >data", "echo 2 >data")
+
+
+@pytest.mark.parametrize("version", ["11.2", "11.8", "12.0", "12.6", "13.2"])
+def test_an_object_that_two_pythons_share_is_what_each_would_compile(project, version):
+    """With no external name in the file, nvcc makes one up from whatever else it has."""
+    build = """tag=$(python -c 'import sys; print(sys.implementation.cache_tag)'); mkdir $tag
+        nvcc -Xcompiler -g -I$(dirname /opt/cudabox/packages/include/python3*/Python.h) -c a.cu -o $tag/a.o
+        cp $tag/a.o /out"""
+    app = project(cuda={"version": version, "arch": "80"}, nvidia=source_of(version), env=LOGGED,
+                  host={"python": "3.11, 3.12"}, build={"cache": "no", "build": build},
+                  files={"a.cu": "static __device__ int n; namespace { __global__ void k() { n++; } }\n"
+                                 "static int start = (k<<<1, 1>>>(), 0);\n"})
+    app.run()
+    first, second = app.dir.glob("cudabox-out/cuda*/out/a.o")
+    assert first.read_bytes() == second.read_bytes()
 
 
 TIME = ("char when[] = __TIMESTAMP__;", "", "true", "touch -d 2001-02-03 a.c")
@@ -47,5 +61,5 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_what_only_some_compilers_read_is_seen(project, case):
     host, source, options, start, change = CASES[case]
-    app = project(host=HOSTS[host], build=CACHED, files={"a.c": source})
+    app = project(host=HOSTS[host], env=LOGGED, files={"a.c": source})
     assert_is_seen(app, f"cc {options} -c a.c", start, change)

@@ -56,7 +56,7 @@ def test_a_build_is_answered_and_its_test_is_not(project, isolation):
 
 def test_the_record_is_the_same_from_the_cache_and_again(project):
     app = project(cuda={"version": "12.6", "arch": "80"}, files={"a.cu": KERNEL},
-                  build={"build": "nvcc -arch=native -c -o /out/a.o a.cu", "cache": "yes"})
+                  build="nvcc -arch=native -c -o /out/a.o a.cu")
     app.run()
     first = app.manifest
     assert NOTE in app.run("--force")

@@ -1,6 +1,11 @@
 #include "unit.h"
 
+#include <sys/stat.h>
+#include <utime.h>
+
+#include "store/compile_cache.h"
 #include "store/prefix.h"
+#include "util/file.h"
 #include "util/url.h"
 
 TEST(a_binary_string_keeps_its_length_and_its_rest)
@@ -48,4 +53,21 @@ TEST(a_shown_url_has_no_secret)
 		auto_free char *shown = url_shown(cases[i][0]);
 		EXPECT_TEXT(shown, cases[i][1]);
 	}
+}
+
+TEST(a_compile_cache_loses_what_was_used_longest_ago)
+{
+	static const char *const oldest_first[] = {"cache/lists/a/1", "cache/results/2",
+						   "cache/results/3"};
+	for (size_t i = 0; i < COUNT(oldest_first); i++) {
+		unit_write(oldest_first[i], "x");
+		CU_ASSERT(utime(oldest_first[i], &(struct utimbuf){.modtime = 1000 + (time_t)i}) ==
+			  0);
+	}
+	struct stat st;
+	CU_ASSERT(stat("cache/results/3", &st) == 0);
+	compile_cache_trim("cache", (uint64_t)st.st_blocks * 512);
+	CU_ASSERT(!path_exists("cache/lists/a") && !path_exists("cache/results/2"));
+	compile_cache_trim("cache", 0);
+	CU_ASSERT(path_exists("cache/results/3"));
 }

@@ -58,7 +58,10 @@ index_encodings() {
 
 make_libraries() {
 	compile -shared -s -o /out/lib/libsteady.so steady.c
+	compile -O0 -shared -s -o /out/lib/libdirect.so direct.c
 	compile -shared -s -o /out/lib/libeveryone.so sorted.c stamp.c
+	compile -shared -s -o /out/lib/libquiet.so quiet.c /tmp/layers.o
+	ln -s "$sysroot/usr/include" /out/share/glibc-include
 	compile -c -o /tmp/iostream.o iostream.c
 	ar rcD /out/lib/libiostream.a /tmp/iostream.o
 	# Code that is linked from libstdc++.a would bring megabytes of debug information along.
@@ -116,6 +119,7 @@ make_clangd_files() {
 for name in gpus words system; do
 	compile -O0 -c -o "/tmp/$name.o" "$name.c"
 done
+compile -c -fvisibility=hidden -o /tmp/layers.o layers.c
 {
 	make_libraries
 	make_stand_ins
@@ -125,11 +129,9 @@ done
 } &
 # Every new box waits for this, and only hashing is worth optimising.
 compile -c -o /tmp/hash.o hash.c
-compile -O0 -s -o /out/bin/shim shim.c /tmp/{gpus,words,system,hash}.o host.c clang.c probe.c nvcc.c \
-	cache.c trace.c calls.c record.c uses.c memo.c ccache.c appended.c inputs.c cpu.c compiles.c \
-	commands.c budget.c timeline.c
-cp /out/bin/shim /out/bin/cached
+compile -O0 -s -o /out/bin/shim shim.c /tmp/{gpus,words,system,hash,layers}.o host.c clang.c probe.c nvcc.c \
+	appended.c inputs.c cpu.c compiles.c commands.c budget.c timeline.c \
+	cache.c cacheable.c spelling.c trace.c calls.c record.c uses.c entries.c results.c running.c
 install collect.sh /out/bin/cudabox-collect
-echo 'int cached;' >/out/share/cached.c
 wait $!
 find /out -type f -exec touch --date=2000-01-01T00:00:00Z {} +

@@ -12,155 +12,55 @@
 #include <unistd.h>
 
 #include "budget.h"
+#include "spelling.h"
 #include "timeline.h"
-
-static const char compiling_options[] = "-c --compile -dc --device-c -dw --device-w";
-
-/* These options are given to watch the compiler run, or make outputs that hold files' times. */
-static const char live_options[] =
-	"-v --verbose -### -dryrun --dryrun -wrapper -run --run -Q -time* --time* -ftime-* "
-	"-fmem-report* -fproc-stat-report* -fdevice-time-trace* --fdevice-time-trace* -gmodules";
-
-/* These differ from run to run, and no compiler reads them. */
-static const char ignored_variables[] =
-	"JOBS=* MAX_JOBS=* CMAKE_BUILD_PARALLEL_LEVEL=* OMP_NUM_THREADS=* MAKEFLAGS=* MFLAGS=* "
-	"MAKELEVEL=* MAKE_TERM* MAKEOVERRIDES=* SHLVL=* OLDPWD=* _=*";
 
 struct compile {
 	const struct command *command;
-	const char *command_hash; /* Of the program, its arguments and its environment. */
-	struct memo memo;
-	const char *scratch;
-	/* Files in scratch. The bundle holds the outputs, and then the two streams. */
-	const char *out, *err, *bundle;
+	const char *command_hash;
+	const char *progress; /* Of running_join(). */
+	struct trace_files files;
 };
 
-static bool cache_is_on(void)
+/* For users who want to know why a compile is no hit. */
+static void explain(const struct command *command, const char *outcome)
 {
-	return has_fixed_paths() && access(CACHE_DIR, W_OK) == 0;
-}
-
-static bool is_cacheable(const struct command *command)
-{
-	/* note_date() in record.c needs the time zone's file to be opened at its usual path. */
-	const char *zone = getenv("TZ");
-	if (getenv("TZDIR") || (zone && listed(zone, "/* :*")))
-		return false;
-	bool compiles = false;
-	for (char **word = command->flat.items; word && *word; word++) {
-		if (listed(*word, live_options))
-			return false;
-		if (listed(*word, compiling_options))
-			compiles = true;
-		if (word[1] && listed(*word, command->takes_value))
-			word++;
-	}
-	return compiles;
-}
-
-static const char *hash_command(const struct command *command)
-{
-	struct hash hash = hash_start();
-	/* The box's id covers the shim, so another version's entries have other keys. */
-	hash_text(&hash, setting("box"));
-	hash_text(&hash, command->program);
-	hash_add(&hash, &command->argv.count, sizeof(command->argv.count));
-	for (size_t i = 0; i < command->argv.count; i++)
-		hash_text(&hash, command->argv.items[i]);
-	for (char **variable = environ; *variable; variable++)
-		if (!listed(*variable, ignored_variables))
-			hash_text(&hash, *variable);
-	return hash_finish(&hash);
-}
-
-static struct words outputs_of(const struct words *uses)
-{
-	struct words outputs = {0};
-	for (size_t i = 0; i < uses->count; i++)
-		if (*uses->items[i] == USE_WRITTEN)
-			words_add(&outputs, uses->items[i] + 1);
-	return outputs;
-}
-
-/* Other kinds of file, such as precompiled headers, hold times and addresses that no key covers. */
-static bool is_object_or_text(const char *bytes, size_t length)
-{
-	bool is_elf = strncmp(bytes, "\177ELF", 4) == 0;
-	bool is_bitcode = strncmp(bytes, "BC\xc0\xde", 4) == 0;
-	return is_elf || is_bitcode || !memchr(bytes, '\0', length);
-}
-
-/* A bundle is a sequence of a length and that many bytes. */
-static bool pack_file(FILE *bundle, const char *path)
-{
-	size_t length = 0;
-	char *bytes = read_file(path, &length);
-	bool packed = bytes && is_object_or_text(bytes, length) &&
-		      fwrite(&length, sizeof(length), 1, bundle) == 1 &&
-		      fwrite(bytes, 1, length, bundle) == length;
-	free(bytes);
-	return packed;
-}
-
-static bool unpack_file(FILE *bundle, const char *path)
-{
-	size_t length = 0;
-	if (fread(&length, sizeof(length), 1, bundle) != 1)
-		return false;
-	char *bytes = malloc(length + 1);
-	bool unpacked = bytes && fread(bytes, 1, length, bundle) == length &&
-			write_file(path, bytes, length);
-	free(bytes);
-	return unpacked;
-}
-
-static struct words files_to_bundle(const struct compile *compile, const struct words *uses)
-{
-	struct words files = outputs_of(uses);
-	words_add(&files, compile->out);
-	words_add(&files, compile->err);
-	return files;
-}
-
-static bool pack(const struct compile *compile, const struct words *uses)
-{
-	struct words files = files_to_bundle(compile, uses);
-	FILE *bundle = fopen(compile->bundle, "wbe");
-	bool whole = bundle;
-	for (size_t i = 0; whole && i < files.count; i++)
-		whole = pack_file(bundle, files.items[i]);
-	return bundle && fclose(bundle) == 0 && whole;
-}
-
-static bool unpack(const struct compile *compile, const struct words *uses)
-{
-	struct words files = files_to_bundle(compile, uses);
-	FILE *bundle = fopen(compile->bundle, "rbe");
-	bool whole = bundle;
-	for (size_t i = 0; whole && i < files.count; i++)
-		whole = unpack_file(bundle, files.items[i]);
-	return bundle && fclose(bundle) == 0 && whole;
+	const char *path = getenv("CUDABOX_COMPILE_LOG");
+	const char *subject = command->source ? command->source : command->output;
+	FILE *log = path && subject ? fopen(path, "ae") : NULL;
+	if (!log)
+		return;
+	fprintf(log, "%s: %s\n", subject, outcome);
+	fclose(log);
 }
 
 static bool replay(const struct compile *compile)
 {
-	for (size_t i = 0; i < compile->memo.count; i++) {
-		const struct words *uses = &compile->memo.lists[i];
-		const char *key = uses_key(compile->command_hash, uses);
-		if (key && ccache_get(key, compile->bundle, compile->scratch))
-			return unpack(compile, uses);
+	double start = timeline_now();
+	const struct words lists = entries_lists(compile->command_hash);
+	for (size_t i = 0; i < lists.count; i++) {
+		const struct words uses = entries_read_list(lists.items[i]);
+		const char *key = uses.count ? uses_key_now(compile->command_hash, &uses) : NULL;
+		if (!key)
+			continue;
+		struct bytes result = entries_read_result(key, lists.items[i]);
+		if (result.data && results_unpack(result, &compile->files)) {
+			timeline_add_cached(compile->command, start);
+			explain(compile->command, "hit");
+			return true;
+		}
 	}
 	return false;
 }
 
 static void keep(const struct compile *compile, struct record *record)
 {
+	record_absences(record, compile->files.absences);
+	struct bytes result = results_pack(compile->command, &compile->files, record);
 	struct words uses = {0};
 	const char *key = record_finish(record, compile->command_hash, &uses);
-	if (!key || !outputs_of(&uses).count || !pack(compile, &uses))
-		return;
-	ccache_put(key, compile->bundle, compile->scratch);
-	memo_add(&compile->memo, &uses);
+	if (key && !entries_add(compile->command_hash, &uses, key, result))
+		record_refuse(record, "the cache cannot be written");
 }
 
 /*
@@ -169,13 +69,23 @@ static void keep(const struct compile *compile, struct record *record)
  */
 static _Noreturn void watch(const struct compile *compile, int report_fd)
 {
-	struct record record = {.own_folder = compile->command->own_folder};
-	int status = trace_run(compile->command, compile->out, compile->err, &record);
-	if (!trace_has_survivors()) {
-		if (status == 0)
-			keep(compile, &record);
+	const struct command *command = compile->command;
+	struct record record = {.own_folder = command->own_folder, .progress = compile->progress};
+	if (cacheable_reads_any_variable(command))
+		record_mark(&record, USE_EVERYTHING);
+	if (cacheable_hides_names(command))
+		record_mark(&record, USE_PYTHON);
+	int status = trace_run(command, &compile->files, &record);
+	bool has_survivors = trace_has_survivors();
+	if (status)
+		record_refuse(&record, "it failed");
+	if (has_survivors)
+		record_refuse(&record, "it leaves a process running");
+	if (!record.refusal)
+		keep(compile, &record);
+	explain(command, record.refusal ? format("not cached: %s", record.refusal) : "miss");
+	if (!has_survivors)
 		exit_like(status);
-	}
 	/* Whoever reads our output waits until it is closed. */
 	close(STDOUT_FILENO);
 	close(STDERR_FILENO);
@@ -187,8 +97,9 @@ static _Noreturn void watch(const struct compile *compile, int report_fd)
 /* The watcher is a process of its own, since a compile may start a server that outlives us. */
 static int run_watched(const struct compile *compile)
 {
-	unlink(compile->out);
-	unlink(compile->err);
+	unlink(compile->files.out);
+	unlink(compile->files.err);
+	unlink(compile->files.absences);
 	int report[2];
 	if (pipe2(report, O_CLOEXEC) < 0)
 		die("pipe");
@@ -238,30 +149,40 @@ static int attempt_watched(const struct command *command, void *context)
 	return status;
 }
 
+static int replay_or_run(struct compile *compile)
+{
+	if (replay(compile))
+		return 0;
+	compile->progress = running_join(compile->command_hash);
+	/* Even if there was no need to wait, another cell may have ended just now. */
+	if (access(RUN_DIR, F_OK) == 0 && replay(compile))
+		return 0;
+	return budget_run(compile->command, attempt_watched, compile);
+}
+
 int cache_run(const struct command *command)
 {
-	char scratch[] = "/tmp/cache-XXXXXX";
 	if (getenv(WATCHED_VARIABLE))
 		return run(command->program, command->argv.items, NULL);
-	if (!cache_is_on() || !is_cacheable(command) || !mkdtemp(scratch))
+	if (!has_fixed_paths() || access(CACHE_DIR, W_OK) < 0)
 		return budget_run(command, attempt_plain, NULL);
-	double start = timeline_now();
+	const char *refusal = cacheable_refusal(command);
+	if (refusal)
+		explain(command, format("not cached: %s", refusal));
+	char scratch[] = "/tmp/cache-XXXXXX";
+	if (refusal || !mkdtemp(scratch))
+		return budget_run(command, attempt_plain, NULL);
+
 	struct compile compile = {
 		.command = command,
-		.command_hash = hash_command(command),
-		.memo = memo_load(command),
-		.scratch = scratch,
-		.out = format("%s/out", scratch),
-		.err = format("%s/err", scratch),
-		.bundle = format("%s/bundle.o", scratch),
+		.command_hash = cacheable_hash(command),
+		.files = {.out = format("%s/out", scratch),
+			  .err = format("%s/err", scratch),
+			  .absences = format("%s/absences", scratch)},
 	};
-	int status = 0;
-	if (replay(&compile))
-		timeline_add_cached(command, start);
-	else
-		status = budget_run(command, attempt_watched, &compile);
-	show(compile.out, stdout);
-	show(compile.err, stderr);
+	int status = replay_or_run(&compile);
+	show(compile.files.out, stdout);
+	show(compile.files.err, stderr);
 	remove_folder(scratch);
 	return status;
 }

@@ -21,6 +21,8 @@
 #include <sys/user.h>
 #include <unistd.h>
 
+#include "layers.h"
+
 /* Each architecture has its own system calls, numbers for them, and registers for arguments. */
 #if !defined(__x86_64__)
 #error "calls.c knows only the system calls and registers of x86-64"
@@ -68,12 +70,12 @@ void calls_select(void)
 	const struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
 	const struct sock_filter stop = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE);
 	/* The box's own filter refuses the calls of other architectures. */
-	struct sock_filter code[2 * HARMLESS_COUNT + 6] = {
+	struct sock_filter code[2 * HARMLESS_COUNT + 11] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		/* read() stops only for standard input, whose opening may not have been seen. */
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_read, 0, 3),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, STDIN_FILENO, 2 * HARMLESS_COUNT + 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, STDIN_FILENO, 2 * HARMLESS_COUNT + 6, 0),
 		allow,
 	};
 	unsigned short length = 5;
@@ -82,7 +84,17 @@ void calls_select(void)
 			(struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, harmless[i], 0, 1);
 		code[length++] = allow;
 	}
-	code[length++] = stop;
+	/* No other first argument, be it a number or an address, has all the bits of QUIET_FD. */
+	const struct sock_filter unless_quiet[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)QUIET_FD, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0]) + 4),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, UINT32_MAX, 0, 1),
+		allow,
+		stop,
+	};
+	for (size_t i = 0; i < sizeof(unless_quiet) / sizeof(*unless_quiet); i++)
+		code[length++] = unless_quiet[i];
 	/* If this fails, no output is recorded, and so nothing is cached. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
 		prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){length, code});
@@ -162,7 +174,7 @@ static void note_name(const struct caller *caller, enum action action, int folde
 	if (folder)
 		record_action(caller->record, caller->pid, action, format("%s/%s", folder, name));
 	else
-		caller->record->is_uncacheable = true;
+		record_refuse(caller->record, "it names a file in a folder that has no path");
 }
 
 static void note(const struct caller *caller, enum action action, int folder_fd, uintptr_t address)
@@ -170,7 +182,7 @@ static void note(const struct caller *caller, enum action action, int folder_fd,
 	char name[PATH_MAX];
 	ssize_t length = read_memory(caller->pid, address, name, sizeof(name));
 	if (length <= 0 || !memchr(name, '\0', length))
-		caller->record->is_uncacheable = true;
+		record_refuse(caller->record, "it names a path that cannot be read");
 	else if (*name) /* An empty name stands for the descriptor itself, or for nothing. */
 		note_name(caller, action, folder_fd, name);
 }
@@ -181,6 +193,8 @@ static enum action action_of_open(int flags)
 		return ACTION_CREATE;
 	if ((flags & O_CREAT) && (flags & O_TRUNC))
 		return ACTION_REPLACE;
+	if (flags & O_PATH)
+		return ACTION_LOOK;
 	bool only_reads = (flags & O_ACCMODE) == O_RDONLY && !(flags & (O_CREAT | O_TRUNC));
 	return only_reads ? ACTION_READ : ACTION_AMEND;
 }
@@ -193,7 +207,7 @@ static void note_connection(const struct caller *caller, uintptr_t address, size
 	if (peer.sun_family == AF_UNIX && *peer.sun_path)
 		note_name(caller, ACTION_LOOK, AT_FDCWD, peer.sun_path);
 	else
-		caller->record->is_uncacheable = true;
+		record_refuse(caller->record, "it opens a connection");
 }
 
 void calls_record(struct record *record, pid_t pid)
@@ -201,7 +215,7 @@ void calls_record(struct record *record, pid_t pid)
 	const struct caller caller = {record, pid};
 	struct user_regs_struct registers;
 	if (ptrace(PTRACE_GETREGS, pid, NULL, &registers) < 0) {
-		record->is_uncacheable = true;
+		record_refuse(record, "it cannot be watched with ptrace");
 		return;
 	}
 	const uintptr_t args[] = {registers.rdi, registers.rsi, registers.rdx, registers.r10};
@@ -237,6 +251,9 @@ void calls_record(struct record *record, pid_t pid)
 	case SYS_execve:
 		note(&caller, ACTION_RUN, AT_FDCWD, args[0]);
 		break;
+	case SYS_chmod:
+		note(&caller, ACTION_AMEND, AT_FDCWD, args[0]);
+		break;
 	case SYS_unlink:
 		note(&caller, ACTION_REMOVE, AT_FDCWD, args[0]);
 		break;
@@ -256,9 +273,9 @@ void calls_record(struct record *record, pid_t pid)
 		break;
 	case SYS_read:
 		if (has_inherited_input(pid))
-			record->is_uncacheable = true;
+			record_refuse(record, "it reads standard input");
 		break;
 	default:
-		record->is_uncacheable = true;
+		record_refuse(record, format("it makes system call %llu", registers.orig_rax));
 	}
 }

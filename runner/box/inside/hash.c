@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "spelling.h"
+
 static const uint32_t constants[64] = {
 	0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4,
 	0xab1c5ed5, 0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe,
@@ -80,7 +82,7 @@ struct hash hash_start(void)
 {
 	struct hash hash = hash_start_anywhere();
 	char *folder = getcwd(NULL, 0);
-	hash_text(&hash, folder ? folder : "");
+	hash_text(&hash, folder ? spelling_neutral(folder) : "");
 	free(folder);
 	return hash;
 }

@@ -71,6 +71,8 @@ static _Noreturn void run_and_record(const struct command *command, struct words
 	const struct compile_record record = compiles_prepare(command, &options, source, is_clang);
 	/* Under nvcc, the whole of nvcc's work is what gets cached. */
 	bool is_under_nvcc = getenv(NVCC_SOURCE_VARIABLE);
+	if (getenv(WATCHED_VARIABLE))
+		preload("libquiet.so");
 	if (is_under_nvcc && !record.path)
 		become(command->program, command->argv.items);
 	int status = is_under_nvcc ? run(command->program, command->argv.items, NULL)

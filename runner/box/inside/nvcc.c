@@ -16,6 +16,7 @@
 #include "commands.h"
 #include "compiles.h"
 #include "gpus.h"
+#include "spelling.h"
 
 #define ARCH "-arch --gpu-architecture"
 #define ANY_ARCH ARCH " -code --gpu-code -gencode --generate-code"
@@ -225,7 +226,8 @@ static bool add_archs(struct words *added, struct words *flat)
 
 /*
  * Two compiles that are linked together must get different ids, so the whole command and its
- * sources are hashed. Only the number of threads is left out, since it depends on the machine.
+ * sources are hashed. The number of threads is left out, since it depends on the machine, and the
+ * names of the cell's Python, so that the wheels of all Pythons can share an object.
  */
 static unsigned long derive_seed(const struct words *flat)
 {
@@ -234,7 +236,7 @@ static unsigned long derive_seed(const struct words *flat)
 		if (sets_threads(word))
 			continue;
 		for (size_t i = 0; i < width(word); i++)
-			hash_text(&hash, word[i]);
+			hash_text(&hash, spelling_neutral(word[i]));
 		if (is_source(*word) && !strstr(*word, ".so."))
 			hash_file(&hash, *word);
 	}
@@ -316,12 +318,12 @@ int nvcc_main(char **argv)
 		exit_like(cache_run(&command));
 
 	unsigned long seed = derive_seed(&command.flat);
-	const char *folder = claim_folder(seed), *preload = getenv("LD_PRELOAD");
+	const char *folder = claim_folder(seed);
 	setenv(SEED_VARIABLE, format("%08lx", seed), 1);
-	setenv("LD_PRELOAD",
-	       format("%s%s" SUPPORT "/lib/libsteady.so", preload ? preload : "",
-		      preload ? ":" : ""),
-	       1);
+	preload("libsteady.so");
+	/* The user's program is to run as it would with any nvcc. */
+	if (!has_option(&command.flat, "-run --run"))
+		preload("libdirect.so");
 	/* Old versions of cicc order some of their output by address. */
 	personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
 	command.own_folder = folder;

@@ -10,11 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* These folders are read-only, and the box's id stands for them in every key. */
-static const char layers[] =
-	"/usr/* /bin/* /lib/* /lib64/* /opt/cudabox/base/* /opt/cudabox/baseline/* "
-	"/opt/cudabox/compiler/* /opt/cudabox/tools/* /opt/cudabox/packages/* /opt/cudabox/pip/* "
-	"/opt/cudabox/support/*";
+#include "layers.h"
+#include "spelling.h"
+
+#define FOLDER_STAMP "folder"
 
 /*
  * What compilers ask of the kernel's own files without its shaping their outputs: the sizes of
@@ -41,12 +40,11 @@ static const char *const harmless_to_look_at[] = {
 
 /*
  * A node of one of the record's trees. A use is as in cache.h. A change is a file that the compile
- * writes or removes. A climb is a path that ends in "..", kept so that it is resolved only once.
+ * writes or removes.
  */
 struct node {
-	const char *name; /* The use; the change's resolved path; or the climb's path. */
-	const char
-		*path; /* The change's path as it was spelt; or where the climb leads, or NULL. */
+	const char *name;	   /* The use, or the change's resolved path. */
+	const char *path;	   /* The change's path as it was spelt. */
 	const char *resolved;	   /* The use's path, with no link among its folders. */
 	const char *state, *stamp; /* As they were when the compile first came to the file. */
 	bool is_created;
@@ -96,7 +94,12 @@ static const char *stamp_of(const char *path)
 	if (stat(path, &st) < 0)
 		return "";
 	if (S_ISDIR(st.st_mode))
-		return "folder";
+		return FOLDER_STAMP;
+	/* The store's files never change, but get new times whenever another layer links to them.
+	 */
+	const char *real = st.st_nlink > 1 ? realpath(path, NULL) : NULL;
+	if (real && listed(real, "/opt/cudabox/* /usr/local/cuda/* /usr/bin/* /usr/include/*"))
+		return "stored";
 	return format("%lu %ld %ld", st.st_ino, st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
 }
 
@@ -119,33 +122,40 @@ static bool matches(const char *path, const char *const *patterns)
 	return false;
 }
 
-/* Whether a path starts in the layers or the compile's own folder. With "..", it may yet leave. */
-static bool starts_inside(const struct record *record, const char *path)
+void record_refuse(struct record *record, const char *reason)
 {
-	const char *own = record->own_folder;
-	if (own && strncmp(path, own, strlen(own)) == 0)
-		return path[strlen(own)] == '/' || !path[strlen(own)];
-	return listed(path, layers);
+	if (record->refusal)
+		return;
+	record->refusal = reason;
+	running_give_up(record->progress);
+}
+
+static bool has_mark(const struct record *record, enum use use)
+{
+	return find(&record->uses, (const char[]){(char)use, '\0'});
+}
+
+void record_mark(struct record *record, enum use use)
+{
+	if (has_mark(record, use))
+		return;
+	const char *name = format("%c", use), *state = use_state(name);
+	insert(&record->uses, (struct node){.name = name, .resolved = "", .state = state});
+	running_tell(record->progress, name, state);
 }
 
 /* Whether the key covers a path already, so that it need not be listed. */
-static bool is_covered(struct record *record, const char *path)
+static bool is_covered(const struct record *record, const char *path)
 {
-	if (!starts_inside(record, path))
-		return false;
-	const char *rest = NULL;
-	for (const char *dots = path; (dots = strstr(dots, "/..")); dots += 3)
-		if (dots[3] == '/' || !dots[3])
-			rest = dots + 3;
-	if (!rest)
+	const char *own = record->own_folder;
+	if (own && strncmp(path, own, strlen(own)) == 0 && !strstr(path, "/.."))
+		return path[strlen(own)] == '/' || !path[strlen(own)];
+	/* steady.c takes this lock, and writes nothing. */
+	if (strcmp(path, "/run/lock/cudabox-nvlink") == 0)
 		return true;
-	/* After a link, ".." does not undo the step before it, so the kernel must be asked. */
-	const char *start = format("%.*s", (int)(rest - path), path);
-	const struct node *climb = find(&record->climbs, start);
-	if (!climb)
-		climb = insert(&record->climbs,
-			       (struct node){.name = start, .path = realpath(start, NULL)});
-	return climb->path && starts_inside(record, format("%s%s", climb->path, rest));
+	enum layers layers = layers_of(path);
+	return layers == LAYERS_TOOLCHAIN ||
+	       (layers == LAYERS_TOOLKIT && has_mark(record, USE_TOOLKIT));
 }
 
 /*
@@ -162,20 +172,41 @@ static void note_date(struct record *record, pid_t pid)
 	bool is_preprocessor = program && listed(program, "/opt/cudabox/compiler/*") &&
 			       listed(basename(program), "cc1 cc1plus clang*");
 	if (is_preprocessor && getenv("SOURCE_DATE_EPOCH"))
-		record->needs_times = true;
+		record_mark(record, USE_TIMES);
 	else
-		record->is_uncacheable = true;
+		record_refuse(record, "it may read the clock");
 }
 
-static bool is_clang_precompiled(const char *path)
+static bool starts_with(const char *path, const char magic[4])
 {
-	char magic[4] = "";
+	char start[4] = "";
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return false;
-	bool is_whole = read(fd, magic, sizeof(magic)) == sizeof(magic);
+	bool is_whole = read(fd, start, sizeof(start)) == sizeof(start);
 	close(fd);
-	return is_whole && memcmp(magic, "CPCH", sizeof(magic)) == 0;
+	return is_whole && memcmp(start, magic, sizeof(start)) == 0;
+}
+
+/* What it means for the key that the compile reads this file. */
+static void note_contents(struct record *record, const char *path)
+{
+	const char *real = realpath(path, NULL);
+	if (!real)
+		return;
+	if (layers_of(real) == LAYERS_TOOLKIT)
+		record_mark(record, USE_TOOLKIT);
+	if (use_is_of_toolchain(real))
+		return;
+	/* Outputs may name the file. */
+	if (spelling_has_python(path, strlen(path)) || spelling_has_python(real, strlen(real)))
+		record_mark(record, USE_PYTHON);
+	/* clang refuses a precompiled header if a file that went into it has another time now. */
+	if (starts_with(path, "CPCH"))
+		record_mark(record, USE_TIMES);
+	/* It may be a plugin, which can do anything. */
+	if (!has_ending(path, ".o") && starts_with(path, ELFMAG))
+		record_mark(record, USE_EVERYTHING);
 }
 
 static void note_use(struct record *record, enum use kind, const char *path)
@@ -188,14 +219,15 @@ static void note_use(struct record *record, enum use kind, const char *path)
 		return;
 	const char *stamp = stamp_of(path), *state = use_state(use);
 	if (!state) {
-		record->is_uncacheable = true;
+		record_refuse(record, format("%s is no plain file", path));
 		return;
 	}
 	insert(&record->uses,
 	       (struct node){.name = use, .resolved = resolved, .state = state, .stamp = stamp});
-	/* clang refuses a precompiled header if a file that went into it has another time now. */
-	if (kind == USE_READ && is_clang_precompiled(path))
-		record->needs_times = true;
+	if (kind == USE_READ && *stamp && strcmp(stamp, FOLDER_STAMP) != 0) {
+		running_tell(record->progress, use, state);
+		note_contents(record, path);
+	}
 }
 
 /* The program after a script's #!, or a binary's loader. Empty if there is none. */
@@ -226,11 +258,16 @@ static const char *interpreter_of(const char *program)
 static void note_program(struct record *record, pid_t pid, const char *path)
 {
 	note_use(record, USE_READ, path);
+	const char *real = realpath(path, NULL);
+	if (!real || use_is_of_toolchain(real))
+		return;
+	/* Any other program may read the variables that cacheable_hash() leaves out. */
+	record_mark(record, USE_EVERYTHING);
 	const char *interpreter = interpreter_of(path);
 	if (*interpreter == '/' && !find(&record->uses, format("%c%s", USE_READ, interpreter)))
 		record_action(record, pid, ACTION_RUN, interpreter);
 	else if (*interpreter && *interpreter != '/')
-		record->is_uncacheable = true;
+		record_refuse(record, format("the interpreter of %s has a relative path", path));
 }
 
 static void note_change(struct record *record, enum action action, const char *path)
@@ -240,7 +277,7 @@ static void note_change(struct record *record, enum action action, const char *p
 	if (find(&record->changes, resolved))
 		return;
 	if (action == ACTION_AMEND || !use_state(format("%c%s", USE_WRITTEN, path))) {
-		record->is_uncacheable = true;
+		record_refuse(record, format("it changes %s in place", path));
 		return;
 	}
 	insert(&record->changes, (struct node){.name = resolved,
@@ -253,13 +290,15 @@ void record_action(struct record *record, pid_t pid, enum action action, const c
 {
 	if (action == ACTION_READ && listed(path, "/usr/share/zoneinfo/* /etc/localtime"))
 		note_date(record, pid);
-	if (is_covered(record, path))
+	/* Packages may add to the folders of glibc's headers. */
+	bool lists_headers = action == ACTION_LIST && strstr(path, "/usr/include");
+	if (!lists_headers && is_covered(record, path))
 		return;
 	if (listed(path, "/proc /proc/* /sys /sys/* /dev /dev/* " CACHE_DIR "/*")) {
 		bool is_harmless = matches(path, harmless_to_open) ||
 				   (action == ACTION_LOOK && matches(path, harmless_to_look_at));
 		if (!is_harmless)
-			record->is_uncacheable = true;
+			record_refuse(record, format("it uses %s", path));
 		return;
 	}
 	switch (action) {
@@ -280,20 +319,56 @@ void record_action(struct record *record, pid_t pid, enum action action, const c
 	}
 }
 
-static bool list_inputs(const struct record *record, struct words *uses)
+static void note_absence(struct record *record, const char *use)
+{
+	const char *path = use + 1;
+	const struct node *known = find(&record->uses, use);
+	if (!known && is_covered(record, path))
+		return;
+	const char *state = known ? known->state : use_state(use);
+	if (state && use_is_absent(state)) {
+		if (!known)
+			insert(&record->uses,
+			       (struct node){.name = use, .resolved = "", .state = state});
+		return;
+	}
+	/* Compilers look at what they are about to make. */
+	if (*use != USE_LOOKED || !find(&record->changes, resolve_folder(path)))
+		record_refuse(record, format("%s came or went while it ran", path));
+}
+
+void record_absences(struct record *record, const char *log)
+{
+	const struct words uses = words_load(log);
+	for (size_t i = 0; i < uses.count; i++)
+		note_absence(record, uses.items[i]);
+}
+
+static void list_inputs(struct record *record, struct words *uses)
 {
 	struct words names = sorted_names(record->uses);
 	for (size_t i = 0; i < names.count; i++) {
+		const char *use = names.items[i];
 		/* Compilers look at what they are about to replace, but must not have read it. */
-		if (!find(&record->changes, find(&record->uses, names.items[i])->resolved))
-			words_add(uses, names.items[i]);
-		else if (*names.items[i] != USE_LOOKED)
-			return false;
+		if (!find(&record->changes, find(&record->uses, use)->resolved))
+			words_add(uses, use);
+		else if (*use != USE_LOOKED)
+			record_refuse(record, format("it reads %s, and then writes it", use + 1));
 	}
-	return true;
 }
 
-static bool list_outputs(const struct record *record, struct words *uses)
+struct words record_outputs(const struct record *record)
+{
+	struct words names = sorted_names(record->changes), outputs = {0};
+	for (size_t i = 0; i < names.count; i++) {
+		const char *path = find(&record->changes, names.items[i])->path;
+		if (*stamp_of(path))
+			words_add(&outputs, path);
+	}
+	return outputs;
+}
+
+static void list_outputs(struct record *record, struct words *uses)
 {
 	struct words paths = sorted_names(record->changes);
 	for (size_t i = 0; i < paths.count; i++) {
@@ -303,39 +378,39 @@ static bool list_outputs(const struct record *record, struct words *uses)
 		if (is_there) {
 			/* With the old stamp, the attempt to write it failed. */
 			if (change->is_created || strcmp(stamp, change->stamp) == 0)
-				return false;
+				record_refuse(record,
+					      format("it does not replace %s", change->path));
 			words_add(uses, format("%c%s", USE_WRITTEN, change->path));
 		} else if (was_there) {
-			return false;
+			record_refuse(record, format("it removes %s", change->path));
 		} else if (!change->is_created) {
 			/* A temporary file of a fixed name would displace one that was there. */
 			words_add(uses, format("%c%s", USE_LOOKED, change->path));
 		}
 	}
-	return true;
 }
 
 /* A file that was saved during the compile leaves outputs that the key does not fit. */
-static bool inputs_are_unchanged(const struct record *record, const struct words *uses)
+static bool is_unchanged(const struct node *input, const char *state)
 {
-	for (size_t i = 0; i < uses->count; i++) {
-		const struct node *input = find(&record->uses, uses->items[i]);
-		if (!input)
-			continue;
-		const char *state = use_state(input->name);
-		if (!state || strcmp(state, input->state) != 0 ||
-		    strcmp(stamp_of(input->name + 1), input->stamp) != 0)
-			return false;
-	}
-	return true;
+	return strcmp(state, input->state) == 0 &&
+	       strcmp(stamp_of(input->name + 1), input->stamp) == 0;
 }
 
 char *record_finish(struct record *record, const char *command_hash, struct words *uses)
 {
-	if (record->is_uncacheable || !list_inputs(record, uses) || !list_outputs(record, uses))
-		return NULL;
-	if (record->needs_times)
-		words_add(uses, format("%c", USE_TIMES));
-	char *key = uses_key(command_hash, uses);
-	return key && inputs_are_unchanged(record, uses) ? key : NULL;
+	list_inputs(record, uses);
+	list_outputs(record, uses);
+	struct words states = {0};
+	for (size_t i = 0; i < uses->count && !record->refusal; i++) {
+		const char *use = uses->items[i];
+		const struct node *input = find(&record->uses, use);
+		/* Marks and absences have no stamp, and their states are of the compile's end. */
+		bool is_current = input && !input->stamp;
+		const char *state = is_current ? input->state : use_state(use);
+		if (!state || (input && !is_current && !is_unchanged(input, state)))
+			record_refuse(record, format("%s changed while it ran", use + 1));
+		words_add(&states, state);
+	}
+	return record->refusal ? NULL : uses_key(command_hash, uses, &states);
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "spelling.h"
+
 /* gzip would record the time of the file that it compresses. */
 static int gzip_main(char **argv)
 {
@@ -23,11 +25,12 @@ int main(int argc, char **argv)
 	if (!path)
 		die("/proc/self/exe");
 	const char *name = strrchr(path, '/') + 1;
-	if (listed(name, "nvcc"))
-		return nvcc_main(argv);
 	if (listed(name, "fatbinary"))
 		return fatbinary_main(argv);
 	if (listed(name, "gzip"))
 		return gzip_main(argv);
-	return listed(name, "cached") ? cached_main(argv) : host_main(name, argv);
+	/* What nvcc starts is cached with it, and must read nothing that tells cells apart. */
+	if (!getenv(SEED_VARIABLE))
+		spelling_start(argv);
+	return listed(name, "nvcc") ? nvcc_main(argv) : host_main(name, argv);
 }

@@ -17,6 +17,8 @@
  */
 #define RUN_DIR "/run/cudabox-run"
 #define SEED_VARIABLE "CUDABOX_NVCC_SEED"
+/* Set for the processes of a compile that the cache watches, to the file that quiet.c adds to. */
+#define WATCHED_VARIABLE "CUDABOX_WATCHED"
 
 /* words.c */
 
@@ -32,6 +34,9 @@ void words_split(struct words *words, const char *text);
 /* Whether word is in a list separated by spaces, where "x*" stands for all that start with x. */
 bool listed(const char *word, const char *list);
 bool has_ending(const char *word, const char *endings);
+void words_sort(struct words *words);
+/* The words one after another, each with its NUL. */
+char *words_pack(const struct words *words, size_t *length);
 bool words_save(const char *path, char *const *words);
 /* In one write, so that the words of two processes do not mix. */
 bool words_append(const char *path, const struct words *words);
@@ -48,6 +53,8 @@ char *read_file(const char *path, size_t *length);
 bool write_file(const char *path, const char *bytes, size_t length);
 /* A value of the root layer's etc/cudabox/shim.conf, or "". */
 const char *setting(const char *name);
+/* The same for cache.conf, which has what differs between cells that can share their objects. */
+const char *cache_setting(const char *name);
 /*
  * False in paths mode, where the box has no /tmp, /run or /opt/cudabox of its own, and shares those
  * of the host with other builds.
@@ -59,6 +66,8 @@ bool forces_archs(void);
 const char *arch_number(const char *arch);
 /* Returns a wait() status. With `log`, both output streams go to that file. */
 int run(const char *program, char *const *argv, const char *log);
+/* Has the programs that are started from now on load a library of the support layer. */
+void preload(const char *library);
 _Noreturn void become(const char *program, char *const *argv);
 _Noreturn void exit_like(int status);
 void remove_folder(const char *path);
@@ -71,7 +80,7 @@ struct hash {
 	uint64_t length;
 };
 
-/* Starts with the current folder, on which every relative path depends. */
+/* Starts with the current folder, on which every relative path depends, in its neutral form. */
 struct hash hash_start(void);
 struct hash hash_start_anywhere(void);
 /* Adds the length too, so that neighbouring fields cannot run together. */
@@ -98,7 +107,6 @@ struct command {
  * has one (cache.h), within the run's jobs (budget.h). Returns a wait() status.
  */
 int cache_run(const struct command *command);
-int cached_main(char **argv);
 
 /*
  * clang.c. If the command compiles CUDA, adds options to its `argv`, which must not have the given

@@ -66,29 +66,42 @@ bool write_file(const char *path, const char *bytes, size_t length)
 	return fclose(file) == 0 && whole;
 }
 
-static const char *read_settings(void)
+static const char *read_settings(const char *name)
 {
 	/* In paths mode the root layer is not at /, but the shim is always in its usr/bin. */
-	const char *text = NULL;
+	const char *text = NULL, *path = format("/etc/cudabox/%s", name);
 	char *self = realpath("/proc/self/exe", NULL);
 	if (self)
-		text = read_file(format("%s/../../etc/cudabox/shim.conf", dirname(self)), NULL);
+		text = read_file(format("%s/../..%s", dirname(self), path), NULL);
 	if (!text)
-		text = read_file("/etc/cudabox/shim.conf", NULL);
+		text = read_file(path, NULL);
 	if (!text)
-		die("/etc/cudabox/shim.conf");
+		die(path);
 	return text;
+}
+
+static const char *value_in(const char *text, const char *name)
+{
+	char *start = format("\n%s=", name);
+	const char *value = strstr(text, start);
+	value = value ? value + strlen(start) : "";
+	return format("%.*s", (int)strcspn(value, "\n"), value);
 }
 
 const char *setting(const char *name)
 {
 	static const char *text;
 	if (!text)
-		text = read_settings();
-	char *start = format("\n%s=", name);
-	const char *value = strstr(text, start);
-	value = value ? value + strlen(start) : "";
-	return format("%.*s", (int)strcspn(value, "\n"), value);
+		text = read_settings("shim.conf");
+	return value_in(text, name);
+}
+
+const char *cache_setting(const char *name)
+{
+	static const char *text;
+	if (!text)
+		text = read_settings("cache.conf");
+	return value_in(text, name);
 }
 
 bool has_fixed_paths(void)
@@ -104,6 +117,14 @@ bool forces_archs(void)
 const char *arch_number(const char *arch)
 {
 	return format("%.*s", (int)strcspn(arch, "+"), arch);
+}
+
+void preload(const char *library)
+{
+	const char *others = getenv("LD_PRELOAD");
+	setenv("LD_PRELOAD",
+	       format("%s%s" SUPPORT "/lib/%s", others ? others : "", others ? ":" : "", library),
+	       1);
 }
 
 void become(const char *program, char *const *argv)

@@ -39,15 +39,18 @@ static void redirect(int stream, const char *path)
 }
 
 /* Without a watcher the selected calls would fail, so the child waits to hear that it has one. */
-static _Noreturn void start(const struct command *command, const char *out, const char *err,
+static _Noreturn void start(const struct command *command, const struct trace_files *files,
 			    int gate_fd)
 {
 	bool is_watched = false;
 	if (read(gate_fd, &is_watched, sizeof(is_watched)) != sizeof(is_watched))
 		_exit(127);
-	redirect(STDOUT_FILENO, out);
-	redirect(STDERR_FILENO, err);
-	setenv(WATCHED_VARIABLE, "1", 1);
+	redirect(STDOUT_FILENO, files->out);
+	redirect(STDERR_FILENO, files->err);
+	setenv(WATCHED_VARIABLE, files->absences, 1);
+	/* nvcc's own programs make few calls, and the shim adds it for nvcc's host compiler. */
+	if (!getenv(SEED_VARIABLE))
+		preload("libquiet.so");
 	if (is_watched)
 		calls_select();
 	become(command->program, command->argv.items);
@@ -85,7 +88,7 @@ static int follow(struct record *record)
 		if (pid < 0)
 			continue;
 		if (WIFSTOPPED(status)) {
-			if (status >> 16 == PTRACE_EVENT_SECCOMP && !record->is_uncacheable)
+			if (status >> 16 == PTRACE_EVENT_SECCOMP && !record->refusal)
 				calls_record(record, pid);
 			resume(pid, status);
 		} else if (pid == compiler) {
@@ -95,8 +98,7 @@ static int follow(struct record *record)
 	}
 }
 
-int trace_run(const struct command *command, const char *out, const char *err,
-	      struct record *record)
+int trace_run(const struct command *command, const struct trace_files *files, struct record *record)
 {
 	calls_note_inherited();
 	int gate[2];
@@ -108,7 +110,7 @@ int trace_run(const struct command *command, const char *out, const char *err,
 	if (compiler == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 		close(gate[1]);
-		start(command, out, err, gate[0]);
+		start(command, files, gate[0]);
 	}
 	/* A compiler that is told to end needs its watcher until it has removed its files. */
 	signal(SIGTERM, pass_on);
@@ -120,7 +122,8 @@ int trace_run(const struct command *command, const char *out, const char *err,
 		die("start the compiler");
 	close(gate[0]);
 	close(gate[1]);
-	record->is_uncacheable = !is_watched;
+	if (!is_watched)
+		record_refuse(record, "it cannot be watched with ptrace");
 	return follow(record);
 }
 

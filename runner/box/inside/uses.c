@@ -9,6 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "layers.h"
+#include "spelling.h"
+
 /* In sorted order, like every listing in the box. */
 static bool add_listing(struct hash *hash, const char *path)
 {
@@ -37,29 +40,78 @@ static char *absence(const char *link)
 	return is_lasting ? format("error %d %s", errno, link) : NULL;
 }
 
-char *use_state(const char *use)
+bool use_is_of_toolchain(const char *real)
+{
+	/* The only files in /usr/bin are the shim's copies. */
+	return layers_of(real) != LAYERS_NONE || listed(real, "/usr/bin/*");
+}
+
+bool use_is_absent(const char *state)
+{
+	return strncmp(state, "error ", strlen("error ")) == 0;
+}
+
+static const char *state_without_path(enum use use)
+{
+	switch (use) {
+	case USE_TIMES:
+		return "times";
+	case USE_TOOLKIT:
+		return cache_setting("toolkit");
+	case USE_PYTHON:
+		return format("python %s", cache_setting("python_minor"));
+	case USE_EVERYTHING:
+		return cacheable_hash_everything();
+	default:
+		return NULL;
+	}
+}
+
+static void add_contents(struct hash *hash, const char *path, const char *real)
+{
+	/* record.c has the key cover their layers. */
+	if (use_is_of_toolchain(real))
+		return;
+	const struct words names = spelling_of_probe();
+	size_t length = 0;
+	char *bytes = names.count ? read_file(path, &length) : NULL;
+	if (!bytes) {
+		hash_file(hash, path);
+		return;
+	}
+	for (size_t i = 0; i < names.count; i++)
+		spelling_overwrite(bytes, length, names.items[i],
+				   format("%*s", (int)strlen(names.items[i]), ""));
+	hash_add(hash, bytes, length);
+	free(bytes);
+}
+
+const char *use_state(const char *use)
 {
 	const char *path = use + 1;
-	if (*use == USE_TIMES)
-		return "times";
+	if (!*path)
+		return state_without_path(*use);
 	if (*use == USE_WRITTEN)
 		return is_plain_output(path) ? "output" : NULL;
 
 	struct stat st;
 	if (lstat(path, &st) < 0)
 		return absence("");
-	char link[PATH_MAX] = "";
-	if (S_ISLNK(st.st_mode) &&
-	    (readlink(path, link, sizeof(link) - 1) < 0 || stat(path, &st) < 0))
+	char link[PATH_MAX];
+	ssize_t link_length = S_ISLNK(st.st_mode) ? readlink(path, link, sizeof(link) - 1) : 0;
+	if (link_length < 0)
+		return NULL;
+	link[link_length] = '\0';
+	if (link_length && stat(path, &st) < 0)
 		return absence(link);
 	/* Compilers put real paths into their outputs. */
 	const char *real = realpath(path, NULL);
 	if (!real || listed(real, "/proc/* /sys/* /dev/*"))
 		return NULL;
 
-	struct hash hash = hash_start();
-	hash_text(&hash, link);
-	hash_text(&hash, real);
+	struct hash hash = hash_start_anywhere();
+	hash_text(&hash, spelling_neutral(link));
+	hash_text(&hash, spelling_neutral(real));
 	hash_text(&hash, format("%o", st.st_mode & (S_IFMT | S_IRWXU)));
 	if (S_ISDIR(st.st_mode)) {
 		if (*use == USE_LISTED && !add_listing(&hash, path))
@@ -70,7 +122,7 @@ char *use_state(const char *use)
 		return NULL;
 	hash_add(&hash, &st.st_size, sizeof(st.st_size));
 	if (*use == USE_READ)
-		hash_file(&hash, path);
+		add_contents(&hash, path, real);
 	return hash_finish(&hash);
 }
 
@@ -101,15 +153,15 @@ static void add_twins(struct hash *hash, const struct file *first, const struct 
 	const struct file *other = first;
 	while (other->st.st_ino != file->st.st_ino || other->st.st_dev != file->st.st_dev)
 		other++;
-	hash_text(hash, other->path);
+	hash_text(hash, spelling_neutral(other->path));
 	other = first;
 	while (other < file &&
 	       (other->st.st_mtime != file->st.st_mtime || !have_same_bytes(other, file)))
 		other++;
-	hash_text(hash, other->path);
+	hash_text(hash, spelling_neutral(other->path));
 }
 
-char *uses_key(const char *command_hash, const struct words *uses)
+char *uses_key(const char *command_hash, const struct words *uses, const struct words *states)
 {
 	bool covers_times = false;
 	for (size_t i = 0; i < uses->count; i++)
@@ -120,13 +172,11 @@ char *uses_key(const char *command_hash, const struct words *uses)
 	hash_text(&hash, command_hash);
 	struct file *files = allocate((uses->count + 1) * sizeof(*files)), *file = files;
 	for (size_t i = 0; i < uses->count; i++) {
-		const char *use = uses->items[i], *state = use_state(use);
-		if (!state)
-			return NULL;
-		hash_text(&hash, use);
+		const char *use = uses->items[i], *state = states->items[i];
+		hash_text(&hash, spelling_neutral(use));
 		hash_text(&hash, state);
 		file->path = use + 1;
-		if (*use != USE_READ || stat(file->path, &file->st) < 0 ||
+		if (*use != USE_READ || use_is_absent(state) || stat(file->path, &file->st) < 0 ||
 		    !S_ISREG(file->st.st_mode))
 			continue;
 		if (covers_times)
@@ -134,4 +184,16 @@ char *uses_key(const char *command_hash, const struct words *uses)
 		add_twins(&hash, files, file++);
 	}
 	return hash_finish(&hash);
+}
+
+char *uses_key_now(const char *command_hash, const struct words *uses)
+{
+	struct words states = {0};
+	for (size_t i = 0; i < uses->count; i++) {
+		const char *state = use_state(uses->items[i]);
+		if (!state)
+			return NULL;
+		words_add(&states, state);
+	}
+	return uses_key(command_hash, uses, &states);
 }

@@ -99,14 +99,32 @@ struct words words_load(const char *path)
 	return words;
 }
 
+static int compare_words(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void words_sort(struct words *words)
+{
+	if (words->count)
+		qsort(words->items, words->count, sizeof(*words->items), compare_words);
+}
+
+char *words_pack(const struct words *words, size_t *length)
+{
+	*length = 0;
+	for (size_t i = 0; i < words->count; i++)
+		*length += strlen(words->items[i]) + 1;
+	char *bytes = allocate(*length + 1), *end = bytes;
+	for (size_t i = 0; i < words->count; i++)
+		end = stpcpy(end, words->items[i]) + 1;
+	return bytes;
+}
+
 bool words_append(const char *path, const struct words *words)
 {
 	size_t length = 0;
-	for (size_t i = 0; i < words->count; i++)
-		length += strlen(words->items[i]) + 1;
-	char *bytes = allocate(length + 1), *end = bytes;
-	for (size_t i = 0; i < words->count; i++)
-		end = stpcpy(end, words->items[i]) + 1;
+	char *bytes = words_pack(words, &length);
 	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
 	bool whole = fd >= 0 && write(fd, bytes, length) == (ssize_t)length;
 	free(bytes);

@@ -65,7 +65,8 @@ IDLE_EDITS = ["true", "touch value.h $source", "echo @ >unread.h", "rm -f a.o a.
 def logged(app):
     """The outcomes of the compiles so far, by source."""
     outcomes = {}
-    for line in app.cudabox("shell", "--only", app.json("plan")["cells"][0]["name"], "--", "cat", LOG).stdout.splitlines():
+    first = app.json("plan")["cells"][0]["name"]
+    for line in app.cudabox("shell", "--only", first, "--", "cat", LOG).stdout.splitlines():
         source, outcome = line.split(": ", 1)
         outcomes.setdefault(source.rsplit("/")[-1], []).append(outcome)
     return outcomes

@@ -1,8 +1,9 @@
 #!/bin/bash
-# Runs in the box of dist.ini. Leaves a tarball in /out: cudabox, and beside it the libraries that it loads.
+# Runs in the box of dist.ini. Leaves a tarball and a wheel in /out: cudabox, and beside it the libraries that it loads.
 set -euo pipefail
 packages=/opt/cudabox/packages
-name=cudabox-$(sed -n 's/^VERSION = //p' Makefile)-linux-x86_64
+version=$(sed -n 's/^VERSION = //p' Makefile)
+name=cudabox-$version-linux-x86_64
 top=/tmp/$name lib=/tmp/$name/lib/cudabox
 
 make -s -j"$JOBS" install PREFIX="$top" CFLAGS=-O2 LDFLAGS=-s CPPFLAGS=-Iinih \
@@ -27,3 +28,4 @@ cp -r docs "$top/share/doc/cudabox"
 cp -r $packages/share/licenses "$top/share/doc/cudabox"
 install -D -m 644 -t "$top/share/doc/cudabox/licenses/inih" inih/copyright
 tar -C /tmp --owner=0 --group=0 -cJf "/out/$name.tar.xz" "$name"
+bash packaging/wheel.sh "$top" "$version"

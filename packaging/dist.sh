@@ -1,6 +1,6 @@
 #!/bin/sh
-# dist.sh CUDABOX VERSION: makes the tarball and the .deb in build/dist. It needs a Debian or Ubuntu
-# host, for dpkg-deb and for inih, which conda-forge lacks.
+# dist.sh CUDABOX VERSION: makes the tarball, the wheel and the .deb in build/dist. It needs a Debian or
+# Ubuntu host, for dpkg-deb and for inih, which conda-forge lacks.
 set -eu
 umask 022
 cudabox=$1 version=$2 source=build/dist-source root=build/dist-root
@@ -10,7 +10,7 @@ mkdir -p $source/inih $root/usr $root/DEBIAN build/dist
 cp -r Makefile LICENSE README.md CHANGELOG.md docs packaging profiles runner $source
 cp /usr/include/ini.h "$(cc -print-file-name=libinih.a)" /usr/share/doc/libinih-dev/copyright $source/inih
 "$cudabox" run packaging/dist.ini --locked --out build/dist-out
-cp build/dist-out/*/out/*.tar.xz build/dist
+cp build/dist-out/*/out/*.tar.xz build/dist-out/*/out/*.whl build/dist
 
 tar -C $root/usr --strip-components=1 -xf build/dist/*.tar.xz
 mv $root/usr/share/zsh/site-functions $root/usr/share/zsh/vendor-completions

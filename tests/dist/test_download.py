@@ -1,7 +1,14 @@
 """What `make dist` makes, on hosts that have nothing else."""
+import base64
+import csv
+import email
+import hashlib
+import os
 import re
 import shutil
 import subprocess
+import sys
+import zipfile
 
 import pytest
 
@@ -85,3 +92,46 @@ def test_the_deb_installs_and_builds_the_demo(dist, tmp):
     app.command = [tmp / "root/usr/bin/cudabox"]
     app.run(app.recipe, cwd="/")
     assert "built by nvcc 12.6" in output_of(app.out / "saxpy")
+
+
+def test_the_wheel_lists_its_files_and_licences_truly(dist):
+    [path] = dist.glob("cudabox-*-py3-none-manylinux_2_17_x86_64.manylinux2014_x86_64.whl")
+    version = path.name.split("-")[1]
+    info = f"cudabox-{version}.dist-info"
+    with zipfile.ZipFile(path) as wheel:
+        files = {name: wheel.read(name) for name in wheel.namelist()}
+    listed = {name: rest for name, *rest in csv.reader(files[f"{info}/RECORD"].decode().splitlines())}
+    assert listed.keys() == files.keys() and listed.pop(f"{info}/RECORD") == ["", ""]
+    for name, entry in listed.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(files[name]).digest()).decode().rstrip("=")
+        assert entry == [f"sha256={digest}", str(len(files[name]))]
+    metadata = email.message_from_bytes(files[f"{info}/METADATA"])
+    licences = {name.removeprefix(f"{info}/licenses/") for name in files if f"{info}/licenses/" in name}
+    assert metadata["Version"] == version and set(metadata.get_all("License-File")) == licences
+    assert {"LICENSE", "libcurl", "inih"} <= {name.split("/")[0] for name in licences}
+
+
+def test_the_wheel_installs_builds_the_demo_and_uninstalls(dist, tmp):
+    venv = tmp / "a venv"
+    output_of(sys.executable, "-m", "venv", "--without-pip", venv)
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
+    before = {path for path in venv.rglob("*") if path.is_file()}
+    output_of(*pip, "install", "--no-index", *dist.glob("*.whl"))
+    assert (venv / "bin/cudabox").read_bytes().startswith(b"\x7fELF")
+
+    # pipx and uv link to the program from elsewhere.
+    (tmp / "cudabox").symlink_to(venv / "bin/cudabox")
+    here, there = demo_in(tmp / "here"), demo_in(tmp / "there")
+    here.command = there.command = [tmp / "cudabox"]
+    here.cudabox("mirror", "recipe.ini", "--to", tmp / "mirror")
+    there.env = {"HOME": tmp / "home", "PATH": tmp / "nothing", "CUDABOX_MIRROR": (tmp / "mirror").as_uri(),
+                 "LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp / "loaded"}
+    there.run()
+    assert "built by nvcc 12.6" in output_of(there.out / "saxpy")
+    loaded = {os.path.realpath(path) for log in tmp.glob("loaded.*")
+              for path in re.findall(r"calling init: (.*)", log.read_text())}
+    for name in ("libarchive.so.13", "libelf.so.1"):
+        assert {path for path in loaded if name[:6] in path} == {str(venv / "lib/cudabox" / name)}
+
+    output_of(*pip, "uninstall", "--yes", "cudabox")
+    assert {path for path in venv.rglob("*") if path.is_file()} == before

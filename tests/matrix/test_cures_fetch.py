@@ -187,13 +187,14 @@ def test_pip_in_the_build_gets_its_package(project):
     assert fixed(app) == ["[host] pip += six"]
 
 
-@pytest.mark.parametrize("rule, words", [
-    ("Bazel in the build", "ERROR: Error downloading [https://host.invalid/a.zip]"),
-    ("cargo in the build", "error: failed to get `libc` as a dependency of package `a v0.1.0`")])
-def test_a_prefetch_is_only_proposed(project, rule, words):
+@pytest.mark.parametrize("rule, command, words", [
+    ("Bazel in the build", "bazel fetch", "ERROR: Error downloading [https://host.invalid/a.zip]"),
+    ("cargo in the build", "mkdir -p /deps/cargo && CARGO_HOME=/tmp/cargo cargo vendor",
+     "error: failed to get `libc` as a dependency of package `a v0.1.0`")])
+def test_a_prefetch_is_only_proposed(project, rule, command, words):
     app = project(build="cat text; false", files={"text": words + "\n"})
     text = app.run("--fix", "--yes", status=1)
-    assert f"prefetch = {rule.split()[0].lower()} fetch" in text and "gives a step the network" in text
+    assert f"prefetch = {command}" in text and "gives a step the network" in text, rule
     assert "prefetch" not in app.recipe.read_text()
 
 

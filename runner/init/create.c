@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "init/cibuildwheel.h"
 #include "init/draft.h"
 #include "init/fetched.h"
 #include "init/parent.h"
@@ -33,8 +34,8 @@ static int write_new(const char *path, const char *text, struct error *err)
 	return fail_wrap(err, "%s", path);
 }
 
-/* Writes to created->path. `name` is the project's, for messages. */
-static int write_recipe(struct created *created, const struct scan *scan,
+/* Writes to created->path. `top` is the scanned folder, and `name` the project's, for messages. */
+static int write_recipe(struct created *created, struct scan *scan, const char *top,
 			struct draft_source source, const char *name, struct error *err)
 {
 	if (!scan->system) {
@@ -47,14 +48,25 @@ static int write_recipe(struct created *created, const struct scan *scan,
 	const struct cpu_level *cpu = cpu_host_level();
 	if (!cpu)
 		cpu = cpu_level(platform_host(), NULL);
-	created->text = draft_recipe(scan, source, gpu_probe(), gnu_get_libc_version(), cpu);
+	auto_clear(cibuildwheel) struct cibuildwheel cibw = {0};
+	if (cibuildwheel_read(&cibw, scan, top, err) < 0)
+		return -1;
+	const struct gpus *gpus = gpu_probe();
+	const struct versions versions = draft_versions(scan, gpus);
+	auto_free char *draft = draft_recipe(scan, source, gpus, gnu_get_libc_version(), cpu);
+	auto_free char *keys = cibuildwheel_apply(&cibw, scan, &versions, draft);
+	auto_free char *comments = cibuildwheel_notes(&cibw, "; ");
+	created->text = xasprintf("%s%s%s", comments, *comments ? "\n" : "", keys);
 	created->title = template_value(scan->system, "template", "title", &scan->clues);
 	created->has_prefetch = template_value(scan->system, "build", "prefetch", &scan->clues);
 	if (write_new(created->path, created->text, err) < 0)
 		return -1;
-	auto_free char *shown = url_scrubbed(created->text);
+	auto_free char *shown = url_scrubbed(keys);
 	console_line("Wrote %s, for a %s project:\n\n" DIM "%s" PLAIN, created->path,
 		     created->title, shown);
+	auto_free char *notes = cibuildwheel_notes(&cibw, "");
+	if (*notes)
+		console_line("%s", notes);
 	if (scan->empty_submodules.count) {
 		auto_free char *names = strvec_join(&scan->empty_submodules, ", ");
 		console_line("These submodules are empty, so the recipe knows nothing of them: %s",
@@ -74,13 +86,13 @@ int create_recipe(struct created *created, const char *dir, struct store *store,
 	if (scanner_read(&scan, top, store->settings, err) < 0)
 		return -1;
 	if (scan.system || !parent.source)
-		return write_recipe(created, &scan, (struct draft_source){.address = parent.source},
-				    dir, err);
+		return write_recipe(created, &scan, top,
+				    (struct draft_source){.address = parent.source}, dir, err);
 	/* The checkout around the folder ignores it, so it is no part of that source. */
 	auto_clear(scan) struct scan alone = {0};
 	if (scanner_read(&alone, dir, store->settings, err) < 0)
 		return -1;
-	return write_recipe(created, &alone, (struct draft_source){0}, dir, err);
+	return write_recipe(created, &alone, dir, (struct draft_source){0}, dir, err);
 }
 
 int create_recipe_for_address(struct created *created, const char *address, struct store *store,
@@ -100,7 +112,7 @@ int create_recipe_for_address(struct created *created, const char *address, stru
 	const struct draft_source source = {
 		.address = address, .rev = fetched.commit, .sha256 = fetched.sha256};
 	auto_free char *name = url_shown(address);
-	return write_recipe(created, &scan, source, name, err);
+	return write_recipe(created, &scan, fetched.dir, source, name, err);
 }
 
 void created_clear(struct created *created)

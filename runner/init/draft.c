@@ -1,7 +1,6 @@
 #include "init/draft.h"
 
 #include "init/template.h"
-#include "init/versions.h"
 #include "recipe/toolkit.h"
 #include "util/file.h"
 
@@ -56,7 +55,8 @@ static bool keeps_own_archs(const struct scan *scan)
 static void choose_archs(struct strvec *archs, struct template_facts *facts,
 			 const struct scan *scan, const struct gpus *gpus)
 {
-	if (keeps_own_archs(scan))
+	strvec_extend(archs, &scan->wanted_archs);
+	if (archs->count || keeps_own_archs(scan))
 		return;
 	array_each (card, gpus) {
 		auto_free char *arch = xasprintf("%d", card->arch);
@@ -281,6 +281,16 @@ static void set_programs(struct template_facts *facts, const struct scan *scan)
 	strvec_set(&facts->values, "programs", commands.data);
 }
 
+struct versions draft_versions(const struct scan *scan, const struct gpus *gpus)
+{
+	auto_clear(template_facts) struct template_facts unused = {0};
+	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
+	choose_archs(&archs, &unused, scan, gpus);
+	if (keeps_own_archs(scan))
+		strvec_extend(&archs, &scan->archs);
+	return versions_choose(scan, &archs, gpus->cuda);
+}
+
 char *draft_recipe(const struct scan *scan, struct draft_source source, const struct gpus *gpus,
 		   const char *glibc, const struct cpu_level *cpu)
 {
@@ -288,8 +298,7 @@ char *draft_recipe(const struct scan *scan, struct draft_source source, const st
 	add_clues(&facts, scan, glibc);
 	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
 	choose_archs(&archs, &facts, scan, gpus);
-	const struct versions versions =
-		versions_choose(scan, keeps_own_archs(scan) ? &scan->archs : &archs, gpus->cuda);
+	const struct versions versions = draft_versions(scan, gpus);
 	strvec_set(&facts.values, "version", versions.cuda.text);
 	set_sorted_list(&facts, "archs", &archs);
 	set_cpu(&facts, scan, cpu);
@@ -302,11 +311,13 @@ char *draft_recipe(const struct scan *scan, struct draft_source source, const st
 	set_preset(&facts, &scan->preset);
 	set_path(&facts, "dir", scan->dir);
 	strvec_set(&facts.values, "plain_dir", scan->dir);
+	set_path(&facts, "cargo_manifest", scan->cargo_manifest ? scan->cargo_manifest : "");
 	set_paths(&facts, "sources", &scan->other_sources);
 	/* These come last, since their parts of the template may use any value above. */
 	set_spelled(&facts, "options", scan->system, "each option", &scan->options);
 	set_spelled(&facts, "arch_variables", scan->system, "each arch variable",
 		    &scan->arch_variables);
+	set_spelled(&facts, "crate_mirrors", "common", "each crate mirror", &scan->crate_mirrors);
 	set_programs(&facts, scan);
 	return template_recipe(scan->system, &facts);
 }

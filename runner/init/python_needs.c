@@ -35,6 +35,14 @@ static bool add_if_torch(struct strvec *range, const char *requirement)
 	return true;
 }
 
+bool python_needs_add_torch(struct python_needs *needs, const char *requirement)
+{
+	if (!add_if_torch(&needs->torch_range, requirement))
+		return false;
+	needs->requires_torch = true;
+	return true;
+}
+
 /* What follows the first "KEY =" that is in no comment, or NULL. */
 static const char *find_value(const char *text, const char *key)
 {
@@ -89,8 +97,7 @@ static void read_declarations(struct python_needs *needs, const char *text)
 	for (size_t i = 0; i < COUNT(lists); i++)
 		read_list(&requirements, find_value(text, lists[i]));
 	strvec_each (requirement, &requirements)
-		if (add_if_torch(&needs->torch_range, requirement))
-			needs->requires_torch = true;
+		python_needs_add_torch(needs, requirement);
 }
 
 static void read_file(struct strbuf *text, struct tree *tree, const char *dir, const char *name)

@@ -12,6 +12,8 @@ struct python_needs {
 };
 
 void python_needs_read(struct python_needs *needs, struct tree *tree, const char *dir);
+/* Whether the requirement is for torch. If it is, it narrows `torch_range`. */
+bool python_needs_add_torch(struct python_needs *needs, const char *requirement);
 void python_needs_clear(struct python_needs *needs);
 
 /* A version of two numbers, such as Python's 3.12, stands for all of its releases. */

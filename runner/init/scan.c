@@ -40,11 +40,21 @@ void scan_raise(char **least, const char *version)
 
 void scan_clear(struct scan *scan)
 {
-	struct strvec *lists[] = {
-		&scan->clues,		&scan->options, &scan->definitions, &scan->arch_variables,
-		&scan->arch_switches,	&scan->archs,	&scan->libraries,   &scan->packages,
-		&scan->tools,		&scan->modules, &scan->programs,    &scan->other_sources,
-		&scan->empty_submodules};
+	struct strvec *lists[] = {&scan->clues,
+				  &scan->options,
+				  &scan->definitions,
+				  &scan->arch_variables,
+				  &scan->arch_switches,
+				  &scan->archs,
+				  &scan->libraries,
+				  &scan->packages,
+				  &scan->tools,
+				  &scan->modules,
+				  &scan->programs,
+				  &scan->other_sources,
+				  &scan->empty_submodules,
+				  &scan->wanted_archs,
+				  &scan->crate_mirrors};
 	for (size_t i = 0; i < COUNT(lists); i++)
 		strvec_clear(lists[i]);
 	cleanup_free(&scan->dir);
@@ -52,6 +62,8 @@ void scan_clear(struct scan *scan)
 	cleanup_free(&scan->system);
 	cleanup_free(&scan->least_cuda);
 	cleanup_free(&scan->least_cmake);
+	cleanup_free(&scan->wanted_cuda);
+	cleanup_free(&scan->cargo_manifest);
 	preset_clear(&scan->preset);
 	python_needs_clear(&scan->python);
 }

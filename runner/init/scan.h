@@ -24,6 +24,11 @@ struct scan {
 	struct strvec other_sources; /* and those that have none. Only without a build file. */
 	struct strvec empty_submodules;
 	char *least_cuda, *least_cmake; /* NULL if it names none. */
+	/* What its settings for release wheels build with; NULL and empty if it has none. */
+	char *wanted_cuda;
+	struct strvec wanted_archs;
+	char *cargo_manifest;	     /* From `dir`. NULL unless crates must be downloaded. */
+	struct strvec crate_mirrors; /* The sources that its settings for cargo turn to. */
 	struct preset preset;
 	struct python_needs python;
 	bool has_main_cuda; /* It has .cu files outside its tests, examples and others' code. */

@@ -3,6 +3,7 @@
 #include "config/profile.h"
 #include "init/clues.h"
 #include "init/cmake_scan.h"
+#include "init/crates.h"
 #include "init/folders.h"
 #include "init/systems.h"
 #include "source/git.h"
@@ -91,6 +92,8 @@ int scanner_read(struct scan *scan, const char *dir, const struct settings *sett
 	/* A torch that the wheel only depends on is locked too, and must fit the toolkit. */
 	if (is_wheel && scan->python.requires_torch)
 		strvec_push_new(&scan->clues, "torch");
+	if (same(scan->system, "cargo") || (is_wheel && strvec_has(&scan->tools, "rust")))
+		crates_find(scan, &tree, paths);
 	if (same(scan->system, "loose"))
 		sort_loose_files(scan, paths);
 	return 0;

@@ -188,8 +188,8 @@ char *template_recipe(const char *system, const struct template_facts *facts)
 	struct strbuf recipe = STRBUF_INIT;
 	strvec_each (section, &sections) {
 		auto_free char *lines = section_lines(system, section, facts);
-		/* A system's own section always stays: even an empty [wheel] asks for a wheel. */
-		if (!*lines && profile_section(file_of(COMMON), section))
+		/* Even an empty [wheel] asks for a wheel. */
+		if (!*lines && !same(section, "wheel"))
 			continue;
 		if (recipe.len)
 			strbuf_addc(&recipe, '\n');

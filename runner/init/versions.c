@@ -117,14 +117,18 @@ struct versions versions_choose(const struct scan *scan, const struct strvec *ar
 		versions = choose_torch(&demands);
 	if (*versions.torch.text) {
 		/* Another minor version than torch's works, but another major does not. */
-		struct short_text fitting = choose_cuda(&demands, versions.cuda.text);
+		const char *wanted = scan->wanted_cuda;
+		if (!wanted || !version_in(wanted, version_cut(versions.cuda.text, 1).text))
+			wanted = versions.cuda.text;
+		struct short_text fitting = choose_cuda(&demands, wanted);
 		if (version_in(fitting.text, version_cut(versions.cuda.text, 1).text))
 			versions.cuda = fitting;
 		return versions;
 	}
 	const struct strvec any = STRVEC_INIT;
 	bool is_old = scan_has(scan, "textures");
-	versions.cuda = choose_cuda(&demands, preferred(is_old ? "old_cuda" : "cuda"));
+	const char *usual = preferred(is_old ? "old_cuda" : "cuda");
+	versions.cuda = choose_cuda(&demands, scan->wanted_cuda ? scan->wanted_cuda : usual);
 	versions.python = choose_python(scan, &any);
 	if (!*versions.python.text)
 		versions.python =

@@ -4,8 +4,8 @@
 set -eu
 cd "$(dirname "$0")/../runner"
 
-folders='cli init run dev cell bundle project outputs ask package step source record inspect box lock
-	channel store sandbox recipe config util'
+folders='cli init run dev cell share bundle project outputs ask package step source record inspect
+	box lock channel store sandbox recipe config util'
 
 status=0 above=none
 for folder in $folders; do

@@ -6,12 +6,11 @@
 
 #include "store/checked.h"
 #include "store/download.h"
+#include "store/pack.h"
 #include "store/publish.h"
 #include "store/snapshot.h"
 #include "store/unpack.h"
 #include "util/file.h"
-#include "util/interrupt.h"
-#include "util/libarchive.h"
 #include "util/replace.h"
 #include "util/text.h"
 #include "util/tree.h"
@@ -33,51 +32,9 @@ char *mirror_url(const struct settings *settings, const struct pin *pin)
 	return settings_url_below(settings->mirror, place);
 }
 
-static int pack_contents(const struct tree_entry *entry, struct archive *tar, struct error *err)
+static int add_folder(void *tar, const void *dir, struct error *err)
 {
-	char chunk[64 * 1024];
-	auto_close int fd =
-		openat(entry->dir_fd, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	if (fd < 0)
-		return fail_errno(err, "cannot read %s", entry->path);
-	for (ssize_t got; (got = read(fd, chunk, sizeof(chunk)));) {
-		if (got < 0 || libarchive.archive_write_data(tar, chunk, got) < 0)
-			return fail_errno(err, "%s", entry->path);
-		if (interrupt_check(err) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-static int pack_entry(const struct tree_entry *entry, void *tar, struct error *err)
-{
-	bool is_file = S_ISREG(entry->st.st_mode);
-	auto_free char *target = path_read_link_at(entry->dir_fd, entry->name);
-	struct archive_entry *header = libarchive.archive_entry_new();
-	libarchive.archive_entry_set_pathname(header, entry->path);
-	libarchive.archive_entry_set_mode(header, entry->st.st_mode);
-	libarchive.archive_entry_set_size(header, is_file ? entry->st.st_size : 0);
-	libarchive.archive_entry_set_symlink(header, target);
-	bool failed = libarchive.archive_write_header(tar, header) < ARCHIVE_WARN;
-	libarchive.archive_entry_free(header);
-	if (failed)
-		return fail_errno(err, "%s", entry->path);
-	return is_file ? pack_contents(entry, tar, err) : 0;
-}
-
-static int pack(const char *dir, int fd, struct error *err)
-{
-	if (libarchive_load(err) < 0)
-		return -1;
-	struct archive *tar = libarchive.archive_write_new();
-	libarchive.archive_write_set_format_gnutar(tar);
-	int result = libarchive.archive_write_open_fd(tar, fd) != ARCHIVE_OK
-			     ? fail_errno(err, "tar")
-			     : tree_walk(dir, pack_entry, tar, err);
-	if (libarchive.archive_write_close(tar) != ARCHIVE_OK && result == 0)
-		result = fail_errno(err, "tar");
-	libarchive.archive_write_free(tar);
-	return result;
+	return tree_walk(dir, pack_entry, tar, err);
 }
 
 /* Unpacks a snapshot's tar, and fails with EXIT_FAILED unless that gives the pinned files. */
@@ -110,7 +67,8 @@ static int write_pin(const struct store *store, const struct pin *pin, int fd, c
 		store, pin_is_snapshot(pin) ? STORE_TREES : STORE_ARCHIVES, pin->sha256.hex);
 	bool copied;
 	if (pin_is_snapshot(pin))
-		copied = pack(from, fd, err) == 0 && check_tar(store, path, pin, err) == 0;
+		copied = pack_tar(fd, PACK_PLAIN, add_folder, from, err) == 0 &&
+			 check_tar(store, path, pin, err) == 0;
 	else
 		copied = checked_copy(from, pin->sha256.hex, fd, err) == 0;
 	if (copied)

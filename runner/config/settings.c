@@ -128,6 +128,23 @@ static int parse_mirror(struct settings *settings, struct given given, struct er
 	return set_url(&settings->mirror, given, err);
 }
 
+static int parse_cache(struct settings *settings, struct given given, struct error *err)
+{
+	return set_url(&settings->cache, given, err);
+}
+
+static int parse_cache_write(struct settings *settings, struct given given, struct error *err)
+{
+	return scalar_yes_no(given.value, &settings->cache_write, err);
+}
+
+static int parse_cache_project(struct settings *settings, struct given given, struct error *err)
+{
+	(void)err;
+	replace_text(&settings->cache_project, xstrdup(given.value));
+	return 0;
+}
+
 static int parse_isolation(struct settings *settings, struct given given, struct error *err)
 {
 	return settings_set_isolation(settings, given.value, err);
@@ -152,6 +169,9 @@ static const struct row {
 	{"nvidia_url", "CUDABOX_NVIDIA_URL", parse_nvidia_url},
 	{"conda_forge_url", "CUDABOX_CONDA_FORGE_URL", parse_conda_forge_url},
 	{"mirror", "CUDABOX_MIRROR", parse_mirror},
+	{"cache", "CUDABOX_CACHE", parse_cache},
+	{"cache_write", "CUDABOX_CACHE_WRITE", parse_cache_write},
+	{"cache_project", "CUDABOX_CACHE_PROJECT", parse_cache_project},
 	{"isolation", "CUDABOX_ISOLATION", parse_isolation},
 	{"timeout", "CUDABOX_TIMEOUT", parse_timeout},
 };
@@ -280,6 +300,8 @@ void settings_clear(struct settings *settings)
 	cleanup_free(&settings->nvidia_url);
 	cleanup_free(&settings->conda_forge_url);
 	cleanup_free(&settings->mirror);
+	cleanup_free(&settings->cache);
+	cleanup_free(&settings->cache_project);
 	cleanup_free(&settings->slurm_build);
 	cleanup_free(&settings->slurm_test);
 	strvec_clear(&settings->cuda_from);

@@ -21,6 +21,9 @@ struct settings {
 	char *nvidia_url;
 	char *conda_forge_url; /* NULL for conda-forge's own server. */
 	char *mirror; /* What `cudabox mirror` wrote, or NULL. If set, no other server is asked. */
+	char *cache;  /* The shared cache, or NULL; see share/remote.h. */
+	bool cache_write;
+	char *cache_project; /* What stands for the project's git remote there, or NULL. */
 
 	char *slurm_build, *slurm_test; /* Options for sbatch, or NULL. */
 	int timeout;			/* Seconds that a download may stall. */

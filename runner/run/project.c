@@ -110,6 +110,7 @@ int run_project(struct results *results, struct project *project, struct store *
 	const struct uses_options building = {.jobs = options->run.jobs,
 					      .on_slurm = options->run.on_slurm,
 					      .verbose = options->run.verbose,
+					      .force = options->run.force,
 					      .renews = !options->tests_only};
 	int outcome = uses_build(project, store, &building, err);
 	mark_outdated(project, options->run.out, outcome < 0 ? err : NULL);

@@ -8,10 +8,14 @@
 #include "cell/reuse.h"
 #include "cell/test.h"
 #include "project/provision.h"
+#include "record/cache_record.h"
 #include "record/manifest.h"
 #include "record/report.h"
 #include "run/schedule.h"
 #include "run/slurm.h"
+#include "share/cells.h"
+#include "share/objects.h"
+#include "share/remote.h"
 #include "store/claim.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -116,6 +120,75 @@ static int plan_test(struct run *run, struct result *result, const struct box *b
 	return 0;
 }
 
+static int open_work(struct run *run, struct error *err)
+{
+	return run->work.path ? 0 : provision_work(&run->work, run->store, err);
+}
+
+/* `fetched` is a staged folder with a whole build, and any test that is due. */
+static int publish_fetched(struct run *run, const struct box *box, const char *fetched,
+			   struct error *err)
+{
+	auto_clear(attempt) struct attempt attempt = {
+		.box = box,
+		.store = run->store,
+		.work = scratch_make_dir(&run->work, "cell", err),
+		.folder = xstrdup(fetched),
+		.built_tree = attempt_lasting_dir(box->cell, run->store->settings, WORK_BUILT),
+	};
+	if (!attempt.work)
+		return -1;
+	step_runner_show_notes(fetched, run->schedule.alone ? NULL : box->cell->name);
+	return finish_attempt(&attempt, &run->outdir, false, 0, err);
+}
+
+static void plan_test_of_fetched(struct run *run, struct result *result, const struct box *box,
+				 const char *fetched)
+{
+	struct task *task = add_task(run, result, box);
+	task->attempt.recorded = xstrdup(fetched);
+	auto_json json_t *manifest = record_read(fetched, MANIFEST_FILE);
+	auto_json json_t *now = manifest_start(box);
+	/* Other pins mean other wheels for the test, and so another check of the cell's wheel. */
+	if (box->cell->clean && json_equal(manifest_pins(manifest), manifest_pins(now))) {
+		task->needed = test_clean_box(box, manifest);
+		task->needed.pins.of[SLOT_PREFETCH] = NULL;
+	}
+}
+
+/* Takes the cell from the shared cache if it can, and otherwise gives it a task to build it. */
+static int plan_fetch(struct run *run, struct result *result, const struct box *box,
+		      struct source *source, struct freshness_options options, struct error *err)
+{
+	double started = clock_now();
+	if (source_hash(source, err) < 0 || open_work(run, err) < 0)
+		return -1;
+	auto_free char *staged = outdir_stage(&run->outdir, err);
+	if (!staged)
+		return -1;
+	const struct cell_request request = {.box = box,
+					     .source = source,
+					     .folder = staged,
+					     .test = options.test,
+					     .gpu_in_reach = options.gpu_in_reach};
+	enum freshness freshness = FRESHNESS_STALE;
+	if (cells_fetch(&request) &&
+	    freshness_of(staged, box, source, options, &freshness, err) < 0)
+		return -1;
+
+	if (freshness == FRESHNESS_STALE) {
+		add_task(run, result, box);
+	} else if (freshness == FRESHNESS_BUILT) {
+		plan_test_of_fetched(run, result, box, staged);
+	} else {
+		if (publish_fetched(run, box, staged, err) < 0)
+			return -1;
+		result->verdict = VERDICT_PASSED;
+		result->seconds = clock_now() - started;
+	}
+	return interrupt_check(err);
+}
+
 /* Gives the cell a task, unless its verdict is clear without one. */
 static int plan_cell(struct run *run, struct result *result, const struct lock *lock,
 		     struct error *err)
@@ -145,6 +218,8 @@ static int plan_cell(struct run *run, struct result *result, const struct lock *
 		result->verdict = VERDICT_UP_TO_DATE;
 		return 0;
 	}
+	if (freshness == FRESHNESS_STALE && !run->options->force && remote_may_read(&box))
+		return plan_fetch(run, result, &box, source, options, err);
 	struct task *task = add_task(run, result, &box);
 	task->reuses_build = freshness == FRESHNESS_BUILT;
 	return 0;
@@ -175,13 +250,15 @@ static int start_attempt(struct run *run, struct task *task, struct error *err)
 	const struct cell *cell = task->box.cell;
 	struct source *source = find_source(run, cell);
 	auto_free char *published = path_join(run->outdir.path, cell->name);
+	/* A build that has been fetched from the shared cache is named there already. */
+	char *recorded = task->reuses_build ? xstrdup(published) : task->attempt.recorded;
 	task->attempt = (struct attempt){
 		.box = &task->box,
 		.store = run->store,
 		.source = source,
 		.work = scratch_make_dir(&run->work, "cell", err),
 		.folder = outdir_stage(&run->outdir, err),
-		.recorded = task->reuses_build ? xstrdup(published) : NULL,
+		.recorded = recorded,
 		.built_tree = attempt_lasting_dir(cell, run->store->settings, WORK_BUILT),
 		.published = path_absolute(published),
 		.failed_tree = run->tests_only ? NULL : failed_tree_next(cell, run->store),
@@ -221,12 +298,60 @@ static int check_unchanged(struct run *run, struct error *err)
 		if (manifest && freshness_compare(attempt->recorded, manifest, &task->box, source,
 						  &difference, err) < 0)
 			return -1;
-		if (difference && run->tests_only)
+		if (difference && run->tests_only) {
 			task->result->other_inputs = true;
-		else if (difference)
+		} else if (difference) {
 			cleanup_free(&attempt->recorded);
+			task->needed = task->box;
+		}
 	}
 	return 0;
+}
+
+/* A recorded build is made again if its test needs a build tree that was not kept. */
+static bool will_build(const struct attempt *attempt)
+{
+	const struct cell *cell = attempt->box->cell;
+	bool needs_tree = cell->scripts[STEP_TEST] && !cell->clean;
+	return !attempt->recorded || (needs_tree && !path_exists(attempt->built_tree));
+}
+
+/* Records what the task took from the shared cache, and gives that cache what the task made. */
+static void share_task(const struct run *run, const struct task *task, size_t fetched_objects)
+{
+	const struct attempt *attempt = &task->attempt;
+	enum verdict verdict = task->result->verdict;
+	if (fetched_objects && (verdict == VERDICT_PASSED || verdict == VERDICT_FAILED))
+		cache_record_set_objects(attempt->published, run->store->settings, fetched_objects);
+	if (verdict != VERDICT_PASSED)
+		return;
+	bool has_tested_fetched = attempt->recorded && run->options->test &&
+				  attempt->box->cell->test_gpu == GPU_UNUSED &&
+				  path_below(attempt->recorded, run->outdir.scratch.path);
+	/* Any other recorded build could have come into the output folder from anywhere. */
+	if (objects_list_is_kept(attempt) || has_tested_fetched)
+		cells_send(attempt, attempt->published);
+}
+
+static int run_tasks(struct run *run, struct error *err)
+{
+	struct schedule *schedule = &run->schedule;
+	auto_free size_t *fetched_objects = xmalloc(schedule->count * sizeof(size_t));
+	bool may_fetch = !run->tests_only && !run->options->force;
+	for (size_t i = 0; may_fetch && i < schedule->count; i++)
+		if (will_build(&schedule->items[i].attempt))
+			fetched_objects[i] = objects_fetch(&schedule->items[i].attempt);
+	if (interrupt_check(err) < 0)
+		return -1;
+
+	int result = run->options->on_slurm ? slurm_run(schedule, run->work.path,
+							run->options->test, finish_task, err)
+					    : schedule_run(schedule, err);
+	array_each (task, schedule)
+		finish_interrupted(&task->attempt, &run->outdir);
+	for (size_t i = 0; result == 0 && !run->tests_only && i < schedule->count; i++)
+		share_task(run, &schedule->items[i], fetched_objects[i]);
+	return result;
 }
 
 static int build_all(struct run *run, struct error *err)
@@ -234,7 +359,7 @@ static int build_all(struct run *run, struct error *err)
 	auto_free const struct box **boxes = xmalloc(run->schedule.count * sizeof(void *));
 	for (size_t i = 0; i < run->schedule.count; i++)
 		boxes[i] = &run->schedule.items[i].needed;
-	if (provision_work(&run->work, run->store, err) < 0 ||
+	if (open_work(run, err) < 0 ||
 	    provision_check(boxes, run->schedule.count, run->store, err) < 0)
 		return -1;
 	run->run_dir = scratch_make_dir(&run->work, "run", err);
@@ -243,14 +368,7 @@ static int build_all(struct run *run, struct error *err)
 	array_each (task, &run->schedule)
 		if (start_attempt(run, task, err) < 0)
 			return -1;
-	if (check_unchanged(run, err) < 0)
-		return -1;
-	int result = run->options->on_slurm ? slurm_run(&run->schedule, run->work.path,
-							run->options->test, finish_task, err)
-					    : schedule_run(&run->schedule, err);
-	array_each (task, &run->schedule)
-		finish_interrupted(&task->attempt, &run->outdir);
-	return result;
+	return check_unchanged(run, err) < 0 ? -1 : run_tasks(run, err);
 }
 
 static int run_all(struct run *run, struct results *results, const struct lock *lock,

@@ -11,6 +11,7 @@ struct uses_options {
 	int jobs; /* As in struct run_options. */
 	bool on_slurm;
 	bool verbose;
+	bool force;  /* Nothing is taken from the shared cache. */
 	bool renews; /* What is not hermetic is built anew, even if the store has a build of it. */
 };
 

@@ -41,6 +41,7 @@
 	X(archive_read_support_format_raw) \
 	X(archive_read_support_format_tar) \
 	X(archive_read_support_format_zip_seekable) \
+	X(archive_write_add_filter_zstd) \
 	X(archive_write_close) \
 	X(archive_write_data) \
 	X(archive_write_free) \

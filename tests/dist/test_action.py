@@ -33,7 +33,7 @@ def test_its_steps_install_from_a_git_url_and_build_the_demo(project, tmp):
 def test_a_container_job_has_no_sudo_no_namespaces_and_its_hosts_apparmor_setting(project, tmp):
     app = project("built", build="echo made >/out/a")
     app.shell("true")
-    for folder, programs in {"cudabox/bin": [BINARY], "image": map(shutil.which, ["grep", "id"])}.items():
+    for folder, programs in {"cudabox/bin": [BINARY], "image": map(shutil.which, ["grep", "id", "sha256sum"])}.items():
         (tmp / folder).mkdir(parents=True)
         for program in programs:
             (tmp / folder / os.path.basename(program)).symlink_to(program)
@@ -44,6 +44,30 @@ def test_a_container_job_has_no_sudo_no_namespaces_and_its_hosts_apparmor_settin
     assert refused.returncode == 3 and "--isolation paths" in refused.stderr
     subprocess.run(step, env={**env, "CUDABOX_ISOLATION": "paths"}, cwd="/", check=True)
     assert (app.out / "a").read_text() == "made\n"
+
+
+def test_a_job_takes_cells_from_githubs_cache_or_from_the_one_that_it_names(project, tmp):
+    app = project("built", build="cp source /out/a", files={"source": "one"})
+    app.shell("true")
+    (tmp / "cudabox/bin").mkdir(parents=True)
+    (tmp / "cudabox/bin/cudabox").symlink_to(BINARY)
+
+    def job(**inputs):
+        shutil.rmtree(app.dir / "cudabox-out", ignore_errors=True)
+        (tmp / "STEP_SUMMARY").write_text("")
+        env = {**runner_env(project, tmp), "RECIPE": app.recipe, **inputs}
+        for step in ("plan", "run"):
+            subprocess.run(["bash", ROOT / "packaging/action.sh", step], env=env, cwd="/", check=True)
+        outputs = dict(line.split("=", 1) for line in (tmp / "OUTPUT").read_text().splitlines())
+        return outputs["cells"], "from cache" in (tmp / "STEP_SUMMARY").read_text()
+    folder, _ = job()
+    assert job() == (folder, True)
+    (app.dir / "source").write_text("two")
+    assert job() == (folder, False) and len(os.listdir(f"{folder}/v1/archives")) == 1
+
+    assert job(CACHE=tmp / "team") == ("", False) and not (tmp / "team").exists()
+    job(CACHE=tmp / "team", CACHE_WRITE="yes")
+    assert job(CACHE=tmp / "team") == ("", True)
 
 
 def test_no_action_is_of_a_version_for_node_20():

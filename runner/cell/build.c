@@ -13,6 +13,7 @@
 #include "outputs/relocate.h"
 #include "package/wheel.h"
 #include "record/manifest.h"
+#include "share/objects.h"
 #include "step/workspace.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -113,6 +114,7 @@ static int build_and_check(struct step_runner *runner, bool on_kept_tree, struct
 	auto_free char *out = path_join(attempt->work, "out");
 	if (run_steps(runner, out, on_kept_tree, err) < 0)
 		return -1;
+	objects_keep_list(attempt);
 	auto_json json_t *manifest = record_outputs(runner, out, err);
 	if (!manifest)
 		return -1;

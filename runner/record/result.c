@@ -6,6 +6,7 @@
 #include "inspect/host_paths.h"
 #include "inspect/log.h"
 #include "record/bundle_record.h"
+#include "record/cache_record.h"
 #include "record/cpu_record.h"
 #include "record/manifest.h"
 #include "record/run_record.h"
@@ -43,6 +44,8 @@ void result_set_folder(struct result *result, const char *out)
 		run_record_read(&record, result->folder);
 	result->test_skipped = run_record_test_is(&record, TEST_SKIPPED) ||
 			       run_record_test_is(&record, TEST_NOT_RUN);
+	result->from_cache =
+		result->verdict == VERDICT_PASSED && cache_record_has_cell(result->folder);
 }
 
 bool result_is_good(const struct result *result)
@@ -62,6 +65,9 @@ const char *result_word(const struct result *result)
 		return result->verdict == VERDICT_FAILED ? "failed (allowed)" : "error (allowed)";
 	if (result->other_inputs && !result->test_skipped && result->verdict == VERDICT_PASSED)
 		return "passed (not recorded)";
+	if (result->from_cache)
+		return result->test_skipped ? "built (from cache, test skipped)"
+					    : "passed (from cache)";
 	if (result->test_skipped)
 		return result->verdict == VERDICT_PASSED ? "built (test skipped)"
 							 : "up to date (test skipped)";
@@ -236,6 +242,7 @@ static json_t *result_to_json(const struct result *result)
 	auto_free char *problem = result->problem.status ? result_problem(result, ".") : NULL;
 	json_set_text(json, "error", problem);
 	json_object_set_new(json, "test_skipped", json_boolean(result->test_skipped));
+	json_object_set_new(json, "shared_cache", cache_record_read(result->folder));
 	json_object_set_new(json, "may_fail", json_boolean(result->cell->may_fail));
 	json_object_set_new(json, "seconds", json_real(result->seconds));
 	json_object_set_new(json, "outputs", result_outputs(result));

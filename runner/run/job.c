@@ -155,7 +155,7 @@ static int build_from_start(const struct attempt *attempt, struct error *err)
 		if (tree_remove(old, err) < 0)
 			return -1;
 	}
-	if (tree_remove(attempt->work, err) < 0)
+	if (tree_remove(attempt->work, err) < 0 || path_make_dirs(attempt->work, err) < 0)
 		return -1;
 	return build_or_reuse(attempt, err);
 }

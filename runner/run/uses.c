@@ -9,6 +9,8 @@
 #include "record/manifest.h"
 #include "run/schedule.h"
 #include "run/slurm.h"
+#include "share/cells.h"
+#include "share/objects.h"
 #include "util/console.h"
 #include "util/file.h"
 #include "util/tree.h"
@@ -250,6 +252,8 @@ static int start_attempt(struct builder *builder, struct task *task, bool alone,
 	};
 	console_line("  use        building %s for %s, from %s", wanted->cell->use_name,
 		     wanted->cell->name, wanted->cell->recipe);
+	if (!builder->options->force)
+		objects_fetch(&task->attempt);
 	return task->attempt.work && task->attempt.folder ? 0 : -1;
 }
 
@@ -262,6 +266,9 @@ static int plan_tasks(struct builder *builder, struct schedule *schedule, struct
 			continue;
 		wanted->has_ended = true;
 		const struct box box = box_of(builder, wanted->cell), *boxes = &box;
+		if (!builder->options->force &&
+		    cells_fetch_used(&wanted->build, &box, wanted->source, builder->store))
+			continue;
 		if (provision_check(&boxes, 1, builder->store, &wanted->result.problem) < 0)
 			continue;
 		*array_push(schedule) = (struct task){
@@ -294,6 +301,8 @@ static int build_wanted(struct builder *builder, struct error *err)
 		struct error *problem = &wanted->result.problem;
 		if (problem->status)
 			continue;
+		if (objects_list_is_kept(&task->attempt))
+			cells_send(&task->attempt, task->attempt.folder);
 		if (!used_build_recall(&wanted->build, &task->box, builder->store))
 			fail(problem, "its build is gone from the store; run again");
 		else if (schedule.alone)

@@ -5,13 +5,13 @@ import tempfile
 
 from harness.paths import CACHE
 
-from . import building, caching, daily, fetching, scaling, starting
+from . import building, caching, daily, fetching, scaling, sharing, starting
 
 BENCHES = {function.__name__: function for function in (
     fetching.cold, starting.shell, starting.execute, scaling.unchanged, building.builds,
     caching.rebuild, caching.pythons, caching.edits,
     daily.build, daily.large_build, building.shim, fetching.second, fetching.memory, fetching.xz,
-    scaling.files, scaling.cells)}
+    scaling.files, scaling.cells, sharing.shared_cell)}
 
 
 def main():

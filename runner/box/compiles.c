@@ -1,5 +1,7 @@
 #include "box/compiles.h"
 
+#include <unistd.h>
+
 #include "util/file.h"
 #include "util/tree.h"
 
@@ -63,6 +65,20 @@ int compiles_read(struct compiles *compiles, const char *work, struct error *err
 	auto_free char *real_work = path_absolute(work);
 	struct reader reader = {.compiles = compiles, .folder = folder, .real_work = real_work};
 	return path_is_dir(folder) ? tree_walk(folder, read_record, &reader, err) : 0;
+}
+
+void compiles_take(const char *work, const char *name, size_t limit, struct strbuf *text)
+{
+	struct error ignored = ERROR_INIT;
+	auto_clear(tree) struct tree tree = TREE_INIT;
+	auto_free char *path = path_join(FOLDER, name);
+	struct tree_entry file;
+	if (tree_open(&tree, work, &ignored) < 0 || tree_find(&tree, path, &file, &ignored) < 0)
+		return;
+	/* Past the limit this fails, and leaves what it has read. */
+	if (S_ISREG(file.st.st_mode))
+		file_read_at(file.dir_fd, file.name, limit, text, &ignored);
+	unlinkat(file.dir_fd, file.name, 0);
 }
 
 int compiles_forget(const char *work, struct error *err)

@@ -25,6 +25,11 @@ struct compiles {
 int compiles_watch(const char *work, struct sandbox_plan *plan, struct error *err);
 /* Fills a zeroed list, in no order that means anything. */
 int compiles_read(struct compiles *compiles, const char *work, struct error *err);
+/*
+ * Appends at most `limit` bytes of a file that the shim has added to, and removes that file. It
+ * takes nothing from what is not a regular file.
+ */
+void compiles_take(const char *work, const char *name, size_t limit, struct strbuf *text);
 /* Removes the folder, and so the copies. */
 int compiles_forget(const char *work, struct error *err);
 void compiles_clear(struct compiles *compiles);

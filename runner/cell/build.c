@@ -136,6 +136,9 @@ static int build(const struct attempt *attempt, bool on_kept_tree, struct error 
 	if (bundle_remove(attempt, err) < 0 || step_runner_open(&runner, attempt, err) < 0)
 		return -1;
 	int outcome = build_and_check(&runner, on_kept_tree, err);
+	/* The timeline is only for the report, so it must not fail a build or hide its error. */
+	struct error ignored = ERROR_INIT;
+	timeline_write(&runner.timeline, attempt->folder, &ignored);
 	return step_runner_close(&runner, outcome, err);
 }
 

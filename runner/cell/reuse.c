@@ -47,7 +47,8 @@ static int copy_entry(const struct tree_entry *entry, void *context, struct erro
 {
 	struct folder_copy *copy = context;
 	const char *output = path_below(entry->path, OUTPUTS_DIR);
-	bool is_record = same(entry->path, LOG_FILE) || same(entry->path, SOURCE_FILE);
+	bool is_record = same(entry->path, LOG_FILE) || same(entry->path, SOURCE_FILE) ||
+			 same(entry->path, TIMELINE_FILE) || same(entry->path, LIBRARY_CODE_FILE);
 	if (is_record && S_ISREG(entry->st.st_mode))
 		return tree_put_same(&copy->to, entry->path, entry, err);
 	if (same(entry->path, copy->bundle) && S_ISREG(entry->st.st_mode))

@@ -89,8 +89,9 @@ static int carry_output(const struct tree_entry *entry, void *context, struct er
 static bool belongs_to_cudabox(const struct tree_entry *entry)
 {
 	static const char *const own[] = {
-		OUTPUTS_DIR, PREVIOUS_DIR, MANIFEST_FILE,	 RUN_FILE,
-		SOURCE_FILE, LOG_FILE,	   INTERRUPTED_LOG_FILE, KEEP_PREVIOUS_MARK};
+		OUTPUTS_DIR,   PREVIOUS_DIR, MANIFEST_FILE,	   RUN_FILE,
+		SOURCE_FILE,   LOG_FILE,     INTERRUPTED_LOG_FILE, KEEP_PREVIOUS_MARK,
+		TIMELINE_FILE, KERNELS_FILE, LIBRARY_CODE_FILE};
 	for (size_t i = 0; i < COUNT(own); i++)
 		if (same(entry->name, own[i]))
 			return true;

@@ -28,7 +28,7 @@ struct image {
 
 enum { IMAGE_PTX = 1, IMAGE_CUBIN = 2, IMAGE_LTO = 8 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_A = 0x100000, FLAG_F = 0x200000 };
-enum { OLD_ABI = 7, OLD_FLAG_A = 0x800, ARCH_MAX = 999, IMAGES_MAX = 200, SETS_MAX = 1000 };
+enum { OLD_FLAG_A = 0x800, ARCH_MAX = 999, IMAGES_MAX = 200, SETS_MAX = 1000 };
 enum { FINGERPRINT_PIECE = 4096 };
 #define IMAGE_LIMIT (8ULL << 30)
 
@@ -61,7 +61,7 @@ static int examine_cubin(struct span span, struct cubin *cubin, struct error *er
 
 	const GElf_Ehdr *header = &elf.header;
 	/* The old ABI has the arch's suffix and the toolkit in the header; the new, in a note. */
-	bool old = header->e_ident[EI_ABIVERSION] <= OLD_ABI;
+	bool old = header->e_ident[EI_ABIVERSION] <= CUBIN_OLD_ABI;
 	unsigned number = (old ? header->e_flags : header->e_flags >> 8) & 0xff;
 	bool has_suffix_a = old && header->e_flags & OLD_FLAG_A;
 	snprintf(cubin->arch.text, sizeof(cubin->arch.text), "%u%s", number,
@@ -215,6 +215,24 @@ static struct sha256 fingerprint(struct span span)
 	return digest_finish(&digest);
 }
 
+static int visit_cubins(struct span rest, const struct fatbin_reading *reading, struct error *err)
+{
+	while (rest.length) {
+		struct image image;
+		struct span body;
+		if (!next_image(&rest, &image, &body))
+			return fail_check(err, "a fat binary in it is damaged");
+		if (image.kind != IMAGE_CUBIN)
+			continue;
+		auto_free char *arch = xasprintf("sm_%u%s", image.arch, image_suffix(&image));
+		auto_clear(spool) struct spool spool = spool_for(body);
+		if (decompress(&image, &body, &spool, err) < 0 ||
+		    reading->visit_cubin(body, arch, reading->context, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int read_container(struct span rest, const struct fatbin_reading *reading, struct error *err)
 {
 	if (reading->fingerprints)
@@ -224,6 +242,8 @@ static int read_container(struct span rest, const struct fatbin_reading *reading
 		reading->is_library_code ||
 		(reading->library_fingerprints &&
 		 json_object_get(reading->library_fingerprints, fingerprint(rest).hex));
+	if (reading->visit_cubin)
+		return is_library_code ? 0 : visit_cubins(rest, reading, err);
 	enum list_fact list = is_library_code ? FACT_LIBRARY_SETS : FACT_SETS;
 
 	json_t *facts = reading->facts;
@@ -374,6 +394,15 @@ int fatbin_read_cubin(struct span span, json_t *facts, struct error *err)
 	add_lone_image(facts, "sm", cubin.arch.text, span.length, cubin.has_code);
 	device_code_raise_version(facts, FACT_CUDA_VERSION, cubin.cuda.text);
 	return 0;
+}
+
+int fatbin_visit_cubin(struct span span, const struct fatbin_reading *reading, struct error *err)
+{
+	struct cubin cubin = {0};
+	if (examine_cubin(span, &cubin, err) < 0)
+		return -1;
+	auto_free char *arch = xasprintf("sm_%s", cubin.arch.text);
+	return reading->visit_cubin(span, arch, reading->context, err);
 }
 
 static struct short_text ptx_arch(struct span span)

@@ -1,6 +1,7 @@
 #include "record/folder.h"
 
 #include "util/file.h"
+#include "util/text.h"
 
 json_t *record_read(const char *folder, const char *name)
 {
@@ -14,4 +15,20 @@ int record_write(const char *folder, const char *name, const json_t *json, struc
 {
 	auto_free char *path = path_join(folder, name);
 	return json_write(json, path, err);
+}
+
+char *record_field(const char *text, size_t most)
+{
+	size_t length = strnlen(text, most);
+	/* Do not cut a character in two. Its later bytes all start with the bits 10. */
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	auto_free char *printable = text_printable(text, length);
+	struct strbuf field = STRBUF_INIT;
+	strbuf_adds(&field, printable);
+	strbuf_replace(&field, "\t", "\\x09");
+	strbuf_replace(&field, "\n", "\\x0a");
+	if (text[length])
+		strbuf_adds(&field, "...");
+	return strbuf_take(&field);
 }

@@ -6,6 +6,10 @@
 #define MANIFEST_FILE "manifest.json"
 #define RUN_FILE "run.json"
 #define SOURCE_FILE "source.json"
+#define TIMELINE_FILE "timeline.tsv"
+#define KERNELS_FILE "kernels.tsv"
+/* The fingerprints of NVIDIA's static libraries, if outputs hold their code; see fatbin.h. */
+#define LIBRARY_CODE_FILE "library-code.json"
 #define LOG_FILE "build.log"
 #define INTERRUPTED_LOG_FILE "interrupted.log"
 #define OUTPUTS_DIR "out"
@@ -23,3 +27,5 @@
 /* NULL if the file is not there, cannot be read, or holds no JSON object. */
 json_t *record_read(const char *folder, const char *name);
 int record_write(const char *folder, const char *name, const json_t *json, struct error *err);
+/* Any bytes as a field of a .tsv file: printable, on one line, and cut after `most` bytes. */
+char *record_field(const char *text, size_t most);

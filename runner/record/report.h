@@ -36,5 +36,8 @@ void report_notes(const struct result *result, struct strvec *notes);
 void report_junit(struct strbuf *text, const struct results *results, const char *reader);
 void report_markdown(struct strbuf *text, const struct results *results, const char *reader);
 void report_html(struct strbuf *text, const struct results *results, const char *reader);
+/* Parts of report.html. That on kernels writes files in the output folder, `out`. */
+void report_time(struct strbuf *text, const struct results *results);
+void report_kernels(struct strbuf *text, const struct results *results, const char *out);
 /* As printf, but each %s is escaped for XML and HTML. It knows no other conversion. */
 void report_markup(struct strbuf *text, const char *format, ...) PRINTF(2, 3);

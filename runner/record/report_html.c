@@ -140,6 +140,8 @@ void report_html(struct strbuf *text, const struct results *results, const char 
 	strvec_each (sentence, &breaks)
 		report_markup(text, "<p><b>%s</b></p>\n", sentence);
 	add_grid(text, results);
+	report_time(text, results);
+	report_kernels(text, results, reader);
 
 	strbuf_adds(text, "<h2>Outputs and logs</h2>\n");
 	size_t share = ALL_LOGS_BYTES / results->count;

@@ -176,10 +176,15 @@ static int compare_by_cuda(const void *a, const void *b)
 			       (*(const struct result *const *)b)->cell->toolkit.minor.text);
 }
 
+void results_sort_by_cuda(const struct result **series, size_t count)
+{
+	qsort(series, count, sizeof(void *), compare_by_cuda);
+}
+
 /* Sorts the series. Returns NULL if all of its cells build, or all fail. */
 static char *describe_series(const struct result **series, size_t count)
 {
-	qsort(series, count, sizeof(void *), compare_by_cuda);
+	results_sort_by_cuda(series, count);
 	auto_clear(strvec) struct strvec spans = STRVEC_INIT;
 	for (size_t first = 0, last; first < count; first = last + 1) {
 		bool good = result_is_good(series[first]);
@@ -233,6 +238,14 @@ json_t *left_out_to_json(const struct matrix *matrix)
 	return list;
 }
 
+static json_t *compiles_to_json(const struct result *result)
+{
+	auto_clear(run_record) struct run_record record = {0};
+	if (result->folder)
+		run_record_read(&record, result->folder);
+	return compile_counts_to_json(run_record_count_compiles(&record, 0, record.steps.count));
+}
+
 static json_t *result_to_json(const struct result *result)
 {
 	json_t *json = json_object();
@@ -245,6 +258,7 @@ static json_t *result_to_json(const struct result *result)
 	json_object_set_new(json, "shared_cache", cache_record_read(result->folder));
 	json_object_set_new(json, "may_fail", json_boolean(result->cell->may_fail));
 	json_object_set_new(json, "seconds", json_real(result->seconds));
+	json_object_set_new(json, "compiles", compiles_to_json(result));
 	json_object_set_new(json, "outputs", result_outputs(result));
 	auto_json json_t *manifest =
 		result->folder ? record_read(result->folder, MANIFEST_FILE) : NULL;

@@ -28,6 +28,8 @@ struct results {
 	size_t count;
 	const struct matrix *matrix;
 	double seconds;
+	double started; /* By clock_calendar(); 0 if it is not known. */
+	int jobs;	/* How many the cells had between them; 0 if they ran on other machines. */
 };
 
 void results_clear(struct results *results);
@@ -56,6 +58,8 @@ char *results_tally(const struct results *results);
 enum exit_status results_status(const struct results *results);
 /* What tells a cell from the others of its CUDA version; "" if there are none. */
 char *results_column(const struct results *results, const struct cell *cell);
+/* From the oldest toolkit to the newest. */
+void results_sort_by_cuda(const struct result **series, size_t count);
 /* For each series of CUDA versions that partly fails: "builds up to 12.9, fails from 13.0". */
 void results_breaks(const struct results *results, struct strvec *sentences);
 json_t *results_to_json(const struct results *results);

@@ -56,11 +56,15 @@ static void read_steps(struct step_records *steps, const json_t *array)
 {
 	for (size_t i = 0; i < json_array_size(array); i++) {
 		const json_t *step = json_array_get(array, i);
+		const json_t *compiles = json_object_get(step, "compiles");
 		*array_push(steps) = (struct step_record){
 			.name = read_text(step, "name"),
+			.started = (double)read_integer(step, "started_ms") / 1000,
 			.seconds = read_seconds(step),
 			.status = (int)read_integer(step, "status"),
 			.peak_memory = read_integer(step, "peak_memory"),
+			.compiles = {.total = read_integer(compiles, "total"),
+				     .cached = read_integer(compiles, "cached")},
 		};
 	}
 }
@@ -142,6 +146,7 @@ bool run_record_read(struct run_record *record, const char *folder)
 		.started = read_time(json_get_text(json, "started")),
 		.seconds = read_seconds(json),
 		.jobs = (int)read_integer(json, "jobs"),
+		.reused_steps = read_integer(json, "reused_steps"),
 		.passed = same(json_get_text(json, "result"), "passed"),
 		.error = read_text(json, "error"),
 		.build = read_build_state(json_object_get(json, "built")),
@@ -179,14 +184,31 @@ static json_t *time_to_json(time_t time)
 	return json_string(text);
 }
 
+json_t *compile_counts_to_json(struct compile_counts counts)
+{
+	return json_pack("{s:I, s:I}", "total", (json_int_t)counts.total, "cached",
+			 (json_int_t)counts.cached);
+}
+
+static json_t *step_to_json(const struct step_record *step)
+{
+	json_t *json = json_pack("{s:o, s:f, s:i, s:I}", "name", json_text(step->name), "seconds",
+				 step->seconds, "status", step->status, "peak_memory",
+				 (json_int_t)step->peak_memory);
+	/* A real number is written with too few digits for a date. */
+	if (step->started > 0)
+		json_object_set_new(json, "started_ms",
+				    json_integer((json_int_t)(step->started * 1000 + 0.5)));
+	if (step->compiles.total)
+		json_object_set_new(json, "compiles", compile_counts_to_json(step->compiles));
+	return json;
+}
+
 static json_t *steps_to_json(const struct step_records *steps)
 {
 	json_t *array = json_array();
 	array_each (step, steps)
-		json_array_append_new(
-			array, json_pack("{s:o, s:f, s:i, s:I}", "name", json_text(step->name),
-					 "seconds", step->seconds, "status", step->status,
-					 "peak_memory", (json_int_t)step->peak_memory));
+		json_array_append_new(array, step_to_json(step));
 	return array;
 }
 
@@ -264,6 +286,8 @@ int run_record_write(const struct run_record *record, const char *folder, struct
 	put(json, "seconds", json_real(record->seconds));
 	put(json, "jobs", json_integer(record->jobs));
 	put(json, "steps", steps_to_json(&record->steps));
+	put(json, "reused_steps",
+	    record->reused_steps ? json_integer((json_int_t)record->reused_steps) : NULL);
 	put(json, "notes", notes_to_json(record));
 	put(json, "result", json_string(record->passed ? "passed" : "failed"));
 	put(json, "error", json_text(record->error));
@@ -327,12 +351,24 @@ void run_record_set_gpus(struct run_record *record, const struct gpus *gpus)
 	read_gpus(record, json);
 }
 
+struct compile_counts run_record_count_compiles(const struct run_record *record, size_t first,
+						size_t end)
+{
+	struct compile_counts counts = {0};
+	for (size_t i = first; i < end; i++) {
+		counts.total += record->steps.items[i].compiles.total;
+		counts.cached += record->steps.items[i].compiles.cached;
+	}
+	return counts;
+}
+
 void run_record_cut_to_build(struct run_record *record)
 {
 	json_decref(take_ptr(&record->gpu_fit));
 	if (!record->has_build_extent)
 		return;
 	cut_steps(&record->steps, record->build_extent.steps);
+	record->reused_steps = record->steps.count;
 	while (record->notes.count > record->build_extent.notes)
 		strvec_remove(&record->notes, record->notes.count - 1);
 	record->seconds = record->build_extent.seconds;

@@ -10,11 +10,18 @@
 #include "box/gpu.h"
 #include "util/digest.h"
 
+/* Links, and a build system's probes, do not count. */
+struct compile_counts {
+	size_t total, cached;
+};
+
 struct step_record {
-	char *name; /* From step_names[] of the release that ran it. */
+	char *name;	/* From step_names[] of the release that ran it. */
+	double started; /* By clock_calendar(); 0 in a record from before 0.4.0. */
 	double seconds;
 	int status;
 	uint64_t peak_memory;
+	struct compile_counts compiles;
 };
 
 struct step_records {
@@ -63,6 +70,7 @@ struct run_record {
 	int jobs;
 
 	struct step_records steps;
+	size_t reused_steps; /* So many of the first steps are an earlier run's. */
 	struct strvec notes;
 	bool passed;
 	char *error; /* NULL unless it failed. */
@@ -98,7 +106,14 @@ void run_record_clear(struct run_record *record);
 void run_record_add_note(struct run_record *record, const char *note);
 /* Copies the GPUs into the record. */
 void run_record_set_gpus(struct run_record *record, const struct gpus *gpus);
-/* Drops what a test added: `gpu_fit`, and the steps, notes and time past `build_extent`. */
+/* Adds up the steps from `first` to below `end`. */
+struct compile_counts run_record_count_compiles(const struct run_record *record, size_t first,
+						size_t end);
+json_t *compile_counts_to_json(struct compile_counts counts);
+/*
+ * Drops what a test added: `gpu_fit`, and the steps, notes and time past `build_extent`. The steps
+ * that are left count as reused.
+ */
 void run_record_cut_to_build(struct run_record *record);
 /* Whether the test is in that state, and had the same recipe and source as the build. */
 bool run_record_test_is(const struct run_record *record, enum test_state state);

@@ -16,6 +16,7 @@
 #include "step/fetch_cure.h"
 #include "step/leaks.h"
 #include "step/lfs_pointers.h"
+#include "step/step_timeline.h"
 #include "step/unset.h"
 #include "step/version_cure.h"
 #include "util/console.h"
@@ -71,6 +72,7 @@ void step_runner_clear(struct step_runner *runner)
 {
 	buildlog_clear(&runner->log);
 	run_record_clear(&runner->record);
+	timeline_clear(&runner->timeline);
 	step_paths_clear(&runner->paths);
 	strvec_clear(&runner->passed_over);
 }
@@ -204,6 +206,28 @@ static enum file_isolation file_isolation_of(const struct sandbox_result *result
 	return result->landlock ? FILES_LANDLOCK : FILES_SHARED;
 }
 
+/* For the step that was recorded last. */
+static void take_timeline(struct step_runner *runner, const struct step_call *call)
+{
+	struct step_records *steps = &runner->record.steps;
+	auto_free char *build = box_plan_translate(call->box, &call->visit, "/build");
+	const struct timed_step step = {.record = &steps->items[steps->count - 1],
+					.index = steps->count - 1,
+					.build = build};
+	step_timeline_take(&runner->timeline, &step, call->visit.work);
+}
+
+static void show_step(const struct step_record *step)
+{
+	const struct compile_counts *compiles = &step->compiles;
+	auto_clear(strbuf) struct strbuf cached = STRBUF_INIT;
+	if (compiles->cached)
+		strbuf_addf(&cached, ", %zu of %zu compile%s cached", compiles->cached,
+			    compiles->total, text_plural(compiles->total));
+	console_line("  %-10s %s%s%s", step->name, text_duration(step->seconds).text, cached.data,
+		     step->status ? RED "  failed" PLAIN : "");
+}
+
 static void record_step(struct step_runner *runner, const struct step_call *call,
 			const struct sandbox_result *result)
 {
@@ -211,10 +235,13 @@ static void record_step(struct step_runner *runner, const struct step_call *call
 	double seconds = clock_now() - runner->log.started;
 	*array_push(&record->steps) = (struct step_record){
 		.name = xstrdup(step_names[call->step]),
+		.started = clock_calendar() - seconds,
 		.seconds = seconds,
 		.status = result->status,
 		.peak_memory = result->peak_memory,
 	};
+	if (stand_ins_serve(call->step))
+		take_timeline(runner, call);
 	if (!call->visit.network) {
 		record->has_isolation = true;
 		record->isolation = (struct isolation_record){
@@ -231,8 +258,7 @@ static void record_step(struct step_runner *runner, const struct step_call *call
 	if (call->visit.gpu)
 		run_record_set_gpus(record, gpu_probe());
 	if (!runner->attempt->quiet)
-		console_line("  %-10s %s%s", step_names[call->step], text_duration(seconds).text,
-			     result->status ? RED "  failed" PLAIN : "");
+		show_step(&record->steps.items[record->steps.count - 1]);
 }
 
 /*

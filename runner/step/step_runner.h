@@ -3,6 +3,7 @@
 
 #include "box/plan.h"
 #include "record/run_record.h"
+#include "record/timeline.h"
 #include "step/attempt.h"
 #include "step/buildlog.h"
 
@@ -10,6 +11,7 @@ struct step_runner {
 	const struct attempt *attempt;
 	struct buildlog log;
 	struct run_record record;
+	struct timeline timeline;  /* Of the steps that this runner has run. */
 	struct step_paths paths;   /* Of the last step. */
 	struct strvec passed_over; /* URLs that earlier steps asked for in vain. */
 	double opened;		   /* By clock_now(). */

@@ -53,9 +53,19 @@ void interrupt_finish(void)
 	}
 }
 
-double clock_now(void)
+static double seconds_by(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double clock_now(void)
+{
+	return seconds_by(CLOCK_MONOTONIC);
+}
+
+double clock_calendar(void)
+{
+	return seconds_by(CLOCK_REALTIME);
 }

@@ -21,3 +21,5 @@ void interrupt_finish(void);
 
 /* Seconds on a clock that never jumps. */
 double clock_now(void);
+/* Seconds since 1970, for times that other processes and machines compare. */
+double clock_calendar(void);

@@ -47,4 +47,4 @@ class Light(Project):
 
 def contents(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*")
-            if path.is_file() and path.name not in ("run.json", "build.log")}
+            if path.is_file() and path.name not in ("run.json", "build.log", "timeline.tsv")}

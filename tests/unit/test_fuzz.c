@@ -8,11 +8,14 @@
 #include "inspect/audit.h"
 #include "inspect/compat.h"
 #include "inspect/fatbin.h"
+#include "inspect/kernel_name.h"
+#include "inspect/kernels.h"
 #include "inspect/resolve.h"
 #include "lock/lock.h"
 #include "recipe/keys.h"
 #include "recipe/matrix.h"
 #include "recipe/value.h"
+#include "step/step_timeline.h"
 #include "store/prefix.h"
 
 #define HASH "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -236,15 +239,85 @@ static bool take_binary(const char *bytes, size_t length)
 	return compat_has_code(total);
 }
 
-TEST(fuzzed_binaries)
+static void fuzz_samples(fuzz_target *target, const char *const *names)
 {
-	const char *const names[] = {"compute_80", "sm_90a",  "k.cubin", "k.ptx",
-				     "k.so",	   "mixed.a", "k.whl"};
-	for (size_t i = 0; i < COUNT(names); i++) {
+	for (size_t i = 0; names[i]; i++) {
 		struct error err = ERROR_INIT;
 		auto_free char *path = path_join("samples", sample_name = names[i]);
 		auto_clear(strbuf) struct strbuf sample = STRBUF_INIT;
 		CU_ASSERT_FATAL(file_read(path, 1 << 20, &sample, &err) == 0);
-		fuzz(take_binary, sample.data, sample.len, NULL);
+		fuzz(target, sample.data, sample.len, NULL);
 	}
+}
+
+TEST(fuzzed_binaries)
+{
+	fuzz_samples(take_binary,
+		     WORDS("compute_80", "sm_90a", "k.cubin", "k.ptx", "k.so", "mixed.a", "k.whl"));
+}
+
+static void count_kernel(const struct kernel *kernel, void *count)
+{
+	EXPECT_PART(kernel->arch, "sm_");
+	if (kernel->usage.registers && same(kernel->symbol, "_Z6kernelPi"))
+		++*(size_t *)count;
+}
+
+static int count_kernels(const struct binary *binary, void *count, struct error *err)
+{
+	return kernels_read(binary,
+			    &(struct kernel_visitor){.visit = count_kernel, .context = count}, err);
+}
+
+static bool take_kernels(const char *bytes, size_t length)
+{
+	struct error err = ERROR_INIT;
+	size_t count = 0;
+	const struct binary_visitor visitor = {
+		.platform = platform_host(), .visit = count_kernels, .context = &count};
+	CU_ASSERT(binaries_walk_span(sample_name, span_of((struct bytes){bytes, length}), &visitor,
+				     &err) == 0);
+	return count > 0;
+}
+
+TEST(fuzzed_kernels_of_binaries)
+{
+	fuzz_samples(take_kernels, WORDS("sm_90a", "k.cubin", "k.so", "mixed.a", "k.whl"));
+}
+
+static bool take_symbol(const char *bytes, size_t length)
+{
+	auto_free char *name = kernel_name(bytes, false);
+	CU_ASSERT(strlen(name) <= 2 * length);
+	return !strstr(name, "THRUST") && text_after(name, "_ZN");
+}
+
+TEST(fuzzed_kernel_names)
+{
+	static const char sample[] =
+		"__nv_static_3_abc__ZN6thrust20THRUST_200500_800_NS14_GLOBAL__N_1ab1kEv";
+	fuzz(take_symbol, sample, strlen(sample),
+	     WORDS("0", "9", "18446744073709551615", "_", "3__4"));
+}
+
+static bool take_notes(const char *bytes, size_t length)
+{
+	struct step_record record = {.started = 100, .seconds = 10};
+	auto_clear(timeline) struct timeline timeline = {0};
+	step_timeline_parse(&timeline, &(struct timed_step){.record = &record, .build = "/build"},
+			    (struct bytes){bytes, length});
+	array_each (call, &timeline)
+		CU_ASSERT(call->start >= 0 && call->seconds >= 0 &&
+			  call->start + call->seconds < 10.001 && call->threads >= 1 &&
+			  call->threads <= TIMELINE_THREADS_MAX && !strpbrk(call->file, "\t\r\n"));
+	CU_ASSERT(record.compiles.cached <= record.compiles.total &&
+		  record.compiles.total <= timeline.count);
+	return timeline.count > 0;
+}
+
+TEST(fuzzed_notes_of_the_shim)
+{
+	static const char sample[] = "101.5\000102\000cached\0002\000/build/src/a.cu\000a.o";
+	fuzz(take_notes, sample, sizeof(sample),
+	     WORDS("nan", "-", "e99", "9999999999", "\t", "\n", "\r", "\x80"));
 }

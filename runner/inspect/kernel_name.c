@@ -1,7 +1,7 @@
 #include "inspect/kernel_name.h"
 
-#include <ctype.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/time.h>
 
 #include "config/profile.h"
@@ -10,6 +10,7 @@
 
 /* Stands for a versioned namespace until the name is demangled, since later parts count on it. */
 #define VERSIONED "$v$"
+#define QUALIFIED_NAME LETTERS DIGITS "_:"
 
 enum { IDENTIFIER_MAX = 1000, DEMANGLE_MICROSECONDS = 250000 };
 
@@ -43,9 +44,9 @@ static char *steadied(const char *symbol)
 {
 	struct strbuf steady = STRBUF_INIT;
 	while (*symbol) {
-		char *identifier = NULL;
-		size_t length =
-			isdigit((unsigned char)*symbol) ? strtoul(symbol, &identifier, 10) : 0;
+		size_t digits = strspn(symbol, DIGITS),
+		       length = digits ? strtoul(symbol, NULL, 10) : 0;
+		const char *identifier = symbol + digits;
 		const char *replacement = replacement_for(identifier, length);
 		if (replacement) {
 			strbuf_adds(&steady, replacement);
@@ -102,4 +103,47 @@ char *kernel_name(const char *symbol, bool demangle)
 	strbuf_adds(&name, after_type ? after_type : plain);
 	strbuf_replace(&name, VERSIONED "::", "");
 	return strbuf_take(&name);
+}
+
+static bool is_librarys(const char *name)
+{
+	return text_after(name, "cub::") || text_after(name, "thrust::") ||
+	       text_after(name, "cuda::");
+}
+
+/* Passes over a template's arguments, and a member that follows them. */
+static const char *after_arguments(const char *text)
+{
+	for (int depth = 0; *text && (depth || *text == '<'); text++) {
+		if (*text == '<')
+			depth++;
+		if (*text == '>')
+			depth--;
+	}
+	return text + strspn(text, QUALIFIED_NAME);
+}
+
+char *kernel_name_for_matching(const char *name)
+{
+	if (!is_librarys(name))
+		return xstrdup(name);
+	struct strbuf text = STRBUF_INIT;
+	strbuf_add(&text, name, strcspn(name, ":") + strlen("::"));
+	while (*name) {
+		size_t length = MAX(strspn(name, QUALIFIED_NAME), 1);
+		auto_free char *word = xstrndup(name, length);
+		name += length;
+		if (!is_librarys(word)) {
+			strbuf_adds(&text, word);
+			continue;
+		}
+		const char *last = strrchr(word, ':') + 1;
+		if (strcasestr(last, "policy")) {
+			strbuf_adds(&text, "POLICY");
+			name = after_arguments(name);
+		} else {
+			strbuf_adds(&text, last + strspn(last, "_"));
+		}
+	}
+	return strbuf_take(&text);
 }

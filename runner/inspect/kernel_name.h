@@ -12,3 +12,8 @@
  * SIGVTALRM, so demangle only in a worker.
  */
 char *kernel_name(const char *symbol, bool demangle);
+/*
+ * From such a name, the one by which kernels are matched. Thrust and CUB move their kernels among
+ * namespaces, and rename their tuning policies, in most releases; so for theirs both are left out.
+ */
+char *kernel_name_for_matching(const char *name);

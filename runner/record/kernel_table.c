@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "config/profile.h"
+#include "inspect/kernel_name.h"
 #include "record/folder.h"
 #include "record/kernel_list.h"
 
@@ -142,7 +143,8 @@ static struct kernel_row *row_for(const struct filling *filling, const struct li
 	struct kernel_table *table = filling->table;
 	auto_free char *output =
 		without_toolkit(listed->member, filling->series->items[filling->column]->cell);
-	const char *const parts[] = {listed->name, output, listed->kernel->arch};
+	auto_free char *name = kernel_name_for_matching(listed->name);
+	const char *const parts[] = {name, output, listed->kernel->arch};
 	struct digest digest = DIGEST_INIT;
 	for (size_t i = 0; i < COUNT(parts); i++)
 		digest_add(&digest, parts[i], strlen(parts[i]) + 1);
@@ -156,7 +158,7 @@ static struct kernel_row *row_for(const struct filling *filling, const struct li
 	json_object_set_new(table->index, key.hex, json_integer((json_int_t)table->count));
 	struct kernel_row *row = array_push(table);
 	*row = (struct kernel_row){
-		.name = record_field(listed->name, NAME_LENGTH_MAX),
+		.name = record_field(name, NAME_LENGTH_MAX),
 		.output = record_field(output, NAME_LENGTH_MAX),
 		.arch = xstrdup(listed->kernel->arch),
 		.entries = xmalloc(filling->series->count * sizeof(*row->entries)),

@@ -40,13 +40,15 @@ static void add_reasons(struct strbuf *text, const struct series *series,
 	auto_clear(strvec) struct strvec reasons = STRVEC_INIT;
 	if (entry->worse & WORSE_SPILLS)
 		strvec_push(&reasons, old->spills ? "spills more" : "starts to spill");
-	else if (entry->worse & WORSE_STACK)
-		strvec_push(&reasons, old->stack ? "needs more stack" : "needs a stack");
+	if (entry->worse & WORSE_STACK)
+		strvec_pushf(&reasons, "has %u bytes of stack, up from %u", new->stack, old->stack);
 	if (entry->worse & WORSE_REGISTERS)
-		strvec_pushf(&reasons, "fits %u warps on an SM, down from %u",
-			     kernel_warps(new, row->arch), kernel_warps(old, row->arch));
+		strvec_pushf(&reasons, "takes %u registers, so an SM holds %u warps, down from %u",
+			     new->registers, kernel_warps(new, row->arch),
+			     kernel_warps(old, row->arch));
 	if (entry->worse & WORSE_SHARED)
-		strvec_push(&reasons, "takes more shared memory");
+		strvec_pushf(&reasons, "takes %u bytes of shared memory, up from %u", new->shared,
+			     old->shared);
 	auto_free char *joined = strvec_join(&reasons, "; ");
 	report_markup(text, "<small class=\"bad\">With %s it %s</small>",
 		      toolkit_of(series, column), joined);
@@ -155,8 +157,8 @@ static void add_table(struct strbuf *text, const struct series *series,
 		add_verdict(text, series, table, worse);
 	if (unmatched)
 		strbuf_addf(text,
-			    "<p class=\"soft\">Not compared, since only one toolkit has that name, "
-			    "arch and output: %zu.</p>\n",
+			    "<p class=\"soft\">Not compared: %zu whose name, arch and output only "
+			    "one toolkit has.</p>\n",
 			    unmatched);
 	if (worse) {
 		add_rows(text, series, table->items, MIN(worse, most));
@@ -203,7 +205,7 @@ static int add_series(struct strbuf *text, const struct making *making, struct s
 	for (size_t i = 0; i < table.gaps.count && i < GAPS_SHOWN; i++)
 		report_markup(text, "<p class=\"other\">%s</p>\n", table.gaps.items[i]);
 	if (table.gaps.count > GAPS_SHOWN)
-		strbuf_addf(text, "<p class=\"other\">So are %zu more.</p>\n",
+		strbuf_addf(text, "<p class=\"other\">Nor are %zu more.</p>\n",
 			    table.gaps.count - GAPS_SHOWN);
 	strvec_push(bodies, body.data);
 	return 0;

@@ -139,7 +139,7 @@ static void add_slow_file(struct strbuf *text, const struct slow_file *file, dou
 			  bool names_cell)
 {
 	const struct compiler_call *longest = file->longest;
-	report_markup(text, "<tr><th><code>%s</code>", *longest->file ? longest->file : "-");
+	report_markup(text, "<tr><th><code>%s</code>", longest->file);
 	if (longest->kind != CALL_COMPILED)
 		report_markup(text, " <small>%s</small>", call_kind_names[longest->kind]);
 	strbuf_addf(text, "<td class=\"share\" style=\"--share:%.0f%%\">%s<td>%zu<td>%s",

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "record/folder.h"
 #include "record/report.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -24,7 +25,7 @@ struct chart {
 struct bar {
 	const struct compiler_call *call;
 	double start, end;
-	int lane, lanes;
+	unsigned char lanes[LANES_MAX / NBBY]; /* A bit for each. */
 };
 
 struct bars {
@@ -72,10 +73,8 @@ static void list_bars(struct bars *bars, const struct track *track)
 		if (call->step < track->first_step || call->step >= track->end_step)
 			continue;
 		double start = start_of_step(track, call->step) + call->start;
-		*array_push(bars) = (struct bar){.call = call,
-						 .start = start,
-						 .end = start + call->seconds,
-						 .lanes = MIN(call->threads, LANES_MAX)};
+		*array_push(bars) =
+			(struct bar){.call = call, .start = start, .end = start + call->seconds};
 	}
 }
 
@@ -92,7 +91,10 @@ static int compare_longest_first(const void *a, const void *b)
 	return (first < second) - (first > second);
 }
 
-/* Puts each bar into the topmost lanes that are free. Returns how many lanes are used. */
+/*
+ * Puts each bar into the topmost lanes that are free, adjacent or not, so that an empty lane always
+ * is an idle job. Returns how many lanes are used.
+ */
 static int place_bars(struct bars *bars)
 {
 	/* Times are kept to the millisecond, so one compile may seem to reach into the next. */
@@ -101,13 +103,16 @@ static int place_bars(struct bars *bars)
 	int used = 0;
 	qsort(bars->items, bars->count, sizeof(*bars->items), compare_starts);
 	array_each (bar, bars) {
-		int lane = 0;
-		for (int vacant = 0; lane < LANES_MAX && vacant < bar->lanes; lane++)
-			vacant = busy_until[lane] <= bar->start + rounding ? vacant + 1 : 0;
-		bar->lane = lane - bar->lanes;
-		for (int i = bar->lane; i < lane; i++)
-			busy_until[i] = MAX(busy_until[i], bar->end);
-		used = MAX(used, lane);
+		for (int lane = 0, wanted = bar->call->threads; wanted && lane < LANES_MAX;
+		     lane++) {
+			bool is_last = lane == LANES_MAX - 1;
+			if (busy_until[lane] > bar->start + rounding && !is_last)
+				continue;
+			setbit(bar->lanes, lane);
+			busy_until[lane] = bar->end;
+			used = MAX(used, lane + 1);
+			wanted--;
+		}
 	}
 	return used;
 }
@@ -137,8 +142,10 @@ static void add_merged(const struct chart *chart, const struct bar *bars, size_t
 	auto_free lane_columns *grid = xmalloc(lanes * sizeof(*grid));
 	for (const struct bar *bar = bars; bar < bars + count; bar++) {
 		int first = column_at(chart, bar->start), last = column_at(chart, bar->end);
-		for (int lane = bar->lane; lane < bar->lane + bar->lanes; lane++)
-			memset(&grid[lane][first], (int)bar->call->kind + 1, last - first + 1);
+		for (int lane = 0; lane < lanes; lane++)
+			if (isset(bar->lanes, lane))
+				memset(&grid[lane][first], (int)bar->call->kind + 1,
+				       last - first + 1);
 	}
 	strbuf_addf(chart->text, "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">",
 		    COLUMNS, lanes);
@@ -154,18 +161,34 @@ static void open_box(const struct chart *chart, const char *class, double start,
 		    percent(chart, start), percent(chart, seconds));
 }
 
-static void add_bar(const struct chart *chart, const struct bar *bar, int lane_height)
+/* `top` and `height` are in pixels. */
+static void add_piece(const struct chart *chart, const struct bar *bar, int top, int height)
 {
 	const struct compiler_call *call = bar->call;
-	int height = bar->lanes * lane_height;
 	open_box(chart, call_kind_names[call->kind], bar->start, call->seconds);
-	strbuf_addf(chart->text, ";top:%dpx;height:%dpx\"", bar->lane * lane_height, height);
+	strbuf_addf(chart->text, ";top:%dpx;height:%dpx\"", top, height);
 	report_markup(chart->text, " title=\"%s: %s, %s", call->file, call_kind_names[call->kind],
 		      time_chart_duration(call->seconds).text);
 	if (call->threads > 1)
 		strbuf_addf(chart->text, ", %d threads", call->threads);
 	bool has_room = height >= LANE_HEIGHT && percent(chart, call->seconds) >= LABEL_PERCENT;
 	report_markup(chart->text, "\">%s</i>\n", has_room ? path_name(call->file) : "");
+}
+
+/* Returns how many pieces it took: one for each run of adjacent lanes. */
+static size_t add_bar(const struct chart *chart, const struct bar *bar, int lane_height)
+{
+	size_t pieces = 0;
+	for (int lane = 0, count; lane < LANES_MAX; lane += count + 1) {
+		count = 0;
+		while (lane + count < LANES_MAX && isset(bar->lanes, lane + count))
+			count++;
+		if (count) {
+			add_piece(chart, bar, lane * lane_height, count * lane_height);
+			pieces++;
+		}
+	}
+	return pieces;
 }
 
 /* Returns how many compiles have no bar of their own. */
@@ -185,11 +208,11 @@ static size_t add_lanes(const struct chart *chart, const struct track *track)
 	strbuf_adds(chart->text, "\"></i>\n");
 
 	qsort(bars.items, bars.count, sizeof(*bars.items), compare_longest_first);
-	size_t named = MIN(bars.count, chart->bars);
+	size_t named = 0;
+	for (size_t pieces = 0; named < bars.count && pieces < chart->bars; named++)
+		pieces += add_bar(chart, &bars.items[named], lane_height);
 	if (named < bars.count)
 		add_merged(chart, bars.items + named, bars.count - named, lanes);
-	for (size_t i = 0; i < named; i++)
-		add_bar(chart, &bars.items[i], lane_height);
 	strbuf_adds(chart->text, "</div>\n");
 	return bars.count - named;
 }
@@ -270,7 +293,7 @@ static void close_chart(const struct chart *chart, const struct tracks *tracks)
 	if (merged)
 		strbuf_addf(chart->text,
 			    "<p class=\"note\">The %zu shortest are drawn without names, and run "
-			    "together. Each cell's timeline.tsv has them all.</p>\n",
+			    "together. Each cell's " TIMELINE_FILE " has them all.</p>\n",
 			    merged);
 }
 

@@ -45,8 +45,8 @@ static void add_note(struct timeline *timeline, const struct timed_step *step,
 	double end = strtod(words[WORD_END], NULL) - record->started;
 	long threads = strtol(words[WORD_THREADS], NULL, 10);
 	enum call_kind kind = call_kind_named(words[WORD_OUTCOME]);
-	bool is_within_step =
-		start > -SLACK_SECONDS && start <= end && end < record->seconds + SLACK_SECONDS;
+	bool is_within_step = start > -SLACK_SECONDS && start <= end && end >= 0 &&
+			      end < record->seconds + SLACK_SECONDS;
 	if (!is_within_step || kind == CALL_KINDS)
 		return;
 

@@ -31,11 +31,11 @@ def test_only_like_is_compared_with_like(matrix):
     }, build="cp ${cuda_nodot}/${kind}/* /out", matrix={"kind": "a, b"})
     app.run()
     report = Report(app)
-    assert f"{name} sm_80 in k.cubin With 12.8 it fits 32 warps on an SM, down from 64" \
-        in report.text("glibc2.28-kinda") and "script" not in report.tags
+    assert f"{name} sm_80 in k.cubin With 12.8 it takes 64 registers, so an SM holds 32 warps, " \
+        "down from 64" in report.text("glibc2.28-kinda")
+    assert "script" not in report.tags
     assert report.text("glibc2.28-kindb").startswith(
-        "No kernel got worse with a newer CUDA. Not compared, since only one toolkit has that name, "
-        "arch and output: 4.")
+        "No kernel got worse with a newer CUDA. Not compared: 4 whose name")
 
 
 def test_a_rebuilt_cell_is_read_again_and_a_single_cell_is_not_read(matrix):

@@ -19,14 +19,15 @@ def calls(app):
 @pytest.mark.parametrize("isolation", ["namespaces", "paths"])
 def test_compiles_are_drawn_under_the_projects_own_paths(project, isolation):
     app = project(files=FILES, build={
-        "configure": "gcc -c -x c /dev/null -o /dev/null", "cache": "no",
+        "configure": "gcc -c -x c /dev/null -o /dev/null; gcc -E a.c", "cache": "no",
         "build": "gcc -c a.c; gcc -c lib/main.c; gcc -o app a.o main.o"})
     assert "cached" not in app.run("--isolation", isolation)
-    assert calls(app) == [("probe", "/dev/null"), ("compiled", "a.c"), ("compiled", "lib/main.c"),
-                          ("linked", "app")]
+    assert calls(app) == [("probe", "/dev/null"), ("probe", "a.c"), ("compiled", "a.c"),
+                          ("compiled", "lib/main.c"), ("linked", "app")]
     report = Report(app)
     assert report.drawn(NOW) == [("compiled", "a.c"), ("compiled", "lib/main.c"), ("linked", "app"),
-                                 ("probe", "/dev/null"), ("step", "build"), ("step", "configure")]
+                                 ("probe", "/dev/null"), ("probe", "a.c"),
+                                 ("step", "build"), ("step", "configure")]
     assert "lib/main.c" in report.text(SLOWEST) and "/dev/null" not in report.text(SLOWEST)
     assert "Kernels" not in report.sections and not (app.cell / "kernels.tsv").exists()
 
@@ -69,6 +70,19 @@ def test_a_build_of_an_earlier_run_is_drawn_apart(project):
     assert "reused" in app.run()
     assert Report(app).drawn(NOW) == [("step", "test")]
     assert Report(app).drawn(EARLIER) == [bar for bar in first if bar != ("step", "test")]
+
+
+def test_a_compile_takes_a_lane_for_each_thread(project):
+    app = project(build=rf"""
+        start=$EPOCHREALTIME; sleep 0.02
+        printf '%s\0' $start $EPOCHREALTIME compiled 3 /build/src/a.cu "" \
+            $start $EPOCHREALTIME cached 1 /build/made.cu "" >{NOTES}""")
+    app.run("--jobs", "8")
+    report = Report(app)
+    heights = {bar["title"].split(":")[0]: bar["style"].split("height:")[1]
+               for bar in report.bars if bar["class"] != "step"}
+    assert heights == {"a.cu": "54px", "/build/made.cu": "18px"}
+    assert 'class="lanes" style="height:144px"' in report.source and "8 jobs" in report.text(NOW)
 
 
 def test_ten_thousand_compiles_make_a_small_page(project):

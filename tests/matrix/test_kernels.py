@@ -93,8 +93,8 @@ def test_the_report_points_out_what_a_newer_toolkit_made_worse(project):
     text = Report(app).text("Kernels")
     assert "2 of 5 kernels got worse with a newer CUDA: 2 with 13.2" in text
     assert "bounded(float*, int) sm_80 in k-cu*.o With 13.2 it starts to spill" in text
-    assert "tile<256>(int*) sm_80 in k-cu*.o With 13.2 it takes more shared memory" in text
-    assert "cub::copy(thrust::item*, thrust::item*)" in text and "Not compared" not in text
+    assert "tile<256>(int*) sm_80 in k-cu*.o With 13.2 it takes 2048 bytes of shared" in text
+    assert "cub::copy(item*, item*)" in text and "Not compared" not in text
 
     # A run that is up to date reads no output again, unless a list has gone.
     listed = app.folder("cuda12.6*") / "kernels.tsv"

@@ -288,7 +288,9 @@ TEST(fuzzed_kernels_of_binaries)
 static bool take_symbol(const char *bytes, size_t length)
 {
 	auto_free char *name = kernel_name(bytes, false);
-	CU_ASSERT(strlen(name) <= 2 * length);
+	auto_free char *cubs = xasprintf("cub::%s", bytes);
+	auto_free char *matched = kernel_name_for_matching(cubs);
+	CU_ASSERT(strlen(name) <= 2 * length && strlen(matched) <= strlen(cubs));
 	return !strstr(name, "THRUST") && text_after(name, "_ZN");
 }
 
@@ -297,7 +299,7 @@ TEST(fuzzed_kernel_names)
 	static const char sample[] =
 		"__nv_static_3_abc__ZN6thrust20THRUST_200500_800_NS14_GLOBAL__N_1ab1kEv";
 	fuzz(take_symbol, sample, strlen(sample),
-	     WORDS("0", "9", "18446744073709551615", "_", "3__4"));
+	     WORDS("0", "9", "18446744073709551615", "_", "3__4", "Policy<", ">", "::"));
 }
 
 static bool take_notes(const char *bytes, size_t length)

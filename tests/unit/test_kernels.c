@@ -27,6 +27,20 @@ TEST(a_kernel_has_one_name_with_every_toolkit)
 	EXPECT_TEXT(mangled, "_ZN2v21kEv");
 }
 
+TEST(cubs_kernels_match_although_they_move_and_their_policies_change)
+{
+	auto_free char *old = kernel_name_for_matching(
+		"cub::Reduce<cub::ReducePolicy<int, cuda::std::plus<void> >::Policy600, my::Op, "
+		"cuda::std::__identity>(int*)");
+	auto_free char *new = kernel_name_for_matching(
+		"cub::detail::Reduce<cub::detail::policy_hub<int>::Policy1000, my::Op, "
+		"cuda::std::identity>(int*)");
+	EXPECT_TEXT(old, "cub::Reduce<POLICY, my::Op, identity>(int*)");
+	EXPECT_TEXT(new, old);
+	auto_free char *own = kernel_name_for_matching("my::k<cub::APolicy<1> >()");
+	EXPECT_TEXT(own, "my::k<cub::APolicy<1> >()");
+}
+
 TEST(only_a_change_that_matters_makes_a_kernel_worse)
 {
 	static const struct {

@@ -12,11 +12,21 @@ double timeline_now(void)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+static bool only_preprocesses(const struct command *command)
+{
+	for (size_t i = 0; i < command->flat.count; i++)
+		if (listed(command->flat.items[i], "-E -M -MM"))
+			return true;
+	return false;
+}
+
 static const char *source_of(const struct command *command)
 {
-	if (compiles_is_probe(command->source ? command->source : "", command->output))
-		return "probe";
 	const char *real = command->source ? realpath(command->source, NULL) : NULL;
+	/* CMake also asks its questions by preprocessing, and with a source that is not there. */
+	if (compiles_is_probe(command->source ? command->source : "", command->output) ||
+	    only_preprocesses(command) || (!real && !command->output))
+		return "probe";
 	return real ? real : "";
 }
 
@@ -31,7 +41,7 @@ static void add(const struct command *command, double start, const char *outcome
 	words_add(&record, outcome);
 	words_add(&record, format("%d", command->threads ? command->threads : 1));
 	words_add(&record, source_of(command));
-	words_add(&record, command->output ? command->output : "");
+	words_add(&record, command->output ? command->output : command->source);
 	compiles_append("timeline", &record);
 }
 

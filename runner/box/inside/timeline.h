@@ -5,8 +5,9 @@
  *   start, end   seconds since 1970, with a fraction
  *   outcome      "compiled", "linked", "cached" or "failed"
  *   threads      how many it was given
- *   source       its absolute path; "" for a link; "probe" for a build system's trial
- *   output       as the command names it, or ""
+ *   source       its absolute path; "" for a link; "probe" for a build system's trial, and for
+ *                a command that only preprocesses
+ *   output       as the command names it; if it names none, the source as it names that
  */
 #pragma once
 

@@ -18,6 +18,7 @@
 #include "outputs/cures.h"
 #include "package/wheel.h"
 #include "recipe/sections.h"
+#include "record/kernel_list.h"
 #include "record/manifest.h"
 #include "util/file.h"
 
@@ -43,7 +44,11 @@ static int audit_outputs(json_t *audit, json_t *links, const struct attempt *att
 	if (!fingerprints)
 		return -1;
 	options.library_fingerprints = fingerprints;
-	return json_object_size(fingerprints) ? audit_path(audit, ".", out, &options, err) : 0;
+	if (json_object_size(fingerprints) && audit_path(audit, ".", out, &options, err) < 0)
+		return -1;
+	if (attempt->rebuilding)
+		return 0;
+	return kernel_list_keep_library_code(attempt->folder, audit, fingerprints, err);
 }
 
 static void add_box_rpaths(json_t *audit, const json_t *box_rpaths)

@@ -389,6 +389,8 @@ static int run_all(struct run *run, struct results *results, const struct lock *
 		if (result_is_good(result) || result->verdict == VERDICT_FAILED)
 			result_set_folder(result, run->outdir.path);
 	results->seconds = clock_now() - started;
+	results->started = clock_calendar() - results->seconds;
+	results->jobs = run->options->on_slurm ? 0 : run->options->jobs;
 	return reports_write(results, run->outdir.path, err);
 }
 

@@ -97,10 +97,12 @@ def test_a_commit_keeps_its_digest_and_its_pack_is_checked(app, tmp):
     assert "its git objects have changed" in app.cudabox("store", "check", status=1).stderr
 
 
-def test_a_large_pack_is_checked_and_mirrored_in_little_memory(app, tmp):
+def test_a_large_pack_is_checked_and_mirrored_in_little_memory(app, project, tmp):
     head = commit(tmp / "repository", {"a": "text"})
-    app = app(extra=f"[fetch b]\nsource = {(tmp / 'repository').as_uri()}\nrev = {head}\n"
-                    "replaces = https://x.invalid/b\n")
+    fetch = f"[fetch b]\nsource = {(tmp / 'repository').as_uri()}\nrev = {head}\nreplaces = https://x.invalid/b\n"
+    # All layers are to be borrowed: `store check` cannot vouch for one that was made from borrowed ones.
+    project("lender", extra=fetch).shell("true")
+    app = app(extra=fetch)
     app.run()
     [pack] = app.store.glob("trees/*/objects.pack")
     zeros = bytes(120 * 1000 * 1000)

@@ -8,6 +8,7 @@
 #include "box/downloads.h"
 #include "box/driver.h"
 #include "box/gpu.h"
+#include "box/jobs.h"
 #include "box/pipes.h"
 #include "box/stand_ins.h"
 #include "box/translate.h"
@@ -145,13 +146,26 @@ static int plan_folders(const struct box *box, const struct box_visit *visit,
 		    "/out");
 	if (visit->cache)
 		sandbox_add(plan, MOUNT_WRITABLE, visit->cache, "/var/cache/cudabox");
-	if (visit->run_dir && box->isolation->has_fixed_paths)
-		sandbox_add(plan, MOUNT_WRITABLE, visit->run_dir, "/run/cudabox-run");
 	plan->cwd = box_plan_translate(box, visit, BOX_SOURCE);
 	plan->anchor = path_join(visit->work, "root");
 	if (path_make_dirs(plan->anchor, err) < 0 || path_make_dirs(visit->out, err) < 0)
 		return -1;
 	return visit->cache ? path_make_dirs(visit->cache, err) : 0;
+}
+
+/* A visit that is no part of a run of cells has all its jobs to itself. */
+static int plan_jobs(const struct box *box, const struct box_visit *visit,
+		     struct sandbox_plan *plan, struct error *err)
+{
+	if (visit->run_dir) {
+		jobs_show(box->isolation, visit->run_dir, plan);
+		return 0;
+	}
+	if (!visit->builds && !visit->is_shell)
+		return 0;
+	auto_free char *own = path_join(visit->work, ".cudabox-run");
+	jobs_show(box->isolation, own, plan);
+	return path_make_dirs(own, err) < 0 ? -1 : jobs_set_budget(own, visit->jobs, err);
 }
 
 int box_plan(const struct box *box, const struct box_visit *visit, struct sandbox_plan *plan,
@@ -173,6 +187,8 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 	if (visit->network)
 		plan_network(box, plan);
 	env_unset(&plan->env, &box->cell->unset);
+	if (plan_jobs(box, visit, plan, err) < 0)
+		return -1;
 	if (visit->gpu && !gpu_is_there())
 		return fail(err, "there is no GPU to use: %s", gpu_probe()->absent);
 	if (visit->gpu)

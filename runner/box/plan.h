@@ -15,6 +15,7 @@ struct box_visit {
 	const char *driver_stub;
 	int jobs;
 	bool builds; /* If it has no `gpu`, it gets the stand-ins of stand_ins.h. */
+	bool is_shell;
 	bool out_read_only, network, gpu;
 	bool stops_gently; /* As in sandbox/plan.h. */
 };

@@ -354,6 +354,7 @@ int shell_enter(const struct box *box, struct store *store, const struct shell_o
 					.cache = cache,
 					.jobs = options->jobs,
 					.builds = options->failed,
+					.is_shell = true,
 					.network = cell->network,
 					.gpu = options->gpu};
 	if (!work)

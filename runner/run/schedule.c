@@ -1,7 +1,10 @@
 #include "run/schedule.h"
 
 #include <string.h>
+#include <sys/param.h>
 
+#include "box/jobs.h"
+#include "config/profile.h"
 #include "project/provision.h"
 #include "util/console.h"
 #include "util/interrupt.h"
@@ -10,21 +13,20 @@
 
 #define REDRAW_SECONDS 0.1
 
+/*
+ * Each cell starts as many compiles as the run has jobs, and most of those wait. A few processes
+ * for each must stay within a user's limit, which is often 4,096.
+ */
+enum { STARTED_COMPILES_MAX = 1024, CELLS_ALWAYS_ALLOWED = 4 };
+
 struct scheduler {
 	struct schedule *schedule;
 	struct workers workers;
 	const struct task *starting; /* The task of the worker that is being forked. */
-	int free_jobs;
-	bool preparing; /* A worker is provisioning a box. */
-	bool stopped;	/* By fail_fast. */
-	double drawn;	/* When the status was last drawn. */
+	bool preparing;		     /* A worker is provisioning a box. */
+	bool stopped;		     /* By fail_fast. */
+	double drawn;		     /* When the status was last drawn. */
 };
-
-/* The jobs for the next cell to start: an equal share among the waiting cells, rounded up. */
-static int share_of_jobs(int free_jobs, size_t waiting)
-{
-	return waiting ? (int)((free_jobs + waiting - 1) / waiting) : free_jobs;
-}
 
 static int prepare_main(void *argument, struct error *err)
 {
@@ -57,10 +59,40 @@ static size_t count_in_state(const struct schedule *schedule, enum task_state st
 	return count;
 }
 
-static size_t count_waiting(const struct schedule *schedule)
+static size_t most_cells_at_once(int jobs)
 {
-	return schedule->count - count_in_state(schedule, TASK_BUILDING) -
-	       count_in_state(schedule, TASK_ENDED);
+	int fitting = MAX(STARTED_COMPILES_MAX / jobs, CELLS_ALWAYS_ALLOWED);
+	return MIN(jobs, fitting);
+}
+
+/* An equal share among the cells that may yet run side by side, rounded up. */
+static int share_of_jobs(const struct schedule *schedule)
+{
+	size_t unended = schedule->count - count_in_state(schedule, TASK_ENDED);
+	size_t cells = MIN(unended, most_cells_at_once(schedule->jobs));
+	return (int)((schedule->jobs + cells - 1) / cells);
+}
+
+/* Whether the box has a compiler that the shim does not stand for, and so cannot hold back. */
+static bool has_other_compiler(const struct box *box)
+{
+	static const enum layer layers[] = {LAYER_TOOLS, LAYER_PACKAGES};
+	for (size_t i = 0; i < COUNT(layers); i++) {
+		if (!box_has(box, layers[i]))
+			continue;
+		array_each (pin, &box->pins.of[layers[i]]->pins)
+			if (profile_matches(profile("jobs", "other compilers"), "packages",
+					    pin->name))
+				return true;
+	}
+	return false;
+}
+
+static void give_jobs(const struct schedule *schedule, struct task *task)
+{
+	int share = share_of_jobs(schedule);
+	task->attempt.jobs = has_other_compiler(&task->box) ? share : schedule->jobs;
+	task->attempt.test_jobs = share;
 }
 
 static int start_what_can(struct scheduler *scheduler, struct error *err)
@@ -74,10 +106,9 @@ static int start_what_can(struct scheduler *scheduler, struct error *err)
 			else if (start(scheduler, task, TASK_PREPARING, prepare_main, err) < 0)
 				return -1;
 		}
-		if (task->state == TASK_PREPARED && scheduler->free_jobs) {
-			task->attempt.jobs =
-				share_of_jobs(scheduler->free_jobs, count_waiting(schedule));
-			scheduler->free_jobs -= task->attempt.jobs;
+		if (task->state == TASK_PREPARED &&
+		    count_in_state(schedule, TASK_BUILDING) < most_cells_at_once(schedule->jobs)) {
+			give_jobs(schedule, task);
 			if (start(scheduler, task, TASK_BUILDING, build_main, err) < 0)
 				return -1;
 		}
@@ -133,7 +164,6 @@ static void end_preparing(struct scheduler *scheduler, struct task *task,
 static void end_building(struct scheduler *scheduler, struct task *task,
 			 const struct error *failure)
 {
-	scheduler->free_jobs += task->attempt.jobs;
 	task->result->seconds = clock_now() - task->started;
 	result_set(task->result, failure);
 	end_task(scheduler, task);
@@ -189,7 +219,9 @@ static int run_all(struct scheduler *scheduler, struct error *err)
 
 int schedule_run(struct schedule *schedule, struct error *err)
 {
-	struct scheduler scheduler = {.schedule = schedule, .free_jobs = schedule->jobs};
+	if (jobs_set_budget(schedule->items[0].attempt.run_dir, schedule->jobs, err) < 0)
+		return -1;
+	struct scheduler scheduler = {.schedule = schedule};
 	int result = run_all(&scheduler, err);
 	workers_clear(&scheduler.workers);
 	console_status("%s", "");

@@ -1,6 +1,8 @@
 /*
- * Runs cells side by side under one budget of jobs. Boxes are prepared one after another, while
- * the cells that have theirs build. One cell's failure stops no other, unless fail_fast asks.
+ * Runs cells side by side under one budget of jobs. Each cell is told of all the jobs, and its
+ * compiles take turns with those of the others; see box/jobs.h. Boxes are prepared one after
+ * another, while the cells that have theirs build. One cell's failure stops no other, unless
+ * fail_fast asks.
  */
 #pragma once
 
@@ -22,7 +24,7 @@ struct task {
 	struct box needed;	/* To provision: less than `box` for a clean test alone. */
 	bool reuses_build;	/* Only the test is due. */
 	void *context;		/* For `build`. */
-	struct attempt attempt; /* Its jobs are its share, set before `build` is called. */
+	struct attempt attempt; /* Its jobs are set before `build` is called. */
 
 	enum task_state state;
 	double started; /* When it entered that state, by clock_now(). */
@@ -41,7 +43,10 @@ struct schedule {
 	bool alone; /* The run has one cell: its lines are shown as they are, not under its name. */
 };
 
-/* Fails only when it is interrupted or cannot start a process. */
+/*
+ * There must be a task, and all attempts must have the same run_dir. Fails only when it is
+ * interrupted, or cannot write there or start a process.
+ */
 int schedule_run(struct schedule *schedule, struct error *err);
 
 void schedule_clear(struct schedule *schedule);

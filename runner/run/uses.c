@@ -283,10 +283,17 @@ static int plan_tasks(struct builder *builder, struct schedule *schedule, struct
 
 static int run_tasks(struct builder *builder, struct schedule *schedule, struct error *err)
 {
-	if (!builder->options->on_slurm)
-		return schedule_run(schedule, err);
 	auto_free char *dir = scratch_make_dir(&builder->work, "jobs", err);
-	return dir ? slurm_run(schedule, dir, false, finish_task, err) : -1;
+	if (!dir)
+		return -1;
+	if (builder->options->on_slurm)
+		return slurm_run(schedule, dir, false, finish_task, err);
+	array_each (task, schedule)
+		task->attempt.run_dir = dir;
+	int result = schedule_run(schedule, err);
+	array_each (task, schedule)
+		task->attempt.run_dir = NULL;
+	return result;
 }
 
 static int build_wanted(struct builder *builder, struct error *err)

@@ -18,6 +18,7 @@ struct attempt {
 	/* For the paths in messages: where `folder` will go, and `work` on a failure. Or NULL. */
 	char *published, *failed_tree;
 	int jobs;
+	int test_jobs;	   /* Fewer for the test, which takes no turns with other cells; or 0. */
 	bool takes_source; /* Nothing else needs the frozen copy, so it is moved, not copied. */
 	bool rebuilding;   /* For verify: files are made in reverse, and nothing is checked. */
 	bool tests_only;   /* For `cudabox test`: nothing is built, and no tree is kept. */

@@ -11,6 +11,8 @@
 /* cicc and cc1plus each pass 1 GB on template-heavy code. */
 #define MEMORY_PER_JOB 2000000000ULL
 
+#define CGROUPS "/sys/fs/cgroup"
+
 /* The nth number in a file, or 0 where there is none ("max" and -1 mean no limit). */
 static uint64_t read_limit(const char *dir, const char *name, size_t nth)
 {
@@ -37,20 +39,22 @@ static void limit_memory(struct machine *machine, uint64_t bytes)
 		machine->memory = bytes;
 }
 
-static void apply_group(struct machine *machine, const char *top, const char *group)
+static uint64_t memory_limit_of(const char *dir)
 {
-	auto_free char *dir = xasprintf("%s%s", top, group);
-	limit_cores(machine, read_limit(dir, "cpu.max", 0), read_limit(dir, "cpu.max", 1));
-	limit_cores(machine, read_limit(dir, "cpu.cfs_quota_us", 0),
-		    read_limit(dir, "cpu.cfs_period_us", 0));
-	limit_memory(machine, read_limit(dir, "memory.max", 0));
-	limit_memory(machine, read_limit(dir, "memory.limit_in_bytes", 0));
-	auto_free char *parent = path_dir(group);
-	if (!same(parent, group))
-		apply_group(machine, top, parent);
+	uint64_t bytes = read_limit(dir, "memory.max", 0);
+	return bytes ? bytes : read_limit(dir, "memory.limit_in_bytes", 0);
 }
 
-void machine_apply_cgroups(struct machine *machine, const char *root, const char *membership)
+static void add_with_parents(struct strvec *dirs, const char *top, const char *group)
+{
+	strvec_pushf(dirs, "%s%s", top, group);
+	auto_free char *parent = path_dir(group);
+	if (!same(parent, group))
+		add_with_parents(dirs, top, parent);
+}
+
+/* The folders of the cgroups that `membership` lists, and of those above them. */
+static void list_groups(struct strvec *dirs, const char *root, const char *membership)
 {
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
 	strvec_split(&lines, membership, "\n");
@@ -65,8 +69,55 @@ void machine_apply_cgroups(struct machine *machine, const char *root, const char
 			continue;
 		auto_free char *top =
 			xasprintf("%s/%.*s", root, (int)(group - controllers), controllers);
-		apply_group(machine, top, group + 1);
+		add_with_parents(dirs, top, group + 1);
 	}
+}
+
+void machine_apply_cgroups(struct machine *machine, const char *root, const char *membership)
+{
+	auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
+	list_groups(&dirs, root, membership);
+	strvec_each (dir, &dirs) {
+		limit_cores(machine, read_limit(dir, "cpu.max", 0), read_limit(dir, "cpu.max", 1));
+		limit_cores(machine, read_limit(dir, "cpu.cfs_quota_us", 0),
+			    read_limit(dir, "cpu.cfs_period_us", 0));
+		limit_memory(machine, memory_limit_of(dir));
+	}
+}
+
+char *machine_tightest_cgroup(uint64_t memory, const char *root, const char *membership)
+{
+	auto_clear(strvec) struct strvec dirs = STRVEC_INIT;
+	list_groups(&dirs, root, membership);
+	char *tightest = NULL;
+	strvec_each (dir, &dirs) {
+		uint64_t limit = memory_limit_of(dir);
+		/* Of two with one limit, the outer has less left. */
+		if (limit && limit <= memory) {
+			memory = limit;
+			replace_text(&tightest, xstrdup(dir));
+		}
+	}
+	return tightest;
+}
+
+static uint64_t physical_memory(void)
+{
+	return (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+static char *read_membership(void)
+{
+	struct error ignored = ERROR_INIT;
+	struct strbuf membership = STRBUF_INIT;
+	file_read("/proc/self/cgroup", 65536, &membership, &ignored);
+	return strbuf_take(&membership);
+}
+
+char *machine_memory_cgroup(void)
+{
+	auto_free char *membership = read_membership();
+	return machine_tightest_cgroup(physical_memory(), CGROUPS, membership);
 }
 
 struct machine machine_measure(void)
@@ -75,12 +126,10 @@ struct machine machine_measure(void)
 	bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
 	struct machine machine = {
 		.cores = known ? CPU_COUNT(&allowed) : (int)sysconf(_SC_NPROCESSORS_ONLN),
-		.memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+		.memory = physical_memory(),
 	};
-	struct error ignored = ERROR_INIT;
-	auto_clear(strbuf) struct strbuf membership = STRBUF_INIT;
-	file_read("/proc/self/cgroup", 65536, &membership, &ignored);
-	machine_apply_cgroups(&machine, "/sys/fs/cgroup", membership.data);
+	auto_free char *membership = read_membership();
+	machine_apply_cgroups(&machine, CGROUPS, membership);
 	return machine;
 }
 

@@ -100,13 +100,14 @@ def test_fail_fast_stops_the_rest(project):
         {"n1": "failed", "n2": "skipped", "n3": "skipped"}
 
 
-@pytest.mark.parametrize("jobs, cells, shares", [(5, "1, 2", [3, 2]), (1, "1, 2, 3", [1, 1, 1])])
-def test_cells_share_one_budget_of_jobs(project, jobs, cells, shares):
+@pytest.mark.parametrize("jobs, cells", [(5, "1, 2"), (1, "1, 2, 3")])
+def test_each_cell_is_told_of_all_the_jobs(project, jobs, cells):
     app = project(matrix={"n": cells}, build="nproc >/out/jobs")
     app.run("-j", jobs)
     folders = sorted(app.dir.glob("cudabox-out/gcc*"))
-    assert [read_json(folder / "run.json")["jobs"] for folder in folders] == shares
-    assert [int((folder / "out/jobs").read_text()) for folder in folders] == shares
+    assert len(folders) == len(cells.split())
+    assert {read_json(folder / "run.json")["jobs"] for folder in folders} == {jobs}
+    assert {int((folder / "out/jobs").read_text()) for folder in folders} == {jobs}
 
 
 def test_cells_run_side_by_side_under_a_live_status(project):

@@ -12,6 +12,9 @@ from .nvidia import Site
 from .paths import STORE, cached
 from .project import KERNEL, Project, output_of, write_files
 
+# Every real toolkit that can be had.
+VERSIONS = ["11.2", "11.8", "12.0", "12.1", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1",
+            "13.2"]
 PROFILE = """TOP = $(_HERE_)/..
 {cicc}
 NVVMIR_LIBRARY_DIR = $(TOP)/{nvvm}/libdevice

@@ -6,10 +6,7 @@ import pytest
 
 from harness.paths import ROOT
 from harness.project import KERNEL, PROGRAM, Project, output_of
-from harness.toolkits import calls, nvidia_11, source_of
-
-VERSIONS = ["11.2", "11.8", "12.0", "12.1", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1",
-            "13.2"]
+from harness.toolkits import VERSIONS, calls, nvidia_11, source_of
 
 
 def test_the_matrix_recipe_builds_on_all_of_them(tmp, serve):

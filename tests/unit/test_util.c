@@ -103,6 +103,17 @@ TEST(writers_that_sweep_one_folder_do_not_fail_each_other)
 	CU_ASSERT(file_starts_with_at(AT_FDCWD, "file", "whole"));
 }
 
+TEST(the_cgroup_with_the_lowest_memory_limit_is_found)
+{
+	unit_write("v2/job/memory.max", "1000\n");
+	unit_write("v2/job/step/memory.max", "2000\n");
+	unit_write("v2/job/step/task/memory.max", "max\n");
+	auto_free char *job = machine_tightest_cgroup(5000, "v2", "0::/job/step/task\n");
+	CU_ASSERT(same(job, "v2//job"));
+	auto_free char *none = machine_tightest_cgroup(500, "v2", "0::/job/step/task\n");
+	CU_ASSERT(!none);
+}
+
 TEST(cgroup_limits_lower_the_jobs)
 {
 	const struct machine large = {64, 512ULL << 30};

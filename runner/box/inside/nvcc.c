@@ -16,41 +16,10 @@
 #include "commands.h"
 #include "compiles.h"
 #include "gpus.h"
+#include "nvcc_options.h"
 #include "spelling.h"
 
-#define ARCH "-arch --gpu-architecture"
-#define ANY_ARCH ARCH " -code --gpu-code -gencode --generate-code"
-#define LTO "-dlto --dlink-time-opt"
-#define OPTIONS_FILE "-optf --options-file"
-#define OUTPUT "-o --output-file"
-#define THREADS "-t --threads"
-
 enum { NESTING_MAX = 16 };
-
-static const char takes_value[] = ARCH
-	" " OPTIONS_FILE " " THREADS " -o --output-file -include --pre-include -l --library -D "
-	"--define-macro -U --undefine-macro "
-	"-I --include-path -isystem --system-include -L --library-path -odir --output-directory "
-	"-ccbin --compiler-bindir -x --x -Xcompiler --compiler-options -Xlinker --linker-options "
-	"-Xarchive --archive-options -Xptxas --ptxas-options -Xnvlink --nvlink-options -Xcudafe "
-	"-Xcicc -Xfatbin -keep-dir --keep-dir -run-args --run-args -MT --dependency-target-name "
-	"-MF "
-	"--dependency-output -code --gpu-code -gencode --generate-code -time --time";
-
-/* If words[0] is one of the options, its value, whether after '=' or in the next word. */
-static const char *value_of(char *const *words, const char *options)
-{
-	size_t length = strcspn(*words, "=");
-	if (**words != '-' || !listed(format("%.*s", (int)length, *words), options))
-		return NULL;
-	return (*words)[length] ? *words + length + 1 : words[1];
-}
-
-/* How many words the option at words[0] takes up. */
-static size_t width(char *const *words)
-{
-	return words[1] && listed(*words, takes_value) ? 2 : 1;
-}
 
 static void add_option(struct words *to, char *const *words)
 {
@@ -79,14 +48,6 @@ static void flatten(struct words *flat, char *const *words, int depth)
 	}
 }
 
-static bool has_option(const struct words *flat, const char *options)
-{
-	for (char **word = flat->items; word && *word; word += width(word))
-		if (listed(*word, options) || value_of(word, options))
-			return true;
-	return false;
-}
-
 /* Removes the options; with `value`, only where they have that value. */
 static bool remove_option(struct words *flat, const char *options, const char *value)
 {
@@ -100,20 +61,6 @@ static bool remove_option(struct words *flat, const char *options, const char *v
 	bool removed = kept.count != flat->count;
 	*flat = kept;
 	return removed;
-}
-
-static bool links_device_code(const struct words *flat)
-{
-	return has_option(flat, "-dlink --device-link") ||
-	       !has_option(
-		       flat,
-		       "-c --compile -dc --device-c -dw --device-w -lib --lib -fatbin --fatbin");
-}
-
-static bool sets_threads(char *const *words)
-{
-	return value_of(words, THREADS) ||
-	       listed(*words, "-t0* -t1* -t2* -t3* -t4* -t5* -t6* -t7* -t8* -t9*");
 }
 
 static bool remove_threads(struct words *flat)
@@ -146,19 +93,6 @@ static bool remove_archs(struct words *flat)
 		words_add(&kept, "-dlto");
 	*flat = kept;
 	return removed;
-}
-
-/* With these options nvcc writes one file for one arch, and refuses a list. */
-static bool takes_one_arch(const struct words *flat)
-{
-	return has_option(
-		flat, "-ptx --ptx -cubin --cubin -E --preprocess -M --generate-dependencies "
-		      "-MM --generate-nonsystem-dependencies -optix-ir --optix-ir -ltoir --ltoir");
-}
-
-static bool is_source(const char *word)
-{
-	return *word != '-' && !has_ending(word, ".o .obj .a .so .lib");
 }
 
 static bool has_source(const struct words *flat)
@@ -291,7 +225,7 @@ int nvcc_main(char **argv)
 	words_extend(&given, argv + 1);
 	words_split(&given, getenv("NVCC_APPEND_FLAGS"));
 	struct command command = {.program = format("%s/bin/nvcc.real", setting("cuda")),
-				  .takes_value = takes_value};
+				  .takes_value = nvcc_takes_value};
 	flatten(&command.flat, given.items, 0);
 	name_source(&command);
 	note_command(&command);

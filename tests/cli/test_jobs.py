@@ -53,6 +53,12 @@ def test_tests_side_by_side_get_a_share_of_the_jobs(project):
     assert len(logs) == 2 and all("\ncores: 3\n" in log for log in logs)
 
 
+def test_cells_with_a_compiler_that_takes_no_turns_get_a_share_of_the_jobs(project):
+    app = project(matrix={"n": "1, 2"}, host={"tools": "rust"}, build="echo $JOBS >/out/jobs")
+    app.run("-j6")
+    assert [path.read_text() for path in app.dir.glob("cudabox-out/*/out/jobs")] == ["3\n", "3\n"]
+
+
 NEVER_STUCK = {
     "a compiler that starts another": """echo 'env -i PATH=$PATH gcc -c a.c -o inner.o; "$@"' >outer
         gcc -wrapper bash,outer -c a.c; test -s inner.o""",
@@ -158,12 +164,13 @@ def test_nvcc_gets_a_thread_for_each_arch_where_that_is_safe(threads_for):
     assert dict(zip(THREADS, threads_for(THREADS, 8))) == THREADS
 
 
+NEIGHBOUR = """mkfifo in; echo 'echo >in; exec sleep 1000' >stay
+gcc -wrapper bash,stay -S a.c &>/dev/null & read -r _ <in"""
+# Room for two threads of the 500 MB that are guessed at first.
+LITTLE = "echo 'MemAvailable: 1000000 kB' >meminfo\n"
+
+
 @pytest.mark.parametrize("jobs, before, threads", [
-    (1, "", ""),
-    (2, "", "2"),
-    (3, "mkfifo in; echo 'echo >in; exec sleep 1000' >stay; gcc -wrapper bash,stay -S a.c &>/dev/null & "
-        "read -r _ <in", "2"),
-    (8, "echo 'MemAvailable: 1 kB' >meminfo", ""),
-])
+    (1, "", ""), (2, "", "2"), (3, NEIGHBOUR, "2"), (8, LITTLE, "2"), (8, LITTLE + NEIGHBOUR, "")])
 def test_threads_take_only_idle_jobs_and_free_memory(threads_for, jobs, before, threads):
     assert threads_for(["-c a.cu"], jobs, before) == [threads]

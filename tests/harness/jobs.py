@@ -18,7 +18,8 @@ FILE *fopen(const char *path, const char *mode)
 }
 """
 # The start of a script. Memory is then ample until the script writes something else to `meminfo`.
-AMPLE = """gcc -shared -fPIC -o feign.so feign.c -ldl
+# The compile reads standard input, so it takes no job, and the budget learns nothing from it.
+AMPLE = """gcc -shared -fPIC -o feign.so -xc - -ldl <feign.c
 echo 'MemAvailable: 900000000 kB' >meminfo
 echo 'oom_kill 0' >vmstat
 export FEIGNED=$PWD LD_PRELOAD=$PWD/feign.so

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 
 /* A compile is taken to reach its full size within this time. */
 #define GROWING_SECONDS 20.0
+/* It is never done growing: between two of its programs, such as cicc and ptxas, it is small. */
+#define MOST_GROWN 0.75
 
 /* Nobody rings the bell when a holder is killed, or when memory becomes free. */
 enum { LOOK_AGAIN_MS = 200 };
@@ -119,8 +122,7 @@ struct census slots_census(const struct slots *slots)
 		    sizeof(holder))
 			continue;
 		double grown = (now - holder.since) / GROWING_SECONDS;
-		if (grown < 1)
-			census.young += (double)holder.threads * (grown > 0 ? 1 - grown : 1);
+		census.young += (double)holder.threads * (1 - MIN(MAX(grown, 0), MOST_GROWN));
 	}
 	return census;
 }

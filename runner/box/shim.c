@@ -71,6 +71,8 @@ static int write_settings(struct assembly *root, struct error *err)
 	strbuf_addf(&text, "archs=%s\n", archs);
 	strbuf_addf(&text, "force_arch=%s\n", box->cell->force_arch ? "yes" : "no");
 	strbuf_addf(&text, "has_cuda=%s\n", box_has(box, LAYER_CUDA) ? "yes" : "no");
+	if (box_has(box, LAYER_CUDA) && version_compare(box->cell->toolkit.minor.text, "11.2") >= 0)
+		strbuf_adds(&text, "nvcc_threads=yes\n");
 	strbuf_adds(&text, "base=" BOX_LAYERS "/base\n");
 	strbuf_adds(&text, "toolchain=" BOX_LAYERS "/compiler\n");
 	strbuf_adds(&text, "support=" BOX_LAYERS "/support\n");

@@ -153,7 +153,7 @@ static struct step_call start_call(const struct attempt *attempt, enum step step
 		.visit = {.work = attempt->work,
 			  .out = out,
 			  .out_read_only = true,
-			  .jobs = attempt->jobs},
+			  .jobs = attempt->test_jobs ? attempt->test_jobs : attempt->jobs},
 		.variable = attempt->box->cell->wheel.dir ? "CUDABOX_INSTALL" : NULL,
 		.value = embedded_text("runner/python/install.py"),
 	};

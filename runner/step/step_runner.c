@@ -6,6 +6,7 @@
 
 #include "box/compiles.h"
 #include "box/gpu.h"
+#include "box/jobs.h"
 #include "box/stand_ins.h"
 #include "inspect/box_rpath.h"
 #include "inspect/diagnose.h"
@@ -352,6 +353,9 @@ int step_runner_run(struct step_runner *runner, const struct step_call *call, st
 	if (buildlog_end_step(&runner->log, result.status, err) < 0)
 		return -1;
 	record_step(runner, call, &result);
+	auto_free char *retried = jobs_take_note(call->visit.work);
+	if (retried)
+		step_runner_note(runner, "%s", retried);
 	if (result.status)
 		return explain_failure(runner, call, &result, err);
 	note_failed_downloads(runner, call);

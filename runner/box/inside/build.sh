@@ -130,7 +130,8 @@ compile -c -fvisibility=hidden -o /tmp/layers.o layers.c
 # Every new box waits for this, and only hashing is worth optimising.
 compile -c -o /tmp/hash.o hash.c
 compile -O0 -s -o /out/bin/shim shim.c /tmp/{gpus,words,system,hash,layers}.o host.c clang.c probe.c nvcc.c \
-	appended.c inputs.c cpu.c compiles.c commands.c budget.c timeline.c \
+	appended.c inputs.c cpu.c compiles.c commands.c timeline.c \
+	nvcc_options.c budget.c slots.c memory.c threads.c \
 	cache.c cacheable.c spelling.c trace.c calls.c record.c uses.c entries.c results.c running.c
 install collect.sh /out/bin/cudabox-collect
 wait $!

@@ -13,8 +13,7 @@
 
 #define SUPPORT "/opt/cudabox/support"
 #define CACHE_DIR "/var/cache/cudabox"
-/* Writable, and the same for all cells of one run on one machine. A shell and paths mode lack it.
- */
+/* Writable, and the same for all cells of one run on one machine. Paths mode has it elsewhere. */
 #define RUN_DIR "/run/cudabox-run"
 #define SEED_VARIABLE "CUDABOX_NVCC_SEED"
 /* Set for the processes of a compile that the cache watches, to the file that quiet.c adds to. */

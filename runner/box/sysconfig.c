@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
+#include "recipe/python.h"
 #include "util/file.h"
 
 /* Py_ENABLE_SHARED stays 0: with 1, some build tools would link every extension to the library. */
@@ -34,13 +35,13 @@ int sysconfig_mend(struct assembly *assembly, struct error *err)
 	/* Before 3.8, the library's name has a letter for the memory allocator. */
 	bool has_letter = version_compare(version_cut(python, 2).text, "3.8") < 0;
 	auto_free char *stem =
-		xasprintf("libpython%s%s", version_cut(python, 2).text, has_letter ? "m" : "");
+		xasprintf("libpython%s%s", python_series(python).text, has_letter ? "m" : "");
 	auto_free char *shared = xasprintf("lib/%s.so", stem);
 	auto_free char *archive = xasprintf("lib/%s.a", stem);
 	if (!tree_has(tree, shared) || tree_has(tree, archive))
 		return 0;
 
-	auto_free char *modules = xasprintf("lib/python%s", version_cut(python, 2).text);
+	auto_free char *modules = xasprintf("lib/python%s", python_series(python).text);
 	auto_free char *dir = path_join(assembly->dir, modules);
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	if (path_is_dir(dir) && path_list_at(AT_FDCWD, dir, &names, err) < 0)

@@ -9,6 +9,7 @@
 #include "channel/listed.h"
 #include "channel/purl.h"
 #include "channel/solver.h"
+#include "recipe/python.h"
 #include "util/file.h"
 
 static void add_listed(struct strvec *specs, const struct cell *cell,
@@ -59,7 +60,7 @@ static int ask_for_cuda(struct question *question, const struct cell *cell, stru
 static void ask_for_python(struct question *question, const struct cell *cell)
 {
 	if (cell->python) {
-		strvec_pushf(&question->specs, "python %s.*", cell->python);
+		strvec_push_owned(&question->specs, python_conda_spec(cell->python));
 		strvec_push(&question->specs, "pip");
 	}
 	if (cell->cuda && cell->packages.count) {

@@ -31,7 +31,7 @@ static char *common_name(const struct text_file *file, const char *interpreter)
 	}
 	for (size_t i = 0; i < COUNT(versioned); i++)
 		if (text_after(name, versioned[i]) &&
-		    text_is_made_of(text_after(name, versioned[i]), DIGITS "."))
+		    text_is_made_of(text_after(name, versioned[i]), DIGITS ".t"))
 			return xstrdup(versioned[i]);
 	return xstrdup(name);
 }

@@ -50,7 +50,7 @@ def mend_shebang(path: Path, python: str, is_script: bool) -> None:
     """Installers put their own Python in place of `#!python`, but only in the wheel's folder of scripts."""
     with open(path, "rb") as file:
         line = file.readline(4096)
-    found = re.fullmatch(rb"#! *" + re.escape(os.fsencode(python)) + rb"[0-9.]*\s*", line)
+    found = re.fullmatch(rb"#! *" + re.escape(os.fsencode(python)) + rb"[0-9.]*t?\s*", line)
     if found:
         path.write_bytes((b"#!python\n" if is_script else b"#!/usr/bin/env python3\n") + path.read_bytes()[len(line):])
 

@@ -20,7 +20,7 @@ def tags_of(wheel_name: str) -> list[list[str]]:
 
 
 def minor_of(version: str) -> int:
-    return int(version.split(".")[1])
+    return int(version.split(".")[1].removesuffix("t"))
 
 
 def stable_symbols(minor: int, settings: dict[str, Any]) -> set[str]:
@@ -41,10 +41,13 @@ def stable_symbols(minor: int, settings: dict[str, Any]) -> set[str]:
 def check_abi(wheel_name: str, tree: Path, binaries: dict[str, Path], settings: dict[str, Any]) -> None:
     """`binaries` are the wheel's own and those that it loads, by the names to call them."""
     pythons, abis, _ = tags_of(wheel_name)
+    is_free_threaded = settings["python_version"].endswith("t")
+    tag = f"{'.'.join(pythons)}-{'.'.join(abis)}"
+    if is_free_threaded and abis == ["abi3"]:
+        sys.exit(f"error: a free-threaded Python cannot install a wheel with the tag {tag}")
     for_one_python = len(pythons) == 1 and pythons[0].startswith("cp") and "abi3" not in abis
     if for_one_python:
         return
-    tag = f"{'.'.join(pythons)}-{'.'.join(abis)}"
     for path in files_of(tree):
         if re.search(r"\.cpython-\d+[^.]*\.so$", path.name):
             sys.exit(f"error: the wheel's tag {tag} is false: by its name, only one Python can import "
@@ -56,6 +59,8 @@ def check_abi(wheel_name: str, tree: Path, binaries: dict[str, Path], settings: 
             for name, (_, needed) in tables.items()}
     if not any(used.values()):
         return
+    if is_free_threaded and "abi3t" not in abis:
+        sys.exit(f"error: the wheel's tag {tag} is false: it holds code for a free-threaded Python alone")
     # A tag such as py3-none names no version, so the most that can be asked is this Python's stable ABI.
     versions = [int(match[1]) for python in pythons if (match := re.fullmatch(r"[a-z]+3(\d+)", python))]
     minor = min(versions, default=minor_of(settings["python_version"]))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "config/scalar.h"
+#include "recipe/python.h"
 #include "recipe/value.h"
 #include "util/strbuf.h"
 
@@ -42,10 +43,7 @@ static int parse_item(struct axis *axis, struct axis_item *item, struct error *e
 	}
 	case KEY_PYTHON:
 		strvec_push(&item->values, item->text);
-		if (!version_is_valid(item->text, 2, 3))
-			return fail_usage(err, "'%s' is not a Python version, such as 3.12",
-					  item->text);
-		return 0;
+		return python_check_version(item->text, err);
 	default:
 		strvec_push(&item->values, item->text);
 		if (!text_is_made_of(item->text, LETTERS DIGITS "._+-") ||

@@ -5,16 +5,17 @@
 
 #include "recipe/env.h"
 #include "recipe/keys.h"
+#include "recipe/python.h"
 #include "recipe/sections.h"
 #include "recipe/torch.h"
 #include "util/file.h"
 #include "util/url.h"
 
 /* Puts in ${cuda}, ${python} and the axes. Any other ${NAME} is left for the shell. */
-static char *substituted(const struct cell *cell, const char *value)
+static char *substituted(const struct cell *cell, const struct setting *setting)
 {
 	struct strbuf text = STRBUF_INIT;
-	strbuf_adds(&text, value);
+	strbuf_adds(&text, setting->value);
 	if (cell->cuda) {
 		const char *minor = cell->toolkit.minor.text;
 		auto_free char *nodot =
@@ -23,12 +24,19 @@ static char *substituted(const struct cell *cell, const char *value)
 		strbuf_replace(&text, "${cuda_nodot}", nodot);
 	}
 	if (cell->python)
-		strbuf_replace(&text, "${python}", version_cut(cell->python, 2).text);
+		strbuf_replace(&text, "${python}", python_series(cell->python).text);
 	strvec_each (axis, &cell->axes) {
 		int length = (int)strcspn(axis, "=");
 		auto_free char *reference = xasprintf("${%.*s}", length, axis);
 		strbuf_replace(&text, reference, axis + length + 1);
 	}
+	/*
+	 * Up to 0.3.0 this name was free. So an axis of that name wins, and in a manifest, whose
+	 * values have had theirs put in, it is the shell's.
+	 */
+	if (cell->cuda && setting->line)
+		strbuf_replace(&text, "${cuda_major}",
+			       version_cut(cell->toolkit.minor.text, 1).text);
 	return strbuf_take(&text);
 }
 
@@ -36,7 +44,7 @@ static int apply(struct cell *cell, const struct recipe *recipe, const struct se
 		 struct error *err)
 {
 	cell_remember_setting(cell, setting);
-	auto_free char *value = substituted(cell, setting->value);
+	auto_free char *value = substituted(cell, setting);
 	if (strlen(value) > ENV_VALUE_MAX) {
 		fail_usage(err, "'%s' is longer than the limit of %s; put it in a file",
 			   setting->name, text_size(ENV_VALUE_MAX).text);

@@ -1,5 +1,6 @@
 #include "lock/agreement.h"
 
+#include "channel/torch_fit.h"
 #include <string.h>
 
 #include "channel/listed.h"
@@ -79,6 +80,9 @@ static char *compare_packages(const struct cell *cell, const struct pinset *own,
 
 char *agreement_objection(const struct lock *lock, const struct cell *cell, int slot)
 {
+	if (slot == LAYER_TEST_PIP)
+		return torch_fit_objection(lock_find_for(lock, cell, LAYER_PIP),
+					   lock_find_for(lock, cell, slot));
 	const struct pinset *users = agreement_users_set(lock, cell, slot);
 	const struct pinset *own = users ? lock_find_for(lock, cell, slot) : NULL;
 	if (!own)

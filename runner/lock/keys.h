@@ -15,5 +15,7 @@ struct key_fields lock_key_fields(const struct cell *cell, int slot);
 char *lock_key(const struct cell *cell, int slot);
 /* A toolkit's key without the arch that its libraries were chosen for, as up to 0.2.0. */
 char *lock_key_for_any_arch(const struct cell *cell);
+/* The key of the test's wheels as up to 0.3.0, when a torch there did not tie it to a CUDA. */
+char *lock_key_for_any_torch(const struct cell *cell);
 /* The key that the slot of a git origin would have with that depth. */
 char *lock_key_at_depth(const struct cell *cell, int slot, enum clone_depth depth);

@@ -10,8 +10,10 @@ char *wanted_objection(const struct lock *lock, const struct cell *cell, const s
 /* The key of the set that serves the cell, or else of the one that is to be pinned for it. */
 static char *key_in(const struct lock *lock, const struct cell *cell, int slot)
 {
-	const struct pinset *set = slot == LAYER_CUDA ? lock_find_for(lock, cell, slot) : NULL;
-	auto_free char *objection = set ? wanted_objection(lock, cell, set) : NULL;
+	bool may_have_older_key = slot == LAYER_CUDA || slot == LAYER_TEST_PIP;
+	const struct pinset *set = may_have_older_key ? lock_find_for(lock, cell, slot) : NULL;
+	auto_free char *objection =
+		set && slot == LAYER_CUDA ? wanted_objection(lock, cell, set) : NULL;
 	return set && !objection ? xstrdup(set->key) : lock_key(cell, slot);
 }
 
@@ -47,10 +49,23 @@ bool wanted_are_all_known(const struct lock_update *update)
 	return update->stage == STAGE_LATE && update->selects_all;
 }
 
+static bool has_test_key(const struct lock_update *update, const char *key)
+{
+	array_each (cell, update->selection) {
+		auto_free char *own = lock_key(*cell, LAYER_TEST_PIP);
+		if (same(own, key))
+			return true;
+	}
+	return false;
+}
+
 bool wanted_has(const struct lock_update *update, const json_t *wanted, const struct pinset *set)
 {
 	for (size_t i = 0; i < update->selection->count; i++)
 		if (update->unknowns[i].dependencies && set->asked.slot == LAYER_TEST_PIP)
 			return true;
+	/* `wanted` is from before the last stage, where an upgrade replaces an older key. */
+	if (update->upgrade && set->asked.slot == LAYER_TEST_PIP)
+		return has_test_key(update, set->key);
 	return json_object_get(wanted, set->key);
 }

@@ -47,6 +47,13 @@ const char *torch_use(const struct cell *cell)
 	return uses_cmake ? "cmake" : "headers";
 }
 
+bool torch_is_only_for_tests(const struct cell *cell)
+{
+	return !torch_use(cell) && (requirements_name(&cell->wheel.dependencies, "torch") ||
+				    requirements_name(&cell->wheel.requires_dist, "torch") ||
+				    requirements_name(&cell->test_pip, "torch"));
+}
+
 void cell_libraries(struct libraries *libraries, const struct cell *cell)
 {
 	toolkit_libraries(libraries, &cell->toolkit, &cell->libraries);

@@ -24,7 +24,7 @@ static const struct stand_in {
 bool stand_ins_serve(enum step step)
 {
 	return step == STEP_CONFIGURE || step == STEP_BUILD || step == STEP_INSTALL ||
-	       step == STEP_WHEEL;
+	       step == STEP_WHEEL || step == STEP_SDIST;
 }
 
 /* "90" for "90a+ptx". */

@@ -157,8 +157,10 @@ static int make(struct step_runner *runner, json_t *manifest, struct strbuf *not
 {
 	const struct cell *cell = runner->attempt->box->cell;
 	const char *wheel = cell->wheel.dir ? wheel_name(manifest) : NULL;
-	size_t omitted = wheel ? 1 : 0;
-	if (json_object_size(manifest_outputs(manifest)) == omitted)
+	auto_clear(strvec) struct strvec omitted = STRVEC_INIT;
+	if (wheel)
+		strvec_pushl(&omitted, wheel, wheel_sdist_name(manifest), NULL);
+	if (json_object_size(manifest_outputs(manifest)) == omitted.count)
 		return refuse_empty(cell, err);
 
 	auto_free char *name = plain_name(cell);
@@ -168,7 +170,7 @@ static int make(struct step_runner *runner, json_t *manifest, struct strbuf *not
 	auto_clear(staging) struct staging staging = STAGING_INIT;
 	auto_clear(dynamic_files) struct dynamic_files files = {.tree = TREE_INIT};
 	auto_clear(strvec) struct strvec packages = STRVEC_INIT;
-	if (staging_open(&staging, runner, top, wheel, err) < 0 ||
+	if (staging_open(&staging, runner, top, &omitted, err) < 0 ||
 	    review_outputs(&staging, audit, err) < 0 || libraries_add(&staging, audit, err) < 0 ||
 	    dynamic_files_read(&files, runner, staging.dir, err) < 0 ||
 	    patching_run(&staging, &files, err) < 0)

@@ -8,13 +8,13 @@
 
 struct copying {
 	struct tree *to;
-	const char *omitted;
+	const struct strvec *omitted;
 };
 
 static int copy_output(const struct tree_entry *entry, void *context, struct error *err)
 {
 	const struct copying *copying = context;
-	if (same(entry->path, copying->omitted))
+	if (strvec_has(copying->omitted, entry->path))
 		return 0;
 	if (S_ISDIR(entry->st.st_mode))
 		return tree_put_dir(copying->to, entry->path, err);
@@ -27,7 +27,7 @@ static int copy_output(const struct tree_entry *entry, void *context, struct err
 }
 
 int staging_open(struct staging *staging, struct step_runner *runner, const char *name,
-		 const char *omitted, struct error *err)
+		 const struct strvec *omitted, struct error *err)
 {
 	const struct attempt *attempt = runner->attempt;
 	auto_free char *work = path_join(attempt->work, step_names[STEP_BUNDLE]);

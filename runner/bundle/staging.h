@@ -44,9 +44,9 @@ struct staging {
 		.tree = TREE_INIT \
 	}
 
-/* Makes the top folder, with the outputs in it but for `omitted`, which may be NULL. */
+/* Makes the top folder, with the outputs in it but for those that are `omitted`. */
 int staging_open(struct staging *staging, struct step_runner *runner, const char *name,
-		 const char *omitted, struct error *err);
+		 const struct strvec *omitted, struct error *err);
 void staging_clear(struct staging *staging);
 
 void staging_choose_lib_dir(struct staging *staging, const struct runtime *runtime);

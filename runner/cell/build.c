@@ -54,6 +54,8 @@ static int run_steps(struct step_runner *runner, const char *out, bool on_kept_t
 			  .network = cell->network,
 			  .gpu = cell->build_gpu},
 	};
+	if (cell->wheel.sdist && wheel_build_sdist(runner, call, err) < 0)
+		return -1;
 	static const enum step steps[] = {STEP_CONFIGURE, STEP_BUILD, STEP_INSTALL};
 	for (size_t i = 0; i < COUNT(steps); i++) {
 		call.step = steps[i];

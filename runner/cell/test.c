@@ -7,7 +7,9 @@
 #include "inspect/compat.h"
 #include "inspect/gpu_fit.h"
 #include "package/wheel.h"
+#include "recipe/python.h"
 #include "recipe/sections.h"
+#include "recipe/torch.h"
 #include "record/bundle_record.h"
 #include "record/manifest.h"
 #include "step/workspace.h"
@@ -115,22 +117,65 @@ struct box test_clean_box(const struct box *built_in, const json_t *manifest)
 	return box_made_clean(&box, with_compiler, with_cuda, &bundled);
 }
 
-/* Prepares the call's box, and gives it a new work folder within the attempt's. Returns that. */
-static char *enter_clean(const struct attempt *attempt, struct step_call *call, struct error *err)
+static bool has_torch(const struct pinset *wheels)
+{
+	return wheels && pins_find(&wheels->pins, "torch");
+}
+
+/*
+ * Locking cannot know that a wheel will link to torch. If only its build has asked for one, the
+ * build's wheels stand for what installing it would bring.
+ */
+static bool borrows_torch(const struct box *box, const json_t *manifest)
+{
+	auto_clear(strvec) struct strvec added = STRVEC_INIT;
+	wheel_list_auto_requires(manifest, &added);
+	return requirements_name(&added, "torch") && has_torch(box->pins.of[LAYER_PIP]) &&
+	       !has_torch(box->pins.of[LAYER_TEST_PIP]);
+}
+
+/* Prepares the box for the call, with a new work folder within the attempt's. Returns that. */
+static char *enter_clean(const struct attempt *attempt, const json_t *manifest, struct box *clean,
+			 struct step_call *call, struct error *err)
 {
 	auto_free char *work = path_join(attempt->work, step_names[call->step]);
 	auto_free char *src = xasprintf("%s" BOX_SOURCE, work);
 	call->visit.work = work;
 	if (path_make_dirs(call->step == STEP_TEST ? work : src, err) < 0 ||
-	    prepare_box(call->box, attempt->store, err) < 0)
+	    prepare_box(clean, attempt->store, err) < 0)
 		return NULL;
+	/* Only now, since the clean box's root must be assembled without that layer. */
+	if (borrows_torch(attempt->box, manifest))
+		clean->ids[LAYER_PIP] = attempt->box->ids[LAYER_PIP];
+	call->box = clean;
 	return take_ptr(&work);
 }
 
 static char *install_command(const json_t *manifest, const char *modules)
 {
 	auto_free char *wheel = text_quoted(wheel_name(manifest));
-	return xasprintf("(cd / && python -c \"$CUDABOX_INSTALL\" /out/%s %s)", wheel, modules);
+	auto_clear(strvec) struct strvec added = STRVEC_INIT;
+	auto_clear(strbuf) struct strbuf unpinned = STRBUF_INIT;
+	wheel_list_auto_requires(manifest, &added);
+	strbuf_adds(&unpinned, "");
+	strvec_each (line, &added) {
+		auto_free char *name = requirement_name(line);
+		if (!same(name, "torch"))
+			strbuf_addf(&unpinned, " --without=%s", name);
+	}
+	return xasprintf("(cd / && python -c \"$CUDABOX_INSTALL\" /out/%s %s%s)", wheel, modules,
+			 unpinned.data);
+}
+
+/* A clean box has none of cudabox's scripts, so they travel in a variable. */
+static char *installer(void)
+{
+	auto_json json_t *finder = json_text(embedded_text("runner/python/installed_first.py"));
+	auto_free char *literal = json_dumps(finder, JSON_ENCODE_ANY);
+	struct strbuf script = STRBUF_INIT;
+	strbuf_adds(&script, embedded_text("runner/python/install.py"));
+	strbuf_replace(&script, "\"@INSTALLED_FIRST@\"", literal);
+	return strbuf_take(&script);
 }
 
 /* A link to the outputs from the work folder, whose path is absolute and fit for commands. */
@@ -145,7 +190,8 @@ static char *link_outputs(const struct attempt *attempt, struct error *err)
 	return path_join(attempt->work, "outputs");
 }
 
-static struct step_call start_call(const struct attempt *attempt, enum step step, const char *out)
+static struct step_call start_call(const struct attempt *attempt, enum step step, const char *out,
+				   const char *install)
 {
 	return (struct step_call){
 		.step = step,
@@ -155,8 +201,53 @@ static struct step_call start_call(const struct attempt *attempt, enum step step
 			  .out_read_only = true,
 			  .jobs = attempt->test_jobs ? attempt->test_jobs : attempt->jobs},
 		.variable = attempt->box->cell->wheel.dir ? "CUDABOX_INSTALL" : NULL,
-		.value = embedded_text("runner/python/install.py"),
+		.value = install,
 	};
+}
+
+static void note_requirements(struct step_runner *runner, const json_t *manifest,
+			      const struct strvec *undeclared)
+{
+	auto_clear(strvec) struct strvec added = STRVEC_INIT;
+	auto_clear(strvec) struct strvec lacking = STRVEC_INIT;
+	wheel_list_auto_requires(manifest, &added);
+	strvec_each (name, undeclared)
+		if (!requirements_name(&added, name))
+			strvec_push(&lacking, name);
+	auto_free char *lines = strvec_join(&added, " ");
+	auto_free char *names = strvec_join(&lacking, ", ");
+	if (added.count)
+		step_runner_note(runner,
+				 "for the libraries that it loads, the wheel also requires %s",
+				 lines);
+	if (lacking.count)
+		step_runner_note(
+			runner,
+			"the wheel needs libraries from %s, which its metadata does not require.\n"
+			"Add that to its dependencies; else it imports only where they are "
+			"installed anyway",
+			names);
+}
+
+/* Reads what install.py has printed in the import step. */
+static int note_gil(struct step_runner *runner, struct error *err)
+{
+	static const char warning[] = "has been enabled to load module '";
+	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
+	if (buildlog_read_step(&runner->log, &log, err) < 0)
+		return -1;
+	if (!log.len || !strstr(log.data, "the GIL is on again"))
+		return 0;
+	const char *warned = strstr(log.data, warning);
+	const char *name = warned ? warned + strlen(warning) : "";
+	auto_free char *module = xstrndup(name, strspn(name, LETTERS DIGITS "._"));
+	step_runner_note(
+		runner,
+		"importing %s turns the GIL back on. A module that is safe without it says so\n"
+		"with Py_MOD_GIL_NOT_USED, pybind11's mod_gil_not_used() or nanobind's "
+		"FREE_THREADED",
+		*module ? module : "the wheel");
+	return 0;
 }
 
 int test_import(struct step_runner *runner, const json_t *manifest, struct error *err)
@@ -165,14 +256,7 @@ int test_import(struct step_runner *runner, const json_t *manifest, struct error
 	auto_clear(strvec) struct strvec undeclared = STRVEC_INIT;
 	if (wheel_list_undeclared(attempt, manifest, &undeclared, err) < 0)
 		return -1;
-	auto_free char *list = strvec_join(&undeclared, ", ");
-	if (undeclared.count)
-		step_runner_note(
-			runner,
-			"the wheel needs libraries from %s, which its metadata does not require.\n"
-			"Add that to its dependencies; else it imports only where they are "
-			"installed anyway",
-			list);
+	note_requirements(runner, manifest, &undeclared);
 
 	/* The toolkit's libraries stand in only where no wheel would bring them. */
 	struct box manylinux = *attempt->box;
@@ -183,7 +267,7 @@ int test_import(struct step_runner *runner, const json_t *manifest, struct error
 			with_cuda = true;
 	bool with_new_cxx = with_cuda && stand_in_needs_new_cxx(manylinux.cell, manifest, &bundled);
 	manylinux.cxx_runtime = with_new_cxx ? CXX_FULL : CXX_BASELINE;
-	const struct box clean = box_made_clean(&manylinux, with_new_cxx, with_cuda, &bundled);
+	struct box clean = box_made_clean(&manylinux, with_new_cxx, with_cuda, &bundled);
 	auto_free char *out = link_outputs(attempt, err);
 	if (!out)
 		return -1;
@@ -191,13 +275,15 @@ int test_import(struct step_runner *runner, const json_t *manifest, struct error
 	auto_free char *script = install_command(manifest, modules);
 	auto_free char *cuda = box_layer_dir(attempt->box, LAYER_CUDA);
 	auto_free char *stub = path_join(cuda, "lib64/stubs/libcuda.so");
-	struct step_call call = start_call(attempt, STEP_IMPORT, out);
-	call.box = &clean;
+	auto_free char *install = installer();
+	struct step_call call = start_call(attempt, STEP_IMPORT, out, install);
 	call.script = script;
 	if (path_exists(stub) && audit_needs(manifest_audit(manifest), "libcuda.so*"))
 		call.visit.driver_stub = stub;
-	auto_free char *work = enter_clean(attempt, &call, err);
-	return work ? step_runner_run(runner, &call, err) : -1;
+	auto_free char *work = enter_clean(attempt, manifest, &clean, &call, err);
+	if (!work || step_runner_run(runner, &call, err) < 0)
+		return -1;
+	return python_is_free_threaded(clean.cell->python) ? note_gil(runner, err) : 0;
 }
 
 /* Fails if the test cannot pass on this host's GPUs. May mark it as skipped. */
@@ -242,9 +328,8 @@ static char *test_script(const struct cell *cell, const json_t *manifest)
 static int run_clean(struct step_runner *runner, struct step_call call, const json_t *manifest,
 		     struct error *err)
 {
-	const struct box clean = test_clean_box(runner->attempt->box, manifest);
-	call.box = &clean;
-	auto_free char *work = enter_clean(runner->attempt, &call, err);
+	struct box clean = test_clean_box(runner->attempt->box, manifest);
+	auto_free char *work = enter_clean(runner->attempt, manifest, &clean, &call, err);
 	if (!work || workspace_fill(runner, &clean, work, err) < 0)
 		return -1;
 	return step_runner_run(runner, &call, err);
@@ -273,7 +358,8 @@ static int run_script(struct step_runner *runner, const json_t *manifest, const 
 							   : link_outputs(attempt, err);
 	if (!out)
 		return -1;
-	struct step_call call = start_call(attempt, STEP_TEST, out);
+	auto_free char *install = installer();
+	struct step_call call = start_call(attempt, STEP_TEST, out, install);
 	call.script = script;
 	/* A bundle must bring what its files need, so it gets no help in finding libraries. */
 	if (!tests_bundle(cell, manifest))

@@ -172,8 +172,8 @@ static char *make_script(const struct cell *cell)
 							    " build %s " WHEEL_SCRIPTS,
 						    dir, dir);
 	return xasprintf(PROGRAM " prepare %s\n%s\n" PROGRAM " install %s " BOX_LAYERS
-				 "/repair/bin /out",
-			 dir, build, dir);
+				 "/repair/bin /out " WHEEL_SCRIPTS " %s",
+			 dir, build, dir, cell->wheel.name ? cell->wheel.name : "");
 }
 
 int editable_install(struct dev *dev, struct step_call call, struct error *err)

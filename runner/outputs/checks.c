@@ -79,6 +79,7 @@ int checks_audit(const struct attempt *attempt, const char *out, const json_t *b
 	auto_json json_t *links = json_object();
 	if (audit_outputs(audit, links, attempt, out, err) < 0)
 		return -1;
+	wheel_drop_sdist(attempt, audit);
 	add_box_rpaths(audit, box_rpaths);
 	resolve_files_on(attempt->box->cell->platform, audit, links);
 	json_t *loads = loads_find(audit, out, attempt->box, attempt->work, err);

@@ -111,7 +111,55 @@ static json_t *list_sources(const struct step_call *call)
 	return sources;
 }
 
-char *repair_settings(const struct step_call *call)
+static json_t *describe_provider(const struct provider *provider)
+{
+	const char *group = provider->section->name;
+	auto_free char *heading = xasprintf("new in %s", group);
+	const struct ini_section *releases = profile("wheel-versions", heading);
+	json_t *new_in = json_object();
+	for (size_t i = 0; releases && i < releases->count; i++) {
+		const char *release = releases->items[i].key;
+		json_object_set_new(new_in, release, listed(releases, release));
+	}
+	const struct ini_section *wheels = profile("wheel-versions", "wheels");
+	return json_pack(
+		"{s:s, s:o, s:b, s:b, s:o}", "name", provider->name, "libraries",
+		listed(provider->section, "libraries"), "has_toolkits_version",
+		profile_matches(wheels, "as_the_toolkit", provider->name), "comes_with_torch",
+		!profile_matches(wheels, "not_with_torch", provider->name), "new_in", new_in);
+}
+
+static void set_providers(json_t *settings, const struct cell *cell)
+{
+	json_t *described = json_ensure(settings, "providers", json_array);
+	bool is_of_old_manifest = cell->recorded_format >= 1 && cell->recorded_format <= 3;
+	if (cell->wheel.no_auto_requires || is_of_old_manifest)
+		return;
+	auto_clear(providers) struct providers providers = {0};
+	providers_list(&providers, cell);
+	array_each (provider, &providers)
+		json_array_append_new(described, describe_provider(provider));
+
+	const struct ini_section *wheels = profile("wheel-versions", "wheels");
+	json_set_text(settings, "cuda", cell->toolkit.minor.text);
+	json_set_text(settings, "oldest_cuda", profile_value(wheels, "oldest_cuda"));
+	json_object_set_new(settings, "in_no_wheel", listed(wheels, "in_no_wheel"));
+	json_t *bounds = json_ensure(settings, "fixed_bounds", json_object);
+	array_each (library, profile("wheel-versions", "fixed bounds"))
+		json_set_text(bounds, library->key, library->value);
+}
+
+static void set_sdist(json_t *settings, const struct step_call *call, const char *recipe)
+{
+	const struct wheel *wheel = &call->box->cell->wheel;
+	if (!same(wheel->dir, "."))
+		recipe = path_below(recipe, wheel->dir);
+	json_set_text(settings, "recipe", recipe ? recipe : "");
+	json_object_set_new(settings, "sdist_dir",
+			    wheel->sdist ? seen_as(call, "/tmp/" REPAIR_SDIST_DIR) : json_null());
+}
+
+char *repair_settings(const struct step_call *call, const char *recipe)
 {
 	const struct cell *cell = call->box->cell;
 	auto_free char *platform = repair_manylinux_tag(cell);
@@ -142,6 +190,10 @@ char *repair_settings(const struct step_call *call)
 	bool is_of_old_manifest = cell->recorded_format == 1 || cell->recorded_format == 2;
 	json_object_set_new(settings, "removes_box_paths", json_boolean(!is_of_old_manifest));
 	json_object_set_new(settings, "out", seen_as(call, "/out"));
-	json_object_set_new(settings, "name_file", seen_as(call, "/tmp/" REPAIR_NAME_FILE));
+	json_object_set_new(settings, "answer_file", seen_as(call, "/tmp/" REPAIR_ANSWER_FILE));
+	json_object_set_new(settings, "name", json_text(cell->wheel.name));
+	json_object_set_new(settings, "requires", json_texts(&cell->wheel.requires_dist));
+	set_providers(settings, cell);
+	set_sdist(settings, call, recipe);
 	return json_dumps(settings, JSON_COMPACT);
 }

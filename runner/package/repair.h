@@ -14,15 +14,25 @@
  *   python, python_version    of the recipe
  *   stable_abi                "also", "never" and "since", of profiles/python.ini
  *   removes_box_paths         false for a manifest from before that; see outputs/relocate.h
- *   out, name_file            where to put the wheel, and where to write its name
+ *   name, requires            the recipe's name for the wheel, or null; its requirements to add
+ *   sdist_dir, recipe         where the backend's sdist is, or null; the recipe's path in it
+ *   providers                 the wheels to require if their "libraries" are loaded, or none. Each
+ *                             has its "name", whether it "has_toolkits_version" and
+ *                             "comes_with_torch", and the symbols that are "new_in" each release
+ *   cuda                      the toolkit's minor version
+ *   oldest_cuda, in_no_wheel, fixed_bounds   of profiles/wheel-versions.ini
+ *   out, answer_file          where to put the wheel; where to write, as JSON, the members of the
+ *                             manifest that wheel_record_name() sets
  */
 #pragma once
 
 #include "step/step_runner.h"
 
 /* In the box's /tmp. */
-#define REPAIR_NAME_FILE ".cudabox-wheel"
+#define REPAIR_ANSWER_FILE ".cudabox-wheel"
+#define REPAIR_SDIST_DIR ".cudabox-sdist"
 
-char *repair_settings(const struct step_call *call);
+/* `recipe` is its path in the source, or "". */
+char *repair_settings(const struct step_call *call, const char *recipe);
 /* The manylinux tag of the cell's glibc. */
 char *repair_manylinux_tag(const struct cell *cell);

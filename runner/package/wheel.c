@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <limits.h>
 
 #include "inspect/audit.h"
 #include "inspect/members.h"
@@ -11,6 +10,12 @@
 #include "recipe/torch.h"
 #include "record/manifest.h"
 #include "util/tree.h"
+
+#define BACKEND "python " WHEEL_SCRIPTS "/backend.py"
+#define SDIST_COPY "../cudabox-sdist"
+#define SDIST_MADE "/tmp/" REPAIR_SDIST_DIR
+
+enum { ANSWER_LIMIT = 1 << 16 };
 
 static bool is_tracked(const struct source *source, const char *path, const char *build)
 {
@@ -54,6 +59,22 @@ int wheel_remove_old(const struct attempt *attempt, struct error *err)
 	return remove_wheels(attempt, project, err);
 }
 
+int wheel_build_sdist(struct step_runner *runner, struct step_call call, struct error *err)
+{
+	/* A backend writes into the source. The copy lies beside it, so that ../NAME still works.
+	 */
+	auto_free char *dir = text_quoted(call.box->cell->wheel.dir);
+	auto_free char *script = xasprintf("rm -rf " SDIST_COPY " " SDIST_MADE "\n"
+					   "cp -a . " SDIST_COPY "\n"
+					   "%s check " SDIST_COPY "/%s sdist\n"
+					   "%s sdist " SDIST_COPY "/%s " SDIST_MADE "\n"
+					   "rm -rf " SDIST_COPY,
+					   BACKEND, dir, BACKEND, dir);
+	call.step = STEP_SDIST;
+	call.script = script;
+	return step_runner_run(runner, &call, err);
+}
+
 int wheel_build(struct step_runner *runner, struct step_call call, struct error *err)
 {
 	const struct cell *cell = call.box->cell;
@@ -61,15 +82,19 @@ int wheel_build(struct step_runner *runner, struct step_call call, struct error 
 	const char *own = cell->scripts[STEP_WHEEL];
 	auto_free char *build =
 		xasprintf("cd -- %s\n%s", dir,
-			  own ? own
-			      : "python " WHEEL_SCRIPTS "/backend.py check .\npython " WHEEL_SCRIPTS
-				"/backend.py build . $WHEEL_DIR");
+			  own ? own : BACKEND " check .\n" BACKEND " build . $WHEEL_DIR");
+	if (own && cell->wheel.config_settings.count && !strstr(own, "CUDABOX_CONFIG_SETTINGS"))
+		step_runner_note(runner, "'command' in [wheel] must pass 'config_settings' on to "
+					 "the backend by itself.\n"
+					 "They are in $CUDABOX_CONFIG_SETTINGS, one on each line");
 	call.step = STEP_WHEEL;
 	call.script = build;
 	if (step_runner_run(runner, &call, err) < 0)
 		return -1;
 
-	auto_free char *settings = repair_settings(&call);
+	/* From the list of files, which is all that a Slurm node knows of the source. */
+	auto_json json_t *source = manifest_describe_source(runner->attempt->source->files);
+	auto_free char *settings = repair_settings(&call, json_get_text(source, "recipe"));
 	/* The libraries that [build] has installed may be among those to bundle. */
 	auto_free char *repair = xasprintf(
 		"cd -- %s\nPATH=" BOX_LAYERS "/repair/bin:$PATH "
@@ -83,17 +108,52 @@ int wheel_build(struct step_runner *runner, struct step_call call, struct error 
 	return step_runner_run(runner, &call, err);
 }
 
-void wheel_record_name(const struct attempt *attempt, json_t *manifest)
+/* What repair.py has answered, or NULL. */
+static json_t *read_answer(const struct attempt *attempt)
 {
 	struct error absent = ERROR_INIT;
 	struct tree_entry file;
 	auto_clear(tree) struct tree work = TREE_INIT;
-	auto_clear(strbuf) struct strbuf name = STRBUF_INIT;
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
 	if (tree_open(&work, attempt->work, &absent) == 0 &&
-	    tree_find(&work, "tmp/" REPAIR_NAME_FILE, &file, &absent) == 0 &&
+	    tree_find(&work, "tmp/" REPAIR_ANSWER_FILE, &file, &absent) == 0 &&
 	    S_ISREG(file.st.st_mode) &&
-	    file_read_at(file.dir_fd, file.name, NAME_MAX, &name, &absent) == 0)
-		json_set_text(manifest, "wheel_file", name.data);
+	    file_read_at(file.dir_fd, file.name, ANSWER_LIMIT, &text, &absent) == 0)
+		return json_loadb(text.data, text.len, 0, NULL);
+	return NULL;
+}
+
+void wheel_record_name(const struct attempt *attempt, json_t *manifest)
+{
+	static const char *const members[] = {"wheel_file", "sdist_file", "auto_requires"};
+	auto_json json_t *answer = read_answer(attempt);
+	for (size_t i = 0; i < COUNT(members); i++)
+		if (json_object_get(answer, members[i]))
+			json_object_set(manifest, members[i], json_object_get(answer, members[i]));
+}
+
+const char *wheel_sdist_name(const json_t *manifest)
+{
+	const char *name = json_get_text(manifest, "sdist_file");
+	bool is_output = !strchr(name, '/') && json_object_get(manifest_outputs(manifest), name);
+	return is_output ? name : NULL;
+}
+
+void wheel_drop_sdist(const struct attempt *attempt, json_t *audit)
+{
+	auto_json json_t *answer = attempt->box->cell->wheel.sdist ? read_answer(attempt) : NULL;
+	const char *sdist = json_get_text(answer, "sdist_file");
+	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
+	if (*sdist)
+		json_get_keys(audit, &paths);
+	strvec_each (path, &paths)
+		if (path_below(path, sdist))
+			json_object_del(audit, path);
+}
+
+void wheel_list_auto_requires(const json_t *manifest, struct strvec *lines)
+{
+	json_get_texts(json_object_get(manifest, "auto_requires"), lines);
 }
 
 const char *wheel_name(const json_t *manifest)
@@ -142,7 +202,7 @@ static int read_requirements(const char *path, struct strvec *requirements, stru
 		return -1;
 
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
-	strvec_split(&lines, members.contents.data, "\n");
+	strvec_split(&lines, members.contents.data, "\r\n");
 	strvec_each (line, &lines)
 		if (text_after(line, "Requires-Dist: ") && !strstr(line, "extra =="))
 			strvec_push(requirements, text_after(line, "Requires-Dist: "));
@@ -160,11 +220,18 @@ int wheel_list_undeclared(const struct attempt *attempt, const json_t *manifest,
 	auto_clear(providers) struct providers providers = {0};
 	if (read_requirements(path, &declared, err) < 0)
 		return -1;
+	auto_clear(strvec) struct strvec added = STRVEC_INIT;
+	wheel_list_auto_requires(manifest, &added);
+	/* Those came after locking, so no pin answers to them. */
+	for (size_t i = declared.count; i-- > 0;)
+		if (strvec_has(&added, declared.items[i]))
+			strvec_remove(&declared, i);
 	audit_list_needs(manifest_audit(manifest), &needs);
 	providers_list(&providers, box->cell);
 
 	/* torch and cuda-toolkit bring NVIDIA's wheels along. */
 	bool brought = requirements_name(&declared, "torch") ||
+		       requirements_name(&added, "torch") ||
 		       requirements_name(&declared, "cuda-toolkit");
 	const struct pinset *installed = box->pins.of[LAYER_TEST_PIP];
 	array_each (provider, &providers) {

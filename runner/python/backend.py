@@ -1,8 +1,11 @@
 """Asks a Python project what it needs, and builds its wheel with its own backend (PEP 517).
 
     backend.py dependencies DIR FILE   writes what the wheel will require
-    backend.py check DIR               fails if the backend asks for what is not installed
+    backend.py check DIR [sdist]       fails if the backend asks for what is not installed
     backend.py build DIR FOLDER        builds the wheel
+    backend.py sdist DIR FOLDER        builds the sdist
+
+Each hook gets $CUDABOX_CONFIG_SETTINGS, which has one KEY=VALUE on each line.
 """
 from __future__ import annotations
 
@@ -55,9 +58,23 @@ def load_backend() -> Any:
     return backend
 
 
+def config_settings() -> dict[str, Any]:
+    """As with pip, a key that comes several times has a list of values."""
+    values: dict[str, list[str]] = {}
+    for line in filter(None, os.environ.get("CUDABOX_CONFIG_SETTINGS", "").split("\n")):
+        key, _, value = line.partition("=")
+        values.setdefault(key, []).append(value)
+    return {key: found if len(found) > 1 else found[0] for key, found in values.items()}
+
+
+def call(hook: Any, *arguments: str) -> Any:
+    settings = config_settings()
+    return hook(*arguments, settings) if settings else hook(*arguments)
+
+
 def dependencies(file: str) -> None:
     backend, folder = load_backend(), tempfile.mkdtemp()
-    metadata = Path(folder, backend.prepare_metadata_for_build_wheel(folder), "METADATA")
+    metadata = Path(folder, call(backend.prepare_metadata_for_build_wheel, folder), "METADATA")
     lines: list[str] = email.message_from_string(metadata.read_text(encoding="utf-8")).get_all("Requires-Dist", [])
     Path(file).write_text("".join(f"{line}\n" for line in lines if not re.search(r"\bextra *==", line)))
 
@@ -72,8 +89,9 @@ def is_met(line: str) -> bool:
         return False
 
 
-def check() -> None:
-    asked: list[str] = getattr(load_backend(), "get_requires_for_build_wheel", list)()
+def check(kind: str = "wheel") -> None:
+    hook = getattr(load_backend(), f"get_requires_for_build_{kind}", None)
+    asked: list[str] = call(hook) if hook else []
     # A URL may have a password, which must stay out of the log.
     missing = [line.partition("@")[0].strip() for line in [*build_system()["requires"], *asked] if not is_met(line)]
     if missing:
@@ -82,7 +100,15 @@ def check() -> None:
 
 def build(folder: str) -> None:
     os.makedirs(folder, exist_ok=True)
-    load_backend().build_wheel(folder)
+    call(load_backend().build_wheel, folder)
+
+
+def sdist(folder: str) -> None:
+    os.makedirs(folder, exist_ok=True)
+    hook = getattr(load_backend(), "build_sdist", None)
+    if not hook:
+        sys.exit("error: the project's backend cannot make an sdist; take 'sdist' out of [wheel]")
+    call(hook, folder)
 
 
 def main() -> None:
@@ -90,7 +116,7 @@ def main() -> None:
     os.chdir(folder)
     if not os.path.exists("pyproject.toml") and not os.path.exists("setup.py"):
         sys.exit("it has no pyproject.toml or setup.py; name the folder that does in 'dir'")
-    commands: dict[str, Any] = {"dependencies": dependencies, "check": check, "build": build}
+    commands: dict[str, Any] = {"dependencies": dependencies, "check": check, "build": build, "sdist": sdist}
     commands[command](*arguments)
 
 

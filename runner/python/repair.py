@@ -9,7 +9,6 @@ import csv
 import hashlib
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +22,10 @@ from binaries import binaries_of, files_of, matches, needs_of, rpath_entry, rpat
 from box_paths import remove_box_paths
 from bundle import Bundler
 from licences import add_licences
+from lookups import redirect_lookups
+from metadata import add_local_version, metadata_of, rename
+from needs import requirements_for
+from sdist import repack
 from tags import check_abi, check_platform
 
 
@@ -89,17 +92,16 @@ def set_platform(tree: Path, name: str, old_tag: str, new_tag: str) -> str:
     return name.replace(f"-{old_tag}.whl", f"-{new_tag}.whl")
 
 
-def add_local_version(tree: Path, name: str, local: str) -> str:
-    """Returns the wheel's new name."""
-    project, version, rest = name.split("-", 2)
-    # As PEP 440 spells it, so that the name and the metadata agree.
-    local = ".".join(str(int(part)) if part.isdigit() else part for part in local.split("."))
-    new = f"{version}{'.' if '+' in version else '+'}{local}"
-    for folder in [*tree.glob("*.dist-info"), *tree.glob("*.data")]:
-        folder.rename(tree / f"{folder.stem.rsplit('-', 1)[0]}-{new}{folder.suffix}")
-    [metadata] = tree.glob("*.dist-info/METADATA")
-    metadata.write_bytes(re.sub(rb"(?m)^Version: [^\r\n]*", f"Version: {new}".encode(), metadata.read_bytes(), count=1))
-    return f"{project}-{new}-{rest}"
+def add_requirements(tree: Path, settings: dict[str, Any]) -> list[str]:
+    """Adds the recipe's, and then those that the wheel's libraries call for. Returns the latter."""
+    metadata = metadata_of(tree)
+    for line in settings["requires"]:
+        metadata.require(line)
+    found = requirements_for(tree, metadata.requirements(), settings) if settings["providers"] else []
+    for line in found:
+        metadata.require(line)
+    metadata.save()
+    return found
 
 
 def pack(tree: Path, wheel: Path, compression: int) -> None:
@@ -161,10 +163,20 @@ def main() -> None:
     check_platform(name, tree)
     if settings["removes_box_paths"]:
         remove_box_paths(tree, settings)
+    auto_requires = add_requirements(tree, settings)
+    if settings["name"]:
+        redirect_lookups(tree, metadata_of(tree).values("Name")[0], settings["name"])
+        name = rename(tree, name, settings["name"])
     if settings["local_version"]:
         name = add_local_version(tree, name, settings["local_version"])
     pack(tree, Path(settings["out"], name), zipfile.ZIP_DEFLATED)
-    Path(settings["name_file"]).write_text(name, encoding="utf-8")
+
+    answer: dict[str, Any] = {"wheel_file": name}
+    if auto_requires:
+        answer["auto_requires"] = auto_requires
+    if settings["sdist_dir"]:
+        answer["sdist_file"] = repack(Path(settings["sdist_dir"]), Path(settings["out"]), settings["recipe"])
+    Path(settings["answer_file"]).write_text(json.dumps(answer))
     shutil.rmtree(work)
 
 

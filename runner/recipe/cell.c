@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "recipe/python.h"
 #include "recipe/tokens.h"
 #include "util/credential.h"
 
@@ -9,7 +10,7 @@ const char *const step_names[STEP_COUNT] = {
 	[STEP_PREFETCH] = "prefetch", [STEP_SOURCES] = "sources", [STEP_CONFIGURE] = "configure",
 	[STEP_BUILD] = "build",	      [STEP_INSTALL] = "install", [STEP_WHEEL] = "wheel",
 	[STEP_REPAIR] = "repair",     [STEP_IMPORT] = "import",	  [STEP_BUNDLE] = "bundle",
-	[STEP_TEST] = "test",
+	[STEP_TEST] = "test",	      [STEP_SDIST] = "sdist",
 };
 const char *const cxx_runtime_names[] = {
 	[CXX_BASELINE] = "baseline",
@@ -29,7 +30,7 @@ static char *variant_with_glibc(const struct cell *cell, const char *glibc)
 	struct strbuf variant = STRBUF_INIT;
 	strbuf_addf(&variant, "glibc%s", glibc);
 	if (cell->python)
-		strbuf_addf(&variant, "-py%s", version_cut(cell->python, 2).text);
+		strbuf_addf(&variant, "-py%s", python_series(cell->python).text);
 	strvec_each (axis, &cell->axes) {
 		int length = (int)strcspn(axis, "=");
 		strbuf_addf(&variant, "-%.*s%s", length, axis, axis + length + 1);

@@ -14,6 +14,7 @@
 enum step {
 	STEP_PREFETCH,
 	STEP_SOURCES,
+	STEP_SDIST,
 	STEP_CONFIGURE,
 	STEP_BUILD,
 	STEP_INSTALL,
@@ -34,8 +35,12 @@ enum test_gpu { GPU_UNUSED, GPU_NEEDED, GPU_IF_THERE };
 
 struct wheel {
 	char *dir; /* NULL if the cell makes no wheel. */
-	char *local_version;
+	char *name, *local_version;
 	struct strvec imports, bundle;
+	struct strvec requires_dist; /* The key `requires`: more lines for the wheel's metadata. */
+	struct strvec config_settings; /* KEY=VALUE in order; a key may come several times. */
+	bool sdist;
+	bool no_auto_requires;
 	/* What the project itself needs to build and to run; see project/requirements.h. */
 	struct strvec requires, dependencies;
 };
@@ -58,7 +63,7 @@ struct cell {
 	struct toolkit toolkit;
 	struct compiler compiler;
 	char *glibc;
-	char *python;	    /* NULL for none. */
+	char *python;	    /* As in python.h; NULL for none. */
 	struct strvec axes; /* NAME=VALUE for each axis of [matrix]. */
 	char *name;
 

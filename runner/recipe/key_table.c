@@ -7,6 +7,7 @@
 #include "recipe/cpu.h"
 #include "recipe/env.h"
 #include "recipe/value.h"
+#include "recipe/wheel_value.h"
 #include "util/file.h"
 #include "util/url.h"
 
@@ -291,6 +292,36 @@ static int parse_bundle(const struct key_input *in, struct error *err)
 	return value_bundle(in->list, in->value, err);
 }
 
+static int parse_wheel_name(const struct key_input *in, struct error *err)
+{
+	*in->text = wheel_value_name(in->value, err);
+	return *in->text ? 0 : -1;
+}
+
+static int parse_wheel_requires(const struct key_input *in, struct error *err)
+{
+	return wheel_value_requires(in->list, in->value, err);
+}
+
+static int parse_auto_requires(const struct key_input *in, struct error *err)
+{
+	bool yes = true;
+	if (scalar_yes_no(in->value, &yes, err) < 0)
+		return -1;
+	*in->flag = !yes;
+	return 0;
+}
+
+static char *format_auto_requires(const struct cell *cell)
+{
+	return cell->wheel.no_auto_requires ? xstrdup("no") : NULL;
+}
+
+static int parse_config_settings(const struct key_input *in, struct error *err)
+{
+	return wheel_value_config_settings(in->list, in->value, err);
+}
+
 /* A section with a glob replaces the value that the plain [env] has given. */
 static int parse_variable(const struct key_input *in, struct error *err)
 {
@@ -379,6 +410,14 @@ const struct key_row key_table[KEY_COUNT] = {
 	[KEY_LOCAL_VERSION] = {"wheel", "local_version", ini_plain, parse_local_version,
 		.field = CELL(wheel.local_version)},
 	[KEY_WHEEL_BUNDLE] = {"wheel", "bundle", ini_plain, parse_bundle, .field = CELL(wheel.bundle)},
+	[KEY_WHEEL_NAME] = {"wheel", "name", ini_plain, parse_wheel_name, .field = CELL(wheel.name)},
+	[KEY_WHEEL_REQUIRES] = {"wheel", "requires", ini_text, parse_wheel_requires,
+		.field = CELL(wheel.requires_dist), .one_per_line = true},
+	[KEY_AUTO_REQUIRES] = {"wheel", "auto_requires", ini_plain, parse_auto_requires,
+		.field = CELL(wheel.no_auto_requires), .format = format_auto_requires},
+	[KEY_CONFIG_SETTINGS] = {"wheel", "config_settings", ini_text, parse_config_settings,
+		.field = CELL(wheel.config_settings), .one_per_line = true},
+	[KEY_SDIST] = {"wheel", "sdist", ini_plain, parse_yes_no, .field = CELL(wheel.sdist)},
 
 	[KEY_BUNDLE] = {"bundle", "enabled", ini_plain, parse_yes_no, .field = CELL(bundle)},
 	[KEY_BUNDLE_EXCLUDE] = {"bundle", "exclude", ini_plain, parse_bundle_exclude,

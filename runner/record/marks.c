@@ -12,10 +12,15 @@ bool outdir_is_ours(const char *path)
 	return file_starts_with_at(AT_FDCWD, mark, OUTDIR_MARK_TEXT);
 }
 
+bool wheelhouse_may_hold(const char *name)
+{
+	return text_ends_with(name, ".whl") || text_ends_with(name, ".tar.gz");
+}
+
 /* What the folder's ledger says of that file, or NULL. */
 static json_t *read_ledger_entry(const char *dir, const char *name)
 {
-	if (!text_ends_with(name, ".whl"))
+	if (!wheelhouse_may_hold(name))
 		return NULL;
 	auto_json json_t *ledger = record_read(dir, WHEELHOUSE_LEDGER);
 	return json_incref(json_object_get(ledger, name));

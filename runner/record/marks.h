@@ -13,6 +13,8 @@
 /* Whether cudabox made this folder: an output folder, or a cell's. */
 bool outdir_is_ours(const char *path);
 
+/* Whether the name is that of a wheel or an sdist. */
+bool wheelhouse_may_hold(const char *name);
 /* Whether cudabox put that file into that folder, so that it is no part of any source. */
 bool wheelhouse_holds(const char *dir, const char *name);
 /* The same, but it reads the file to see that nobody has put another in its place. */

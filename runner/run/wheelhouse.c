@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "package/wheel.h"
+#include "recipe/python.h"
 #include "record/manifest.h"
 #include "record/marks.h"
 #include "util/console.h"
@@ -11,7 +12,7 @@
 #include "util/replace.h"
 #include "util/tree.h"
 
-/* A wheel that is to go into the wheelhouse. */
+/* A wheel or an sdist that is to go into the wheelhouse. */
 struct choice {
 	const struct result *result; /* Of the cell that built it. */
 	char *name;
@@ -39,6 +40,11 @@ static void choices_clear(struct choices *choices)
 	choices->count = 0;
 }
 
+static bool is_sdist(const struct choice *choice)
+{
+	return !text_ends_with(choice->name, ".whl");
+}
+
 static struct choice *find_choice(const struct choices *choices, const char *name)
 {
 	array_each (choice, choices)
@@ -54,22 +60,47 @@ static struct choice *find_choice(const struct choices *choices, const char *nam
 static char *owner_of(const struct cell *cell, const char *name)
 {
 	struct strbuf owner = STRBUF_INIT;
-	auto_free char *python = xasprintf("-py%s", version_cut(cell->python, 2).text);
+	auto_free char *python = xasprintf("-py%s", python_series(cell->python).text);
 	strbuf_addf(&owner, "%s %s", cell->project, cell->name);
-	if (strstr(name, "-abi3-") || strstr(name, "-none-"))
+	if (strstr(name, "-abi3") || strstr(name, "-none-"))
 		strbuf_replace(&owner, python, "");
 	return strbuf_take(&owner);
+}
+
+static const char *sha256_of(const json_t *manifest, const char *name)
+{
+	return json_get_text(json_object_get(manifest_outputs(manifest), name), "sha256");
+}
+
+/* All of a project's cells make its one sdist, though their backends may differ in details. */
+static void choose_sdist(struct choices *choices, const struct result *result,
+			 const json_t *manifest)
+{
+	const char *name = wheel_sdist_name(manifest);
+	if (!name)
+		return;
+	const struct choice *first = find_choice(choices, name);
+	if (!first)
+		*array_push(choices) = (struct choice){
+			.result = result,
+			.name = xstrdup(name),
+			.owner = xstrdup(result->cell->project),
+			.sha256 = xstrdup(sha256_of(manifest, name)),
+		};
+	else if (!same(first->sha256, sha256_of(manifest, name)))
+		console_line("  note       %s makes another %s than %s, whose is taken",
+			     result->cell->name, name, first->result->cell->name);
 }
 
 static int choose(struct choices *choices, const struct result *result, struct error *err)
 {
 	auto_json json_t *manifest = record_read(result->folder, MANIFEST_FILE);
+	choose_sdist(choices, result, manifest);
 	const char *name = wheel_name(manifest);
 	if (!name)
 		return 0;
 	auto_free char *owner = owner_of(result->cell, name);
-	const char *sha256 =
-		json_get_text(json_object_get(manifest_outputs(manifest), name), "sha256");
+	const char *sha256 = sha256_of(manifest, name);
 	struct choice *choice = find_choice(choices, name);
 	if (choice) {
 		const struct cell *rival = choice->result->cell;
@@ -110,6 +141,9 @@ static int check_free(const char *dir, const struct choice *choice, const json_t
 		      same(json_get_text(earlier, "sha256"), there.hex);
 	if (is_own || same(there.hex, choice->sha256))
 		return 0;
+	if (is_sdist(choice))
+		return fail_usage(err, "%s is there already, and is not this project's; remove it",
+				  path);
 	return fail_usage(err,
 			  "%s is there already, and is not this cell's; remove it, or set "
 			  "'local_version' in [wheel]",
@@ -132,6 +166,17 @@ static int add_wheel(const char *dir, const struct choice *choice, json_t *ledge
 	return 0;
 }
 
+static void say_what_is_there(const struct choices *choices, const char *dir)
+{
+	size_t sdists = 0;
+	array_each (choice, choices)
+		if (is_sdist(choice))
+			sdists++;
+	size_t wheels = choices->count - sdists;
+	auto_free char *more = xasprintf(" and %zu sdist%s", sdists, text_plural(sdists));
+	console_line("%zu wheel%s%s in %s", wheels, text_plural(wheels), sdists ? more : "", dir);
+}
+
 int wheelhouse_fill(const struct results *results, const char *dir, struct error *err)
 {
 	auto_clear(choices) struct choices choices = {0};
@@ -151,6 +196,6 @@ int wheelhouse_fill(const struct results *results, const char *dir, struct error
 	array_each (choice, &choices)
 		if (add_wheel(dir, choice, ledger, err) < 0)
 			return -1;
-	console_line("%zu wheel%s in %s", choices.count, text_plural(choices.count), dir);
+	say_what_is_there(&choices, dir);
 	return record_write(dir, WHEELHOUSE_LEDGER, ledger, err);
 }

@@ -34,7 +34,7 @@ static bool is_own_folder(const struct lister *lister, const char *path)
 /* Whether --wheelhouse put this file there. */
 static bool is_own_wheel(const struct lister *lister, const char *path)
 {
-	if (!text_ends_with(path, ".whl"))
+	if (!wheelhouse_may_hold(path))
 		return false;
 	auto_free char *full = path_join(lister->request->dir, path);
 	auto_free char *dir = path_dir(full);

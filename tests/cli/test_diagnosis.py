@@ -183,7 +183,9 @@ CASES = {
     "a library of a package that is not named": [],  # test_bundling.py
     "a library that the wheel lacks": [],  # tests/matrix/test_bundling.py
     "a module that the wheel does not require": [],  # test_wheel.py
-    "the source hides the wheel": [],  # test_wheel.py
+    "a part that the wheel lacks": [],  # test_wheel.py
+    "a renamed wheel looks itself up": [],  # test_wheel_keys.py
+    "abi3 on a free-threaded Python": [],  # test_wheel_keys.py
     "a module for the test": [({**PYTHON, "test": "python -m pytest"}, r"\[test\]\n  pip = pytest")],
     "a module": [({**PYTHON, "build": "python -c 'import numpy'"}, r"\[host\]\n  pip = numpy")],
     "built for a newer glibc": [(c(CALLS_F, VERSIONED.replace("NAME", "GLIBC_2.99")), "its 2.28")],

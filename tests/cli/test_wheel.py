@@ -88,11 +88,11 @@ def test_left_out_libraries_are_found_in_nvidias_wheels(project, tmp):
     dynamic, names = native_of(app, tmp)
     assert re.findall(r"rpath: \[(.*)\]", dynamic) == ["$ORIGIN/../nvidia/cuda_runtime/lib"]
     assert "does not require" not in said and not any("libcuda" in name for name in names)
-    assert "import own, own.native" in app.log
+    assert "import own, own.native" in app.log and "also requires" not in said
 
 
 def test_a_wheel_of_nvidias_that_the_metadata_lacks_is_named(project):
-    app = project(build=None, cuda={"version": "12.6", "arch": "none"}, wheel={},
+    app = project(build=None, cuda={"version": "12.6", "arch": "none"}, wheel={"auto_requires": "no"},
                   files=setuptools_files(**USES_CUDA))
     assert "from nvidia-cuda-runtime-cu12, which its metadata does not require" in app.run()
 
@@ -108,7 +108,8 @@ def test_a_toolkits_library_that_needs_a_new_libstdcxx_can_stand_in(project, sit
                              extension="extra_objects=['/usr/local/cuda/lib64/libcurand.so.10']")
     app = project(build=None, cuda={"version": "12.6", "arch": "none", "libraries": "curand"}, wheel={},
                   nvidia=site, files=files, test={"clean": "yes", "run": "cd / && python -c 'import own.native'"})
-    assert "cannot run on this host" not in app.run()
+    said = app.run()
+    assert "cannot run on this host" not in said and "also requires nvidia-curand-cu12>=10,<11" in said
     assert "manylinux_2_28" in wheel_of(app).name and "import own, own.native" in app.log
 
 
@@ -122,7 +123,7 @@ def test_an_import_that_lacks_a_new_libstdcxx_is_not_told_to_change_the_runtime(
 def test_bundle_takes_a_library_in_but_never_the_driver(project, tmp):
     app = project(build=None, cuda={"version": "12.6", "arch": "none"}, wheel={"bundle": "cudart"},
                   files=setuptools_files(**USES_CUDA))
-    assert "does not require" not in app.run()
+    assert "require" not in app.run()
     dynamic, names = native_of(app, tmp)
     assert "[libcuda.so.1]" in dynamic
     assert [name for name in names if ".libs/" in name] == ["own.libs/libcudart.so.12"]
@@ -339,15 +340,19 @@ def test_a_library_that_is_nowhere_to_be_bundled_is_named(project):
     assert "The wheel needs libgone.so.1" in said and "/out/lib" in said and "Traceback" not in app.log
 
 
-def test_a_source_folder_that_hides_the_wheel_is_not_sought_on_pypi(project):
-    app = project(build=None, wheel={}, test="python -c 'import flat'", files={
-        "pyproject.toml": '[build-system]\nrequires = ["setuptools"]\n',
-        "setup.py": "from setuptools import setup, Extension\n"
-                    "setup(name='flat', packages=['flat'], ext_modules=[Extension('flat._e', ['e.c'])])",
-        "flat/__init__.py": "import flat._e",
-        "e.c": '#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, "_e"};\n'
-               "PyMODINIT_FUNC PyInit__e(void) { return PyModule_Create(&m); }"})
-    said = app.run(status=1)
-    assert "Start the test with 'cd /'" in said and "pip = flat" not in said
-    app.edit("run = ", "run = cd / && ")
+def test_a_test_sees_the_installed_wheel_and_not_the_source(project):
+    check = "import own.native\ndef test_it(): assert 'site-packages' in own.__file__ and open('tests/data').read()\n"
+    files = {**setuptools_files(), "own/unpacked/__init__.py": "", "conftest.py": "import own.native",
+             "tests/__init__.py": "", "tests/data": "1", "tests/test_a.py": check,
+             "own/tests/__init__.py": "", "own/tests/test_b.py": check}
+    app = project(build=None, wheel={"local_version": "a"}, files=files, test={"pip": "pytest", "run": """
+        python -c 'import own.native, importlib.metadata as m; assert m.version("own") == "1.0+a"'
+        python -m pytest -q tests own/tests
+        pytest -q
+        cd / && python -c 'import own.native'"""})
     app.run()
+    assert app.log.count("2 passed") == 2
+
+    app.edit("run = ", "run = python -c 'import own.unpacked'; ")
+    said = app.run(status=1)
+    assert "is installed, but has no own.unpacked" in said and "pip = own" not in said

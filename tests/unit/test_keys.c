@@ -45,6 +45,7 @@ static const struct sample {
 	[KEY_PYTHON] = {"3.11", "3.12", ""},
 	[KEY_TEST_GPU] = {"yes", "auto", ""},
 	[KEY_WHEEL_BUNDLE] = {"cublas", "torch", ""},
+	[KEY_CONFIG_SETTINGS] = {"a=1", "a=2", ""},
 	[KEY_FETCH_SHA256] = {HASH "0", HASH "1", ""},
 };
 

@@ -3,7 +3,7 @@
     cudabox_editable.py prepare DIR        removes the last install, and what a backend would reuse wrongly
     cudabox_editable.py check DIR SCRIPTS  as backend.py in SCRIPTS, if the project's settings have changed
     cudabox_editable.py build DIR SCRIPTS  has the backend make a wheel, in a build folder that lasts
-    cudabox_editable.py install DIR TOOLS OUT
+    cudabox_editable.py install DIR TOOLS OUT SCRIPTS [NAME]
                                            installs that wheel as links to the source; TOOLS has patchelf
 
 PEP 660 is not used. Its installs differ with each backend: they put extensions among the sources, where
@@ -73,14 +73,19 @@ def prepare(project: Path) -> None:
     cudabox_install.announce()
 
 
+def import_script(name: str, scripts: str) -> Any:
+    sys.path.append(scripts)
+    module = importlib.import_module(name)
+    sys.path.pop()
+    del sys.modules[name]  # The project may have a module of that name.
+    return module
+
+
 def enter_project(project: Path, scripts: str) -> Any:
     os.chdir(project)
     if not os.path.exists("pyproject.toml") and not os.path.exists("setup.py"):
         sys.exit("it has no pyproject.toml or setup.py; name the folder that does in 'dir'")
-    sys.path.append(scripts)
-    backend = importlib.import_module("backend")
-    sys.path.pop()
-    return backend
+    return import_script("backend", scripts)
 
 
 def check(project: Path, scripts: str) -> None:
@@ -112,9 +117,9 @@ def skip_compression() -> None:
 def build(project: Path, scripts: str) -> None:
     backend = enter_project(project, scripts)
     table = TAKE_BUILD_DIR.get(re.split("[.:]", backend.build_system()["build-backend"])[0])
-    settings = choose_build_dir(backend.read_project().get("tool", {}).get(table, {})) if table else None
+    settings = choose_build_dir(backend.read_project().get("tool", {}).get(table, {})) if table else {}
     skip_compression()
-    backend.load_backend().build_wheel(str(WHEEL_DIR), settings)
+    backend.load_backend().build_wheel(str(WHEEL_DIR), {**settings, **backend.config_settings()} or None)
 
 
 def find_wheel(project: Path) -> Path:
@@ -162,13 +167,26 @@ def names_in_source(paths: list[Path] | set[Path]) -> dict[str, bool]:
             for path in paths if SOURCE in path.parents}
 
 
-def install(project: Path, tools: str, out: str) -> None:
+def add_name(installer: cudabox_install.Installer, name: str, scripts: str) -> None:
+    """The old name stays too: the source, which is not changed here, may look itself up by that."""
+    script = import_script("metadata", scripts)
+    [old] = [file for file in installer.files if file.match(f"{cudabox_install.SITE}/*.dist-info/METADATA")]
+    metadata = script.Metadata(old)
+    metadata.rename(name)
+    folder = f"{script.in_file_names(name)}-{installer.wheel.name.split('-')[1]}.dist-info"
+    metadata.path = installer.add(cudabox_install.SITE / folder / "METADATA")
+    metadata.save()
+
+
+def install(project: Path, tools: str, out: str, scripts: str, name: str = "") -> None:
     wheel = find_wheel(project)
     installer = cudabox_install.Installer(wheel)
     try:
         installer.unpack()
         installer.link([path for path in list_sources() if path.is_file() and not is_new(path)])
         installer.write_scripts()
+        if name:
+            add_name(installer, name, scripts)
         cudabox_libraries.supply(installer, f"{tools}/patchelf", Path(out), SOURCE)
     finally:
         installer.save()

@@ -5,6 +5,7 @@
 #include "box/borrowed.h"
 #include "box/specs.h"
 #include "channel/channel.h"
+#include "recipe/python.h"
 #include "util/embedded.h"
 #include "util/file.h"
 
@@ -59,7 +60,7 @@ static void add_pins(struct digest *digest, const struct box *box, const struct 
 static void add_python(struct digest *digest, const struct box *box)
 {
 	const char *python = box->cell->python;
-	digest_add_field(digest, version_cut(python ? python : "", 2).text);
+	digest_add_field(digest, python_series(python ? python : "").text);
 }
 
 static void add_compiler(struct digest *digest, const struct box *box)
@@ -349,5 +350,5 @@ char *box_neutral_python_minor(const struct box *box)
 
 char *box_site_packages(const struct box *box)
 {
-	return xasprintf("lib/python%s/site-packages", version_cut(box->cell->python, 2).text);
+	return xasprintf("lib/python%s/site-packages", python_series(box->cell->python).text);
 }

@@ -162,6 +162,10 @@ static void apply_box(struct strvec *env, const struct box *box, const char *job
 		apply_section(env, "plain files");
 	if (cell->wheel.dir)
 		apply_section(env, "wheel");
+	if (cell->wheel.config_settings.count) {
+		auto_free char *lines = strvec_join(&cell->wheel.config_settings, "\n");
+		strvec_set(env, "CUDABOX_CONFIG_SETTINGS", lines);
+	}
 	if (box_shows(box, LAYER_CUDA))
 		apply_cuda(env, box);
 }

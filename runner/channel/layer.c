@@ -31,7 +31,7 @@ static bool has_test_pip(const struct cell *cell)
 	/* A clean box lacks the build's layer of wheels, so it gets `pip` through this layer. */
 	bool has_clean_box = cell->wheel.dir || cell->clean;
 	return cell->test_pip.count || cell->wheel.dependencies.count ||
-	       (cell->pip.count && has_clean_box);
+	       cell->wheel.requires_dist.count || (cell->pip.count && has_clean_box);
 }
 
 static bool has_wheel(const struct cell *cell)
@@ -71,6 +71,7 @@ static void list_test_pip(struct strvec *asked, const struct cell *cell)
 {
 	push_all_new(asked, &cell->pip);
 	push_all_new(asked, &cell->wheel.dependencies);
+	push_all_new(asked, &cell->wheel.requires_dist);
 	push_all_new(asked, &cell->test_pip);
 	strvec_sort(asked);
 }

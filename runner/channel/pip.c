@@ -7,6 +7,7 @@
 #include "channel/fetch.h"
 #include "channel/unindexed.h"
 #include "config/profile.h"
+#include "recipe/python.h"
 #include "recipe/torch.h"
 #include "store/checked.h"
 #include "store/download.h"
@@ -49,10 +50,9 @@ static void set_paths(struct process *process, const char *name, const struct st
 
 static void add_modules(struct strvec *dirs, const struct pip *pip, const struct pin *pin)
 {
-	const struct pin *python = pins_find(pip->python, "python");
 	auto_free char *tree = store_path(pip->store, STORE_TREES, pin->sha256.hex);
 	auto_free char *site =
-		xasprintf("lib/python%s/site-packages", version_cut(python->version, 2).text);
+		xasprintf("lib/python%s/site-packages", python_series(pip->cell->python).text);
 	add_if_there(dirs, tree, site);
 	add_if_there(dirs, tree, "site-packages");
 }
@@ -291,8 +291,12 @@ json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 	auto_clear(process) struct process process = PROCESS_INIT;
 	auto_clear(wanted) struct wanted wanted = {.requirements = requirements};
 	unindexed_list(pip->cell->pip_index, &wanted.unindexed);
+	auto_clear(strvec) struct strvec all_constraints = STRVEC_INIT;
+	strvec_extend(&all_constraints, constraints);
+	if (pip->constraint)
+		strvec_push(&all_constraints, pip->constraint);
 	if (prepare(&process, pip, "install", dir, &wanted, err) < 0 ||
-	    add_list(&process, "constraint", dir, constraints, err) < 0)
+	    add_list(&process, "constraint", dir, &all_constraints, err) < 0)
 		return NULL;
 	auto_free char *path = path_join(dir, "report.json");
 	strvec_pushl(&process.argv, "--dry-run", "--report", path, NULL);

@@ -17,6 +17,7 @@ struct pip {
 	const struct store *store;
 	const struct cell *cell;
 	const struct pins *python; /* The cell's conda-forge packages. */
+	const char *constraint;	   /* One more for every pip_resolve(), or NULL. */
 };
 
 /* Fills in the program and environment for that Python. The caller adds its arguments. */

@@ -8,6 +8,7 @@
 #include "channel/local.h"
 #include "channel/pip.h"
 #include "channel/purl.h"
+#include "channel/torch_fit.h"
 #include "recipe/fix.h"
 #include "recipe/sections.h"
 #include "recipe/torch.h"
@@ -302,6 +303,25 @@ static void say_what_moves(const struct request *request, const struct pinset *s
 	}
 }
 
+/* As solve(), but a torch is one for the cell's CUDA if the requirements allow that. */
+static json_t *solve_for_tests(const struct pip *pip, const struct strvec *requirements,
+			       const struct pinset *previous, const struct pinset *built_with,
+			       struct error *err)
+{
+	auto_free char *fitting = torch_fit_constraint(pip->cell, built_with);
+	struct pip bound = *pip;
+	bound.constraint = fitting;
+	json_t *chosen = solve(&bound, requirements, previous, built_with, err);
+	if (chosen || !fitting || err->kind != ERROR_NOT_FOUND)
+		return chosen;
+	chosen = solve(pip, requirements, previous, built_with, err);
+	if (chosen)
+		console_line(
+			"  note       the test's torch may be for another CUDA, since no %s fits",
+			fitting);
+	return chosen;
+}
+
 /* The cell's packages are pinned before this, and its pip before its test-pip. */
 static int resolve(const struct request *request, struct pinset *set, struct error *err)
 {
@@ -313,7 +333,10 @@ static int resolve(const struct request *request, struct pinset *set, struct err
 	layer_list_asked(&requirements, request->cell, layer);
 	const struct pinset *built_with =
 		layer == LAYER_TEST_PIP ? request->locked->of[LAYER_PIP] : NULL;
-	auto_json json_t *chosen = solve(&pip, &requirements, request->previous, built_with, err);
+	auto_json json_t *chosen =
+		layer == LAYER_TEST_PIP
+			? solve_for_tests(&pip, &requirements, request->previous, built_with, err)
+			: solve(&pip, &requirements, request->previous, NULL, err);
 	if (!chosen && err->kind == ERROR_NOT_FOUND)
 		return fail_advise(err,
 				   "Only wheels for Python %s and glibc %s count. conda-forge may "

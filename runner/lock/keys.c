@@ -89,6 +89,8 @@ static struct key_fields layer_fields(const struct cell *cell, enum layer layer)
 		break;
 	case ASKS_WHEELS:
 		fill_wheels(&key, cell);
+		if (layer == LAYER_TEST_PIP && cell->cuda && torch_is_only_for_tests(cell))
+			replace_text(&key.cuda, xstrdup(cell->toolkit.minor.text));
 		key.items = joined(&asked);
 		break;
 	case ASKS_COMPILER:
@@ -188,6 +190,14 @@ char *lock_key(const struct cell *cell, int slot)
 char *lock_key_for_any_arch(const struct cell *cell)
 {
 	auto_clear(key_fields) struct key_fields key = layer_fields(cell, LAYER_CUDA);
+	return key_text_print(&key);
+}
+
+char *lock_key_for_any_torch(const struct cell *cell)
+{
+	auto_clear(key_fields) struct key_fields key = layer_fields(cell, LAYER_TEST_PIP);
+	if (!cell->packages.count && torch_is_only_for_tests(cell))
+		cleanup_free(&key.cuda);
 	return key_text_print(&key);
 }
 

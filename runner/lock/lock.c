@@ -42,6 +42,10 @@ static const struct pinset *find_or_stand_in(const struct lock *lock, const stru
 					     int slot, const char *key)
 {
 	const struct pinset *set = lock_find(lock, key);
+	if (!set && slot == LAYER_TEST_PIP) {
+		auto_free char *older = lock_key_for_any_torch(cell);
+		return lock_find(lock, older);
+	}
 	if (set || slot != LAYER_CUDA)
 		return set;
 	auto_free char *general = lock_key_for_any_arch(cell);

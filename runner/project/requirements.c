@@ -63,7 +63,8 @@ static json_t *run_pyproject_script(const struct box *box, const struct store *s
 	auto_json json_t *patches = cell->patches ? json_incref(cell->patches) : json_array();
 	auto_free char *input = path_join(store->scratch.path, "patches.json");
 	auto_clear(process) struct process python = PROCESS_INIT;
-	const struct pip pip = {store, cell, &box->pins.of[LAYER_PACKAGES]->pins};
+	const struct pip pip = {
+		.store = store, .cell = cell, .python = &box->pins.of[LAYER_PACKAGES]->pins};
 	if (json_write(patches, input, err) < 0 || pip_prepare_python(&python, &pip, err) < 0)
 		return NULL;
 	python.input = input;

@@ -9,15 +9,17 @@
 
 #include "channel/resolver.h"
 #include "channel/shards.h"
+#include "channel/solved.h"
 #include "store/claim.h"
 #include "store/ownership.h"
 #include "store/trust.h"
+#include "util/console.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 #include "util/tree.h"
 
-enum { TURN_SECONDS = 300 };
+enum { TURN_SECONDS = 300, UNSAID_SECONDS = 3 };
 
 static int link_entries(struct tree *home, const char *real_home, const char *folder,
 			struct error *err)
@@ -163,9 +165,15 @@ static void wait_for_turn(int lock_fd)
 {
 	struct error ignored = ERROR_INIT;
 	double start = clock_now();
+	bool has_said = false;
 	while (flock(lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
-	       clock_now() - start < TURN_SECONDS && interrupt_check(&ignored) == 0)
+	       clock_now() - start < TURN_SECONDS && interrupt_check(&ignored) == 0) {
+		if (!has_said && clock_now() - start > UNSAID_SECONDS) {
+			console_line("  wait       for another cudabox, which is using the solver");
+			has_said = true;
+		}
 		usleep(20 * 1000);
+	}
 }
 
 /* 0.1.0 kept the index under a name that a folder of the user's may have as well. */
@@ -195,6 +203,11 @@ static bool is_first_solve(const struct store *store)
 	return mkdir(mark, 0755) == 0 || errno != EEXIST;
 }
 
+static bool lacked_index(const struct process *process)
+{
+	return strstr(process->out.data, "Failed to fetch shard index");
+}
+
 /*
  * micromamba rewrites its index and shards in place, and its own locks let a reader in meanwhile.
  * So each solve takes them out of the store by rename, and puts them back. A solve that finds
@@ -211,27 +224,34 @@ json_t *micromamba_solve(struct process *process, const struct store *store,
 	claim_one(store, STORE_CACHES, STORE_CONDA_INDEX);
 	wait_for_turn(lock_fd);
 	take_over_old_index(store->settings, kept);
+	const struct sha256 key = solved_key(process, store);
+	json_t *answer = solved_find(kept, &key, store);
+	if (answer)
+		return answer;
 	rename(kept, ours);
 	bool is_first = is_first_solve(store);
-	if (is_first)
+	if (is_first) {
+		solved_note_renewal(ours);
 		shards_renew(ours);
+	}
 	strvec_set(&process->env, "CONDA_PKGS_DIRS", ours);
 	strvec_set(&process->env, "XDG_CACHE_HOME", ours);
-	json_t *answer = micromamba_run(process, conflict, err);
+	answer = micromamba_run(process, conflict, err);
 	struct error ignored = ERROR_INIT;
 	auto_free char *indexes = path_join(ours, "cache");
 	/*
 	 * With an old index at hand, micromamba goes on without a channel that it cannot reach. It
 	 * is run again without that index, so that it fails instead.
 	 */
-	if (is_first && strstr(process->out.data, "Failed to fetch shard index") &&
-	    tree_remove(indexes, &ignored) == 0) {
+	if (is_first && lacked_index(process) && tree_remove(indexes, &ignored) == 0) {
 		json_decref(answer);
 		strbuf_truncate(&process->out, 0);
 		strbuf_truncate(&process->errors, 0);
 		*err = (struct error)ERROR_INIT;
 		answer = micromamba_run(process, conflict, err);
 	}
+	if (answer && !lacked_index(process))
+		solved_keep(ours, &key, answer);
 	/*
 	 * After Ctrl-C or on a full disk, it may have left half an index. Half a shard is harmless.
 	 */

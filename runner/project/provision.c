@@ -7,6 +7,7 @@
 #include "project/exposure.h"
 #include "project/prefetch.h"
 #include "project/taint.h"
+#include "store/turns.h"
 #include "util/url.h"
 
 /* Whether the box has a prefetch or an origin in that slot, whose tree the store lacks. */
@@ -74,12 +75,38 @@ int provision_check(const struct box *const *boxes, size_t count, const struct s
 	return sandbox_probe(store->scratch.path, &result, err);
 }
 
+struct origin_call {
+	const struct box *box;
+	const struct store *store;
+	size_t index;
+};
+
+static int origin_main(void *argument, struct error *err)
+{
+	const struct origin_call *call = argument;
+	const struct cell *cell = call->box->cell;
+	return origins_restore(call->store, cell, &cell->origins.items[call->index],
+			       call->box->pins.of[SLOT_ORIGIN + call->index], err);
+}
+
+/* Of the runs that lack an origin, one downloads it, and the others then find it in the store. */
+static int restore_origin(struct origin_call *call, struct error *err)
+{
+	int slot = SLOT_ORIGIN + (int)call->index;
+	if (!lacks_tree(call->box, call->store, slot))
+		return origin_main(call, err);
+	const struct pin *pin = &call->box->pins.of[slot]->pins.items[0];
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	strvec_pushf(&names, "restore-%s", pin->sha256.hex);
+	auto_free char *what = xasprintf("fetching %s", pin->name);
+	return turns_run(call->store, &names, what, origin_main, call, err);
+}
+
 int provision_origins(const struct box *box, const struct store *store, struct error *err)
 {
-	const struct cell *cell = box->cell;
-	for (size_t i = 0; i < cell->origins.count; i++)
-		if (origins_restore(store, cell, &cell->origins.items[i],
-				    box->pins.of[SLOT_ORIGIN + i], err) < 0)
+	struct origin_call call = {.box = box, .store = store};
+	for (; call.index < box->cell->origins.count; call.index++)
+		if (restore_origin(&call, err) < 0)
 			return -1;
 	return 0;
 }

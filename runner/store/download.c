@@ -133,8 +133,6 @@ static void trust_bundle(CURL *handle)
 static int start(struct transfer *transfer, CURLM *multi, int timeout, struct error *err)
 {
 	const struct download *download = transfer->download;
-	if (transfer->fd < 0 && open_file(transfer, err) < 0)
-		return -1;
 	/* Without a hash, nothing would show that the two halves are of one file. */
 	if ((!download->sha256 || transfer->have >= download->size) &&
 	    start_over(transfer, err) < 0)
@@ -271,17 +269,45 @@ static bool plan_retry(struct transfer *transfer)
 	return transfer->failures < TRIES && transfer->tries < TRIES_WITH_PROGRESS;
 }
 
+static int finish(struct transfer *transfer, const struct download_options *options,
+		  struct error *err)
+{
+	transfer->done = true;
+	/* The disk can start on it now, which shortens the sync that is to come. */
+	sync_file_range(transfer->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	if ((!options->finished && fsync(transfer->fd) < 0) || close(take_fd(&transfer->fd)) < 0)
+		return fail_errno(err, "cannot write %s", transfer->download->path);
+	if (options->finished)
+		options->finished(transfer->download, options->context);
+	return 0;
+}
+
+/* Before the first try. The transfer is done at once if it is left out, or its file is whole. */
+static int begin(struct transfer *transfer, const struct download_options *options,
+		 struct error *err)
+{
+	const struct download *download = transfer->download;
+	if (options->may_begin && !options->may_begin(download, options->context)) {
+		transfer->done = true;
+		if (options->progress)
+			options->progress->total -= download->size;
+		return 0;
+	}
+	if (open_file(transfer, err) < 0)
+		return -1;
+	struct error wrong = ERROR_INIT;
+	bool is_whole = download->sha256 && transfer->have == download->size &&
+			check_contents(transfer, &wrong) == 0;
+	return is_whole ? finish(transfer, options, err) : 0;
+}
+
 static int conclude(struct transfer *transfer, CURLcode code,
 		    const struct download_options *options, struct error *err)
 {
 	const struct download *download = transfer->download;
 	enum verdict verdict = judge(transfer, code, err);
-	if (verdict == WHOLE) {
-		transfer->done = true;
-		if (fsync(transfer->fd) < 0 || close(take_fd(&transfer->fd)) < 0)
-			return fail_errno(err, "cannot write %s", download->path);
-		return options->finished ? options->finished(download, options->context, err) : 0;
-	}
+	if (verdict == WHOLE)
+		return finish(transfer, options, err);
 	if (verdict == AGAIN && plan_retry(transfer))
 		return 0;
 	/* The part that we had may be what was wrong, so the whole file gets one more chance. */
@@ -316,6 +342,9 @@ static int advance(struct transfers *transfers, CURLM *multi,
 	int unfinished = 0;
 	uint64_t bytes = 0;
 	array_each (transfer, transfers) {
+		bool is_next = !transfer->done && transfer->fd < 0 && unfinished < AT_ONCE;
+		if (is_next && begin(transfer, options, err) < 0)
+			return -1;
 		bytes += transfer->have;
 		if (transfer->done)
 			continue;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "store/progress.h"
@@ -29,8 +30,11 @@ struct downloads {
 struct download_options {
 	int timeout;
 	struct progress *progress; /* May be NULL. */
-	/* Called when a file is whole, checked and on disk. May be NULL. */
-	int (*finished)(const struct download *download, void *context, struct error *err);
+	/* Asked just before a file's first try. If false, that file is left out. May be NULL. */
+	bool (*may_begin)(const struct download *download, void *context);
+	/* Called when a file is whole and checked, which it then is to sync. If NULL, we sync it.
+	 */
+	void (*finished)(const struct download *download, void *context);
 	void *context;
 };
 

@@ -17,6 +17,9 @@ struct progress progress_start(uint64_t total)
 
 void progress_update(struct progress *progress, uint64_t done)
 {
+	if (progress->turns && done != progress->done)
+		turns_keep(progress->turns);
+	progress->done = done;
 	bool terminal = console_is_terminal();
 	double now = clock_now();
 	if (!progress->total || now - progress->shown < (terminal ? BAR_SECONDS : LINE_SECONDS))

@@ -3,9 +3,13 @@
 
 #include <stdint.h>
 
+#include "store/turns.h"
+
 struct progress {
 	uint64_t total; /* Bytes; with 0 nothing is shown. */
+	uint64_t done;
 	double started, shown;
+	struct turns *turns; /* They are kept for as long as bytes come. May be NULL. */
 };
 
 struct progress progress_start(uint64_t total);

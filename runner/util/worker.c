@@ -128,19 +128,25 @@ void worker_relay(const struct worker_event *event)
 		console_status("%s", event->text);
 }
 
+int workers_attend(struct workers *workers, struct worker_event *event, struct error *err)
+{
+	if (workers_wait(workers, event, err) < 0)
+		return -1;
+	worker_relay(event);
+	if (event->news != WORKER_FAILED)
+		return 0;
+	*err = event->error;
+	return -1;
+}
+
 int worker_run(worker_main *run, void *argument, struct error *err)
 {
 	auto_clear(workers) struct workers workers = WORKERS_INIT;
 	if (workers_start(&workers, run, argument, NULL, err) < 0)
 		return -1;
-	struct worker_event event = {0};
-	while (workers.count) {
-		if (workers_wait(&workers, &event, err) < 0)
+	struct worker_event event;
+	while (workers.count)
+		if (workers_attend(&workers, &event, err) < 0)
 			return -1;
-		worker_relay(&event);
-	}
-	if (event.news != WORKER_FAILED)
-		return 0;
-	*err = event.error;
-	return -1;
+	return 0;
 }

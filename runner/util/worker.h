@@ -50,6 +50,9 @@ int workers_start(struct workers *workers, worker_main *run, void *argument, voi
 		  struct error *err);
 /* Waits for the next event. A worker that is done or has failed has left the set. */
 int workers_wait(struct workers *workers, struct worker_event *event, struct error *err);
+/* The same, but it relays a line or status, and fails with the error of a worker that has failed.
+ */
+int workers_attend(struct workers *workers, struct worker_event *event, struct error *err);
 /* Interrupts the workers that still run, and waits until they have cleaned up. */
 void workers_clear(struct workers *workers);
 

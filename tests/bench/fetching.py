@@ -50,6 +50,17 @@ def cold(tmp):
     yield row(work, ours, "`micromamba create`", theirs, 0.5)
     yield row("The same", ours, "bare unpacking and `sync`", bare)
 
+    # Shells of one project would share their /out.
+    twins = [Project(shutil.copytree(app.dir, tmp / f"twin{n}")) for n in range(8)]
+    for twin in twins:
+        twin.env = app.env
+
+    def race():
+        with concurrent.futures.ThreadPoolExecutor(len(twins)) as pool:
+            list(pool.map(lambda twin: cudabox(twin, "shell", "--", "true")(), twins))
+    eight, = fastest(3, race, before=emptying(tmp / "store"))
+    yield row("Eight runs at once on an empty store", eight, "one", ours, 1.25)
+
 
 def second(tmp):
     first, other = standard(tmp / "first"), standard(tmp / "other", "12.4")

@@ -1,9 +1,11 @@
 #include "cell/shell.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -307,6 +309,24 @@ static int enter_fetched(const struct box *box, struct box_visit visit, const st
 	return status;
 }
 
+/* Shells of one cell share the folder. Returns a descriptor that keeps the others from removing it.
+ */
+static int hold_out(const char *out, struct error *err)
+{
+	for (;;) {
+		if (path_make_dirs(out, err) < 0)
+			return -1;
+		auto_close int fd = open(out, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		if (fd < 0 && errno != ENOENT)
+			return fail_errno(err, "cannot open %s", out);
+		flock(fd, LOCK_SH);
+		/* A shell that was ending may have removed it in the meantime. */
+		struct stat held, there;
+		if (fstat(fd, &held) == 0 && stat(out, &there) == 0 && held.st_ino == there.st_ino)
+			return take_fd(&fd);
+	}
+}
+
 static int enter_source(const struct box *box, struct box_visit visit, const struct store *store,
 			const struct shell_options *options, struct error *err)
 {
@@ -314,6 +334,9 @@ static int enter_source(const struct box *box, struct box_visit visit, const str
 	/* A shell's /out outlasts the shell, so that what was made by hand is not lost. */
 	auto_free char *out = attempt_lasting_dir(cell, box->settings, WORK_SHELL);
 	auto_free char *source = cell->source ? path_absolute(cell->source) : NULL;
+	auto_close int held = hold_out(out, err);
+	if (held < 0)
+		return -1;
 	visit.out = out;
 	visit.source = source;
 	int status = -1;
@@ -327,6 +350,9 @@ static int enter_source(const struct box *box, struct box_visit visit, const str
 	}
 	if (status < 0)
 		return -1;
+	bool is_in_use = flock(held, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	if (is_in_use)
+		return status;
 	bool was_empty = rmdir(out) == 0;
 	if (!was_empty && !options->program->count)
 		console_line("This shell's /out is kept in %s", out);

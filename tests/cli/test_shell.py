@@ -101,3 +101,12 @@ def test_the_terminal_has_job_control_ctrl_c_and_resizing(project):
         terminal.type("wait; exit 5\nexit 5\n")
         assert terminal.finish() == 5
         assert termios.tcgetattr(terminal.master)[3] & termios.ICANON
+
+
+def test_a_shell_that_ends_leaves_out_to_another_shell_of_the_cell(project):
+    app = project()
+    first = app.start("shell", "--", "bash", "-c", "echo ready; read n; echo kept >/out/a", stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "ready\n"
+    app.shell("true")
+    first.communicate("\n")
+    assert app.shell("cat /out/a") == "kept\n"

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "recipe/python_view.h"
 #include "util/file.h"
 
 /* As [use libraries] in profiles/variables.ini has them. */
@@ -211,6 +212,22 @@ int box_uses_check(const struct box *box, struct error *err)
 	return 0;
 }
 
+/* The folders of the host that the links of a view lead into. */
+static int plan_python_view(const struct box *box, struct sandbox_plan *plan, struct error *err)
+{
+	auto_clear(python_view) struct python_view view = python_view_of(box->cell);
+	strvec_each (dir, &view.mounts) {
+		auto_free char *clash = clash_with_box(dir, box->cell->platform);
+		if (clash)
+			return fail_usage(err,
+					  "the environment's %s would clash with the box's own %s\n"
+					  "Make the environment in another place.",
+					  dir, clash);
+		add_mount(plan, dir, dir);
+	}
+	return 0;
+}
+
 int box_uses_plan(const struct box *box, struct sandbox_plan *plan, struct error *err)
 {
 	if (box_uses_check(box, err) < 0)
@@ -225,13 +242,18 @@ int box_uses_plan(const struct box *box, struct sandbox_plan *plan, struct error
 		if (has_two_paths && !is_in_another(&uses, use->dir))
 			add_mount(plan, use->dir, use->dir);
 	}
-	return 0;
+	return box->uses_shown == SHOWS_NO_USES ? 0 : plan_python_view(box, plan, err);
 }
 
 int box_uses_add_mount_points(struct assembly *root, struct error *err)
 {
 	if (!root->box->isolation->can_mount)
 		return 0;
+	auto_clear(strvec) struct strvec of_view = STRVEC_INIT;
+	python_view_list_in_root(root->box->cell, &of_view);
+	strvec_each (dir, &of_view)
+		if (tree_put_dir(&root->tree, dir + 1, err) < 0)
+			return fail_wrap(err, "%s would clash with the box's own files", dir);
 	array_each (use, &root->box->cell->uses) {
 		if (use->kind != USE_FOLDER || !use_folder_is_in_root(use->location))
 			continue;

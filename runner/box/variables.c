@@ -5,6 +5,7 @@
 #include "box/uses.h"
 #include "channel/plain.h"
 #include "recipe/env.h"
+#include "recipe/python_view.h"
 #include "util/tree.h"
 
 static void apply_section(struct strvec *env, const char *name)
@@ -135,6 +136,24 @@ static void apply_uses(struct strvec *env, const struct box *box)
 	}
 }
 
+/* A Python environment of the host comes after the pinned wheels, which are those that it lacks. */
+static void apply_python_view(struct strvec *env, const struct box *box)
+{
+	auto_clear(strvec) struct strvec sites = STRVEC_INIT;
+	bool is_for_tests = box->clean || box_has(box, LAYER_TEST_PIP);
+	python_view_list_sites(box->cell, is_for_tests, &sites);
+	if (!sites.count || box->uses_shown == SHOWS_NO_USES)
+		return;
+	const char *pinned = strvec_get(env, "CUDABOX_WHEELS"), *own = sites.items[0];
+	const char *prefixes = strvec_get(env, "CMAKE_PREFIX_PATH");
+	auto_free char *lent = strvec_join(&sites, ":");
+	auto_free char *wheels = pinned ? xasprintf("%s:%s", pinned, lent) : xstrdup(lent);
+	auto_free char *cmake = xasprintf("%s:%s/torch", prefixes ? prefixes : own, own);
+	strvec_set(env, "CUDABOX_ENVIRONMENT", own);
+	strvec_set(env, "CUDABOX_WHEELS", wheels);
+	strvec_set(env, "CMAKE_PREFIX_PATH", cmake);
+}
+
 /* Sets every variable but those of the recipe's [env]. */
 static void apply_box(struct strvec *env, const struct box *box, const char *jobs)
 {
@@ -158,6 +177,7 @@ static void apply_box(struct strvec *env, const struct box *box, const char *job
 	apply_packages(env, box, LAYER_TOOLS);
 	apply_packages(env, box, LAYER_PACKAGES);
 	apply_uses(env, box);
+	apply_python_view(env, box);
 	if (!box->clean && has_plain_file(box))
 		apply_section(env, "plain files");
 	if (cell->wheel.dir)

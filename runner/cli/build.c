@@ -3,6 +3,7 @@
 #include "cli/last_cell.h"
 #include "cli/project_options.h"
 #include "cli/summary.h"
+#include "install/tie.h"
 #include "record/folder.h"
 #include "run/project.h"
 #include "util/console.h"
@@ -103,7 +104,12 @@ static int run(const struct invocation *invocation, struct error *err)
 		.test = given(invocation, OPTION_TEST),
 	};
 	auto_clear(dev_result) struct dev_result built = {0};
-	if (run_project_build(&built, &project, invocation->store, &locking, &options, err) == 0)
+	int outcome =
+		run_project_build(&built, &project, invocation->store, &locking, &options, err);
+	bool is_built = outcome == 0 || err->kind == ERROR_IN_TEST;
+	if (is_built && tie_follow(&project, built.folder, invocation->store, err) < 0)
+		return -1;
+	if (outcome == 0)
 		return report(invocation, &project, &built, NULL);
 	if (built.folder && err->status == EXIT_FAILED)
 		return report(invocation, &project, &built, err);

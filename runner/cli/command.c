@@ -16,6 +16,13 @@ static const struct {
 	char letter;
 	const char *value, *help;
 } flags[OPTION_COUNT] = {
+	[OPTION_PYTHON] = {"python", 0, "PATH",
+			   "a Python, or its environment (default: the active one)"},
+	[OPTION_FOR_ARCH] = {"arch", 0, "LIST",
+			     "build for these GPUs, such as 80,90 (default: this host's)"},
+	[OPTION_CUDA] = {"cuda", 0, "VERSION", "the toolkit (default: torch's, or one that fits)"},
+	[OPTION_EDITABLE] = {"editable", 'e', NULL, "have the environment follow 'cudabox build'"},
+	[OPTION_NEWEST] = {"upgrade", 'U', NULL, "look for a newer release of a name"},
 	[OPTION_ONLY] = {"only", 0, "GLOB", "only the cells whose names fit; may be repeated"},
 	[OPTION_OUT] = {"out", 'o', "DIR", "the output folder, in place of cudabox-out"},
 	[OPTION_JOBS] = {"jobs", 'j', "N", "compile jobs in all (default: by cores and memory)"},
@@ -46,7 +53,7 @@ static const struct {
 	[OPTION_DISPATCH] = {"dispatch", 0, NULL,
 			     "with --arch: the files pick their kernels by GPU"},
 	[OPTION_FIX] = {"fix", 0, NULL, "apply each cure to the recipe, until the build passes"},
-	[OPTION_YES] = {"yes", 0, NULL, "with --fix: fetch the URLs that the build wants, unasked"},
+	[OPTION_YES] = {"yes", 0, NULL, "let fixes fetch the URLs that the build wants, unasked"},
 	[OPTION_FORCE] = {"force", 0, NULL, "build even what is up to date"},
 	[OPTION_LOCKED] = {"locked", 0, NULL, "fail if the lock would have to change"},
 	[OPTION_OFFLINE] = {"offline", 0, NULL, "use only what the store has"},

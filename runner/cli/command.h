@@ -4,6 +4,11 @@
 #include "store/store.h"
 
 enum flag {
+	OPTION_PYTHON,
+	OPTION_FOR_ARCH,
+	OPTION_CUDA,
+	OPTION_EDITABLE,
+	OPTION_NEWEST,
 	OPTION_ONLY,
 	OPTION_OUT,
 	OPTION_JOBS,
@@ -72,7 +77,7 @@ struct command {
 extern const struct command command_run, command_shell, command_plan, command_lock, command_verify,
 	command_diff, command_sbom, command_audit, command_test, command_task, command_init,
 	command_mirror, command_doctor, command_store, command_toolkits, command_exec, command_env,
-	command_build;
+	command_build, command_pip;
 
 /* argv[0] is the command's name. */
 int invocation_parse(struct invocation *invocation, const struct command *command, int argc,

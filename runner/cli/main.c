@@ -13,10 +13,10 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&command_init,	 &command_run,	 &command_build, &command_exec,	 &command_env,
-	&command_shell,	 &command_test,	 &command_plan,	 &command_lock,	 &command_mirror,
-	&command_verify, &command_diff,	 &command_sbom,	 &command_audit, &command_toolkits,
-	&command_doctor, &command_store, &command_task,
+	&command_init,	   &command_run,    &command_build, &command_exec, &command_env,
+	&command_pip,	   &command_shell,  &command_test,  &command_plan, &command_lock,
+	&command_mirror,   &command_verify, &command_diff,  &command_sbom, &command_audit,
+	&command_toolkits, &command_doctor, &command_store, &command_task,
 };
 
 static void print_overview(FILE *stream)

@@ -31,12 +31,20 @@ static int pin(struct pinset *set, struct origin *origin, struct store *store, s
 int fetched_get(struct fetched *fetched, const char *address, struct store *store,
 		struct error *err)
 {
+	return fetched_get_at(fetched, address, NULL, store, err);
+}
+
+int fetched_get_at(struct fetched *fetched, const char *address, const char *rev,
+		   struct store *store, struct error *err)
+{
 	auto_free char *quoted = xasprintf("\"%s\"", address);
 	auto_free char *here = path_absolute(".");
 	struct origin origin = {0};
 	auto_clear(pinset) struct pinset set = {0};
 	origin_set_address(&origin, quoted, here);
-	int result = origin_finish(&origin, err);
+	int result = rev ? origin_set_rev(&origin, rev, err) : 0;
+	if (result >= 0)
+		result = origin_finish(&origin, err);
 	if (result >= 0)
 		result = pin(&set, &origin, store, err);
 	cleanup_free(&origin.address);

@@ -13,4 +13,7 @@ struct fetched {
 bool fetched_is_meant(const char *operand);
 int fetched_get(struct fetched *fetched, const char *address, struct store *store,
 		struct error *err);
+/* The same at a revision of git's, which may be NULL. */
+int fetched_get_at(struct fetched *fetched, const char *address, const char *rev,
+		   struct store *store, struct error *err);
 void fetched_clear(struct fetched *fetched);

@@ -138,7 +138,9 @@ static bool apply_next(struct fixing *fixing, size_t place, const struct error *
 	fixes_parse(&fixes, failure->fixes);
 	const struct occasion occasion = {.is_draft = options->is_draft,
 					  .is_for_test = failure->kind == ERROR_IN_TEST,
-					  .set = options->loading.set};
+					  .set = options->loading.set,
+					  .objection = options->objection,
+					  .context = options->context};
 	array_each (fix, &fixes) {
 		if (strvec_has(&progress->tried, fix->text))
 			continue;

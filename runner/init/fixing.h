@@ -16,6 +16,10 @@ struct fixing_options {
 	bool agrees;   /* To every URL that a fix would fetch, as with --yes. */
 	/* Shows a round's results, if another round follows. */
 	void (*show_round)(const struct results *results);
+	/* The caller's own objection to a fix, as permission.h words one. May be NULL. */
+	const char *(*objection)(const struct cell *before, const struct cell *after,
+				 const void *context);
+	const void *context;
 };
 
 struct cell_progress;

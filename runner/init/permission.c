@@ -163,7 +163,7 @@ const char *permission_objection(const struct fix *fix, const struct cell *befor
 		return "drops a listed arch";
 	if (!occasion->is_draft && drops_a_version(before, after))
 		return "drops a listed version";
-	return NULL;
+	return occasion->objection ? occasion->objection(before, after, occasion->context) : NULL;
 }
 
 void permission_list_urls(const struct fix *fix, struct strvec *urls)

@@ -14,6 +14,10 @@ struct occasion {
 			*/
 	bool is_for_test;	  /* It is the test that failed. */
 	const struct strvec *set; /* NAME=VALUE from --set; may be NULL. */
+	/* One more judge of the cell before and after the fix. May be NULL. */
+	const char *(*objection)(const struct cell *before, const struct cell *after,
+				 const void *context);
+	const void *context;
 };
 
 /*

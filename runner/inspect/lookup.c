@@ -4,6 +4,7 @@
 
 #include "box/cuda.h"
 #include "box/uses.h"
+#include "recipe/python_view.h"
 #include "util/file.h"
 #include "util/tree.h"
 
@@ -66,8 +67,18 @@ static char *resolve_in_uses(const struct box_uses *uses, const char *dir, const
 	return use ? resolve(use->dir, path_below(real, use->dir)) : NULL;
 }
 
+/* The folder that a view of a Python environment has mounted, and that holds the path; or NULL. */
+static const char *mount_holding(const struct python_view *view, const char *host_path)
+{
+	strvec_each (mount, &view->mounts)
+		if (path_below(host_path, mount))
+			return mount;
+	return NULL;
+}
+
 struct listing {
 	const char *layer_dir;
+	const char *below; /* The folder in it that is being walked. */
 	json_t *found;
 };
 
@@ -79,7 +90,8 @@ static int list_entry(const struct tree_entry *entry, void *context, struct erro
 		return same(entry->name, "stubs") || same(entry->name, "include") ? TREE_SKIP : 0;
 	if (!strstr(entry->name, ".so") || json_object_get(listing->found, entry->name))
 		return 0;
-	auto_free char *path = resolve(listing->layer_dir, entry->path);
+	auto_free char *inside = path_join(listing->below, entry->path);
+	auto_free char *path = resolve(listing->layer_dir, inside);
 	/* Unchecked, since the store's path need not be UTF-8. It is never written out. */
 	if (path)
 		json_object_set_new(listing->found, entry->name, json_string_nocheck(path));
@@ -94,11 +106,21 @@ static json_t *list_all(const struct box *box, const struct box_uses *uses)
 			continue;
 		struct error ignored = ERROR_INIT;
 		auto_free char *layer_dir = real_layer_dir(box, searched[i]);
-		tree_walk(layer_dir, list_entry, &(struct listing){layer_dir, found}, &ignored);
+		tree_walk(layer_dir, list_entry, &(struct listing){layer_dir, ".", found},
+			  &ignored);
 	}
 	array_each (use, uses) {
 		struct error ignored = ERROR_INIT;
-		tree_walk(use->dir, list_entry, &(struct listing){use->dir, found}, &ignored);
+		tree_walk(use->dir, list_entry, &(struct listing){use->dir, ".", found}, &ignored);
+	}
+	auto_clear(python_view) struct python_view view = python_view_of(box->cell);
+	strvec_each (dir, &view.pinned) {
+		struct error ignored = ERROR_INIT;
+		const char *mount = mount_holding(&view, dir);
+		if (mount)
+			tree_walk(dir, list_entry,
+				  &(struct listing){mount, path_below(dir, mount), found},
+				  &ignored);
 	}
 	return found;
 }
@@ -165,6 +187,12 @@ char *lookup_in_rpath(const struct box *box, const char *dir, const char *origin
 		return NULL;
 	if (box_uses_holding(&uses, origin))
 		return resolve_in_uses(&uses, origin, relative);
+	auto_clear(python_view) struct python_view view = python_view_of(box->cell);
+	const char *mount = mount_holding(&view, origin);
+	if (mount) {
+		auto_free char *inside = xasprintf("%s/%s", path_below(origin, mount), relative);
+		return resolve(mount, inside);
+	}
 	array_each (row, &all_layers) {
 		if (!has_pinned_layer(box, row->layer))
 			continue;

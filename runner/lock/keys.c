@@ -3,6 +3,7 @@
 #include "channel/origins.h"
 #include "lock/key_text.h"
 #include "recipe/limit.h"
+#include "recipe/python_view.h"
 #include "recipe/torch.h"
 
 enum stage lock_stage_of(int slot)
@@ -68,7 +69,13 @@ static void fill_wheels(struct key_fields *key, const struct cell *cell)
 	if (cell->cuda && (cell->packages.count || torch_use(cell)))
 		key->cuda = xstrdup(cell->toolkit.minor.text);
 	key->python = xstrdup(cell->python);
-	key->beside = joined(&cell->packages);
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	auto_clear(strvec) struct strvec beside = STRVEC_INIT;
+	strvec_extend(&beside, &cell->packages);
+	if (view.dir)
+		strvec_pushf(&beside, "an environment with torch %s",
+			     view.torch ? view.torch : "none");
+	key->beside = joined(&beside);
 	key->index = xstrdup(cell->pip_index_shown);
 }
 

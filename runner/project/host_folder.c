@@ -6,6 +6,7 @@
 #include "box/uses.h"
 #include "channel/channel.h"
 #include "project/survey.h"
+#include "recipe/python_view.h"
 #include "source/stamp.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -20,6 +21,12 @@ struct summing {
 static void summing_clear(struct summing *summing)
 {
 	digest_clear(&summing->digest);
+}
+
+static json_t *summing_finish(struct summing *summing)
+{
+	return json_pack("{s:s, s:I}", "sha256", digest_finish(&summing->digest).hex, "size",
+			 (json_int_t)summing->size);
 }
 
 /* What this user cannot read, a build cannot either. A site may keep a licence key so. */
@@ -68,11 +75,40 @@ static int sum_entry(const struct tree_entry *entry, void *context, struct error
 	return 0;
 }
 
+/* Python writes bytecode whenever it imports, which also changes the times of folders. */
+static bool is_bytecode(const struct tree_entry *entry)
+{
+	return same(entry->name, "__pycache__");
+}
+
+static int stamp_python_entry(const struct tree_entry *entry, void *stamp, struct error *err)
+{
+	if (is_bytecode(entry))
+		return TREE_SKIP;
+	struct tree_entry timeless = *entry;
+	if (S_ISDIR(entry->st.st_mode))
+		timeless.st = (struct stat){.st_mode = entry->st.st_mode};
+	return stamp_entry(&timeless, stamp, err);
+}
+
+static int sum_python_entry(const struct tree_entry *entry, void *summing, struct error *err)
+{
+	return is_bytecode(entry) ? TREE_SKIP : sum_entry(entry, summing, err);
+}
+
+struct visitors {
+	tree_visitor *stamp, *sum;
+};
+
+static const struct visitors for_any_folder = {stamp_entry, sum_entry};
+static const struct visitors for_python = {stamp_python_entry, sum_python_entry};
+
 /* Returns {"sha256", "size"}. */
-static json_t *sum_up(const char *dir, struct store *store, struct error *err)
+static json_t *sum_up(const char *dir, const struct visitors *visitors, struct store *store,
+		      struct error *err)
 {
 	struct stamp stamping = {0};
-	int walked = tree_walk(dir, stamp_entry, &stamping, err);
+	int walked = tree_walk(dir, visitors->stamp, &stamping, err);
 	struct sha256 stamp = stamp_finish(&stamping);
 	if (walked < 0)
 		return NULL;
@@ -85,22 +121,59 @@ static json_t *sum_up(const char *dir, struct store *store, struct error *err)
 
 	console_status("  read       %s", dir);
 	auto_clear(summing) struct summing summing = {0};
-	walked = tree_walk(dir, sum_entry, &summing, err);
+	walked = tree_walk(dir, visitors->sum, &summing, err);
 	console_status("%s", "");
 	if (walked < 0)
 		return NULL;
-	json_t *sums = json_pack("{s:s, s:I}", "sha256", digest_finish(&summing.digest).hex, "size",
-				 (json_int_t)summing.size);
+	json_t *sums = summing_finish(&summing);
 	struct error ignored = ERROR_INIT;
 	if (store_begin(store, &ignored) == 0)
 		stamp_remember(notes, subject, &stamp, sums);
 	return sums;
 }
 
-static json_t *sum_use(const struct use *use, struct store *store, struct error *err)
+static int add_python_path(struct summing *summing, const char *path, struct store *store,
+			   struct error *err)
+{
+	if (!path_exists(path))
+		return fail_usage(err, "%s is gone; run 'cudabox pip install' again", path);
+	digest_add_field(&summing->digest, path_name(path));
+	if (!path_is_dir(path)) {
+		struct sha256 contents;
+		if (file_hash_at(AT_FDCWD, path, &contents, err) < 0)
+			return -1;
+		digest_add_field(&summing->digest, contents.hex);
+		return 0;
+	}
+	auto_json json_t *sums = sum_up(path, &for_python, store, err);
+	if (!sums)
+		return -1;
+	digest_add_field(&summing->digest, json_get_text(sums, "sha256"));
+	summing->size += json_integer_value(json_object_get(sums, "size"));
+	return 0;
+}
+
+/* A Python environment is pinned by its torch, so that its other packages may come and go. */
+static json_t *sum_python_view(const struct cell *cell, struct store *store, struct error *err)
+{
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	auto_clear(summing) struct summing summing = {0};
+	strvec_each (constraint, &view.constraints)
+		digest_add_field(&summing.digest, constraint);
+	strvec_each (build, &view.builds)
+		digest_add_field(&summing.digest, build);
+	strvec_each (path, &view.pinned)
+		if (add_python_path(&summing, path, store, err) < 0)
+			return NULL;
+	return summing_finish(&summing);
+}
+
+static json_t *sum_use(const struct use *use, const struct cell *cell, struct store *store,
+		       struct error *err)
 {
 	auto_free char *dir = path_absolute(use->location);
-	json_t *sums = sum_up(dir, store, err);
+	json_t *sums = python_view_is(use) ? sum_python_view(cell, store, err)
+					   : sum_up(dir, &for_any_folder, store, err);
 	if (!sums)
 		fail_wrap(err, "[use %s]: %s", use->name, use->location);
 	return sums;
@@ -124,9 +197,15 @@ int host_folder_pin(const struct cell *cell, int slot, struct store *store, stru
 {
 	const struct use *use = &cell->uses.items[slot - SLOT_USE];
 	if (box_use_check_folder(use, cell->platform, store->settings, err) < 0 ||
-	    refuse_own_folder(use, cell, err) < 0 || survey_folder(use, cell, set, err) < 0)
+	    refuse_own_folder(use, cell, err) < 0)
 		return -1;
-	auto_json json_t *sums = sum_use(use, store, err);
+	if (python_view_is(use)) {
+		auto_clear(python_view) struct python_view view = python_view_of(cell);
+		set->old_abi = view.old_abi;
+	} else if (survey_folder(use, cell, set, err) < 0) {
+		return -1;
+	}
+	auto_json json_t *sums = sum_use(use, cell, store, err);
 	if (!sums)
 		return -1;
 	const struct pin_fields fields = {
@@ -148,7 +227,7 @@ int host_folder_drift(const struct use *use, const struct pinset *set, const str
 		return 0;
 	if (box_use_check_folder(use, cell->platform, store->settings, err) < 0)
 		return -1;
-	auto_json json_t *sums = sum_use(use, store, err);
+	auto_json json_t *sums = sum_use(use, cell, store, err);
 	if (!sums)
 		return -1;
 	if (!same(json_get_text(sums, "sha256"), set->pins.items[0].sha256.hex))

@@ -1,4 +1,6 @@
 """Against PyPI's real torch: several gigabytes each."""
+import sys
+
 from harness.project import output_of
 from harness.recipes import example
 
@@ -21,3 +23,15 @@ def test_cxx_cuda_and_fortran_link_against_libtorch_and_the_lock_holds_it_still(
     lock, manifest = app.lock.read_text(), app.manifest
     app.run("--force", "--locked", "--offline")
     assert (app.lock.read_text(), app.manifest) == (lock, manifest)
+
+
+def test_pip_install_builds_against_the_torch_of_a_venv(tmp):
+    app = example("torch-extension", tmp)
+    output_of(sys.executable, "-m", "venv", tmp / "venv")
+    output_of(tmp / "venv/bin/pip", "install", "--no-cache-dir", "torch==2.7.1")
+    app.env.update(VIRTUAL_ENV=tmp / "venv", XDG_DATA_HOME=tmp / "data")
+    install = ["pip", "install", "--arch", "90", app.dir / "torch-extension"]
+    assert app.json(*install)["installed"] == ["doubler 1.0"]
+    assert "caught RuntimeError: twice takes floats" in output_of(tmp / "venv/bin/python",
+                                                                  app.dir / "torch-extension/check.py", cwd="/")
+    assert not app.json(*install)["projects"][0]["built"]

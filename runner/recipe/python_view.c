@@ -1,0 +1,96 @@
+#include "recipe/python_view.h"
+
+#include <stdlib.h>
+
+#include "recipe/torch.h"
+#include "util/file.h"
+
+char *python_view_home(void)
+{
+	const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
+	auto_free char *dir = NULL;
+	if (data && *data == '/')
+		dir = path_join(data, "cudabox/pip");
+	else if (home && *home)
+		dir = path_join(home, ".local/share/cudabox/pip");
+	return dir ? path_absolute(dir) : NULL;
+}
+
+bool python_view_is(const struct use *use)
+{
+	if (use->kind != USE_FOLDER || !same(path_name(use->location), PYTHON_VIEW_DIR))
+		return false;
+	auto_free char *home = python_view_home();
+	auto_free char *real = path_absolute(use->location);
+	return home && path_below(real, home);
+}
+
+static struct python_view read_view(const char *dir)
+{
+	struct error unreadable = ERROR_INIT;
+	auto_free char *path = path_join(dir, "view.json");
+	auto_json json_t *json = json_read(path, &unreadable);
+	const char *torch = json_get_text(json, "torch");
+	struct python_view view = {.dir = xstrdup(dir),
+				   .torch = *torch ? xstrdup(torch) : NULL,
+				   .old_abi = json_is_true(json_object_get(json, "old_abi"))};
+	json_get_texts(json_object_get(json, "all"), &view.all);
+	json_get_texts(json_object_get(json, "mounts"), &view.mounts);
+	json_get_texts(json_object_get(json, "pinned"), &view.pinned);
+	json_get_texts(json_object_get(json, "constraints"), &view.constraints);
+	json_get_texts(json_object_get(json, "builds"), &view.builds);
+	return view;
+}
+
+struct python_view python_view_of(const struct cell *cell)
+{
+	array_each (use, &cell->uses)
+		if (python_view_is(use))
+			return read_view(use->location);
+	return (struct python_view){0};
+}
+
+void python_view_clear(struct python_view *view)
+{
+	cleanup_free(&view->dir);
+	cleanup_free(&view->torch);
+	strvec_clear(&view->all);
+	strvec_clear(&view->mounts);
+	strvec_clear(&view->pinned);
+	strvec_clear(&view->constraints);
+	strvec_clear(&view->builds);
+}
+
+void python_view_list_sites(const struct cell *cell, bool for_tests, struct strvec *sites)
+{
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	if (view.dir)
+		strvec_push_owned(sites, path_join(view.dir, "site-packages"));
+	if (for_tests)
+		strvec_extend(sites, &view.all);
+}
+
+void python_view_list_in_root(const struct cell *cell, struct strvec *dirs)
+{
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	strvec_each (dir, &view.mounts)
+		if (use_folder_is_in_root(dir))
+			strvec_push(dirs, dir);
+}
+
+bool python_view_constrain(const struct cell *cell, struct strvec *constraints)
+{
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	strvec_extend(constraints, &view.constraints);
+	return view.dir != NULL;
+}
+
+void python_view_relax(const struct cell *cell, struct strvec *requirements)
+{
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	for (size_t i = 0; view.torch && i < requirements->count; i++) {
+		auto_free char *name = requirement_name(requirements->items[i]);
+		if (same(name, "torch"))
+			replace_text(&requirements->items[i], take_ptr(&name));
+	}
+}

@@ -1,8 +1,5 @@
 #include "init/fixing.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
 #include "init/permission.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -88,33 +85,6 @@ char *fixing_command(const struct project *project)
 					  : xasprintf("cudabox run --fix %s", recipe);
 }
 
-static bool ask_to_fetch(const char *url)
-{
-	if (!isatty(STDIN_FILENO) || !console_is_terminal())
-		return false;
-	auto_free char *shown = url_scrubbed(url);
-	console_line("The build wants %s\nFetch it, and pin it in the lock? [y/N]", shown);
-	char answer[16] = "";
-	return fgets(answer, sizeof(answer), stdin) && (*answer == 'y' || *answer == 'Y');
-}
-
-static bool has_consent(struct fixing *fixing, const struct fix *fix,
-			const struct fixing_options *options)
-{
-	auto_clear(strvec) struct strvec urls = STRVEC_INIT;
-	permission_list_urls(fix, &urls);
-	strvec_each (url, &urls) {
-		if (options->agrees || strvec_has(&fixing->agreed, url))
-			continue;
-		if (strvec_has(&fixing->declined, url) || !ask_to_fetch(url)) {
-			strvec_push_new(&fixing->declined, url);
-			return false;
-		}
-		strvec_push(&fixing->agreed, url);
-	}
-	return true;
-}
-
 /* Whether what was built before the fix is still of use. If in doubt, a later round finds out. */
 static bool keeps_the_tree(const struct fix *fix)
 {
@@ -150,7 +120,7 @@ static bool apply_next(struct fixing *fixing, size_t place, const struct error *
 		if (judge(&fixing->history.current, fix, place, &occasion, &objection, &ignored) <
 		    0)
 			continue;
-		if (!objection && !has_consent(fixing, fix, options))
+		if (!objection && !options->agrees && !consent_covers(&fixing->consent, fix))
 			objection = "fetches a URL; --yes agrees to that";
 		if (objection) {
 			auto_free char *text = xasprintf("%s\nIt is not applied, since it %s.",
@@ -485,8 +455,7 @@ void fixing_clear(struct fixing *fixing)
 		cleanup_free(&progress->kept.items);
 	}
 	cleanup_free(&fixing->cells);
-	strvec_clear(&fixing->agreed);
-	strvec_clear(&fixing->declined);
+	consent_clear(&fixing->consent);
 	fix_history_clear(&fixing->history);
 	results_clear(&fixing->results);
 	project_clear(&fixing->project);

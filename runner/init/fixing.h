@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "init/consent.h"
 #include "init/fix_history.h"
 #include "run/project.h"
 
@@ -32,8 +33,8 @@ struct fixing {
 	int rounds;
 
 	struct fix_history history;
-	struct cell_progress *cells;	/* For each place in the matrix. */
-	struct strvec agreed, declined; /* URLs that the user has been asked about. */
+	struct cell_progress *cells; /* For each place in the matrix. */
+	struct consent consent;
 };
 
 /* A cell that still fails is a result, not an error; as for run_project(). */

@@ -147,7 +147,8 @@ def test_an_editable_install_follows_cudabox_build_until_it_is_uninstalled(env):
     env.folder(torch_extension_files())
     source = env.app.dir / "own"
     # The library that the extension loads is the environment's, which the installer is to bring.
-    add_wheel(env.index, "nvidia-cuda-runtime-cu12", "12.6", {"nvidia/cuda_runtime/lib/libcudart.so.12": find_cudart(env)})
+    add_wheel(env.index, "nvidia-cuda-runtime-cu12", "12.6",
+              {"nvidia/cuda_runtime/lib/libcudart.so.12": find_cudart(env)})
     assert "nvidia-cuda-runtime-cu12 12.6" in env.install("-e", ".", cwd=source).stderr
     ask = "import own; print(own.ask(), getattr(own, 'NEW', 0))"
     assert env.says(ask, cwd=source) == "111 0"

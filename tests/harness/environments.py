@@ -3,6 +3,7 @@ import hashlib
 import io
 import json
 import os
+import shutil
 import sys
 import tarfile
 import venv
@@ -22,8 +23,8 @@ def build_wheel(folder, *_, **__):
     compiler = ["gcc", "-fPIC"]
     if source.endswith(".cu"):
         compiler = ["nvcc", "-Xcompiler=-fPIC", "-arch=sm_" + os.environ["CUDAARCHS"].partition("-")[0]]
-    subprocess.run([*compiler, "-shared", source, "-o", "build/native.so", "-I" + sysconfig.get_path("include"), *flags],
-                   check=True)
+    subprocess.run([*compiler, "-shared", source, "-o", "build/native.so", "-I" + sysconfig.get_path("include"),
+                    *flags], check=True)
     tag = "cp{0}{1}-cp{0}{1}-linux_x86_64".format(*sys.version_info)
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", "Provides-Extra: more",
              "Requires-Dist: extra-one; extra == 'more'", *(f"Requires-Dist: {x}" for x in project["dependencies"])]
@@ -61,7 +62,7 @@ FLAGS = ["-I" + torch.__path__[0] + "/include", "-L" + torch.__path__[0] + "/lib
 
 
 def project_files(name="own", version="1.0", answer="1", dependencies=(), requires=()):
-    """A module in C, which builds in a moment."""
+    """A module in C, which builds in a moment. The backend's words for CUDA are split, or the scan would see them."""
     return {"pyproject.toml": PYPROJECT % (json.dumps(list(requires)), name, version, json.dumps(list(dependencies))),
             "own_backend.py": BACKEND.replace('"nvcc"', '"nv" "cc"').replace('"CUDAARCHS"', '"CU" "DAARCHS"'),
             "setup.py": "FLAGS = []\n", f"{name}/__init__.py": "from .native import ask\n",
@@ -99,6 +100,10 @@ class Environment:
         self.site = self.dir / "lib/python{}.{}/site-packages".format(*sys.version_info)
         add_wheel(self.index, "ninja", "1.0", {"ninja.py": ""})
         (tmp / "work").mkdir()
+        # PATH is short, so that no real uv becomes the installer.
+        (tmp / "programs").mkdir()
+        if shutil.which("micromamba"):
+            (tmp / "programs/micromamba").symlink_to(shutil.which("micromamba"))
         self.app = Project(tmp / "work")
         self.app.env = {name: value for name, value in self.app.env.items()
                         if not name.startswith(("PIP_", "UV_", "CONDA_"))}
@@ -158,5 +163,8 @@ class Environment:
 
 
 def state_of(folder):
-    return {str(path): os.readlink(path) if path.is_symlink() else path.is_dir() or (path.read_bytes(), path.stat().st_mode)
-            for path in folder.rglob("*")}
+    def describe(path):
+        if path.is_symlink():
+            return os.readlink(path)
+        return path.is_dir() or (path.read_bytes(), path.stat().st_mode)
+    return {str(path): describe(path) for path in folder.rglob("*")}

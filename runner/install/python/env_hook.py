@@ -24,7 +24,7 @@ class Finder:
         for library in self.about["libraries"]:
             # The environment's copy wins, even if it was installed after the build.
             places = [os.path.join(folder, os.path.basename(library)) for folder in self.about["nvidia_folders"]]
-            ctypes.CDLL(next(filter(os.path.exists, places), os.path.join(self.folder, library)))
+            ctypes.CDLL(next((path for path in places if os.path.exists(path)), os.path.join(self.folder, library)))
 
     def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> ModuleSpec | None:
         if name not in self.about["tops"] and name not in self.about["packages"]:

@@ -19,7 +19,7 @@ from typing import Any
 
 from env_facts import check_torch, is_conda, is_made_by_uv
 from env_packages import (FAILED, HOST, Refusal, allows, applying, borrowed_pip, closure, constraints, files_of,
-                          find_uv, held, installed, list_installed, normal, own_sites, sites)
+                          find_uv, held, installed, list_installed, normal, own_sites, site_of, sites)
 from env_undo import Undo
 
 PR_SET_PDEATHSIG = 1
@@ -73,7 +73,9 @@ class Installer:
     def __init__(self, scratch: Path, offline: bool) -> None:
         self.scratch, self.parent = scratch, os.getppid()
         uv, borrowed = find_uv(), borrowed_pip()
-        self.is_uv = bool(uv and (borrowed or is_made_by_uv()))
+        # uv does not see a venv's system site packages, and would put a second torch before theirs.
+        sees_torch = all(site_of(package) in own_sites() for package in held().values())
+        self.is_uv = bool(uv and (borrowed or is_made_by_uv()) and sees_torch)
         if uv and self.is_uv:
             self.command = [uv, "pip", "install", "--python", sys.executable, "--color", "never"]
         else:
@@ -170,7 +172,6 @@ def install(wheels: list[dict[str, Any]], scratch: str, offline: bool) -> dict[s
 
     refuse_touching_torch(new)
     changing = {wheel.name for wheel in wanted} | (installer.foresee(everything) if everything else set())
-    # uv does not see a venv's system site packages, and would put a second torch before theirs.
     for name in sorted(changing & set(held())):
         raise Refusal(f"the installer would put another {name} into {sys.prefix}, and cudabox never changes torch or "
                       "what torch pins\nInstall the project's dependencies yourself, and then run this again.")

@@ -41,7 +41,7 @@ def own_sites() -> list[Path]:
 def sites() -> list[Path]:
     """All folders of packages, in the order of imports. Those of the system and the user may be among them."""
     known = {os.path.realpath(folder) for folder in [*site.getsitepackages(), site.getusersitepackages()]}
-    searched = dict.fromkeys(map(os.path.realpath, sys.path))
+    searched = dict.fromkeys(os.path.realpath(folder) for folder in sys.path)
     return [Path(folder) for folder in searched if folder in known and os.path.isdir(folder)]
 
 

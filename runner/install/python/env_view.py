@@ -21,7 +21,7 @@ CONDA_FOLDERS = ("lib", "include", "share", "targets")
 
 def top_entries(packages: Iterable[Distribution]) -> list[Path]:
     """What those packages have at the top of their site-packages."""
-    found = set()
+    found: set[Path] = set()
     for package in packages:
         listed = package.read_text("RECORD") or ""
         names = {line.lstrip('"').partition("/")[0].partition(",")[0] for line in listed.splitlines()}

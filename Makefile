@@ -22,7 +22,7 @@ SOURCES = $(wildcard runner/*/*.c)
 # These are compiled in the box, by the recipe's compiler. Here they are data, and are linted.
 INSIDE = $(wildcard runner/box/inside/*.c)
 EMBEDDED = $(sort $(wildcard profiles/*.ini profiles/*/*.ini runner/box/inside/* runner/record/*.css \
-	runner/python/*.py runner/dev/python/*.py runner/step/*.sh runner/cell/*.sh runner/cell/*.gdb \
+	runner/python/*.py runner/*/python/*.py runner/step/*.sh runner/cell/*.sh runner/cell/*.gdb \
 	runner/cell/*.py packaging/apparmor))
 UNIT = $(wildcard tests/unit/*.c)
 TOOLS = $(wildcard tests/tools/*.c)
@@ -71,7 +71,8 @@ PYTEST = CUDABOX_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($$(nproc) < 8 ? 
 test-programs: all $(BUILD)/unit-tests $(BUILT_TOOLS)
 
 # Left out of `make test`, to keep that short.
-SLOW = tests/faults $(patsubst %,tests/cli/test_%.py,bundling cache cache_cells download limits pairs pip walk wheel)
+SLOW = tests/faults $(patsubst %,tests/cli/test_%.py,bundling cache cache_cells download limits pairs pip \
+	pip_install shared_cache walk wheel wheel_keys)
 
 test:
 	@sh .ci/setup build test
@@ -120,7 +121,7 @@ lint:
 	@clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --config tests/setup.cfg tests runner recipes
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy runner/python runner/dev/python runner/box/inside/*.py \
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy runner/python runner/*/python runner/box/inside/*.py \
 		runner/cell/*.py
 	mandoc -Tlint -Wwarning docs/cudabox.1
 	sh tests/layering.sh

@@ -14,6 +14,7 @@ _cudabox() {
 		choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n '/^Options:/,$s/^ *\(-., \)\?\(--[a-z-]*\).*/\2/p')
 	else
 		case $previous in
+		pip) choices=install ;;
 		store) choices='info check gc' ;;
 		--isolation) choices='namespaces paths' ;;
 		--on) choices=slurm ;;

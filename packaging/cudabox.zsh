@@ -17,6 +17,7 @@ elif [[ $PREFIX == -* ]]; then
 	_describe option choices
 else
 	case $words[CURRENT-1] in
+	pip) compadd install ;;
 	store) compadd info check gc ;;
 	--isolation) compadd namespaces paths ;;
 	--on) compadd slurm ;;

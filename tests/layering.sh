@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/../runner"
 
-folders='cli init run dev cell share bundle project outputs ask package step source record inspect
+folders='cli install init run dev cell share bundle project outputs ask package step source record inspect
 	box lock channel store sandbox recipe config util'
 
 status=0 above=none

@@ -6,6 +6,7 @@
 #include "box/specs.h"
 #include "channel/channel.h"
 #include "recipe/python.h"
+#include "recipe/python_view.h"
 #include "util/embedded.h"
 #include "util/file.h"
 
@@ -87,6 +88,10 @@ static void add_toolkit(struct digest *digest, const struct box *box)
 /* The root has a folder for each to be mounted on. */
 static void add_folders_in_root(struct digest *digest, const struct box *box)
 {
+	auto_clear(strvec) struct strvec of_view = STRVEC_INIT;
+	python_view_list_in_root(box->cell, &of_view);
+	strvec_each (dir, &of_view)
+		digest_add_field(digest, dir);
 	for (size_t i = 0; box->isolation->can_mount && i < box->cell->uses.count; i++) {
 		const struct use *use = &box->cell->uses.items[i];
 		if (use->kind == USE_FOLDER && use_folder_is_in_root(use->location))
@@ -187,6 +192,9 @@ static bool needs_old_abi(const struct box *box)
 	const struct pinset *pip = box->pins.of[LAYER_PIP];
 	if (box->cell->old_abi || (pip && pip->old_abi))
 		return true;
+	for (int slot = SLOT_USE; slot < SLOTS; slot++)
+		if (box->pins.of[slot] && box->pins.of[slot]->old_abi)
+			return true;
 	return box->cxx_runtime == CXX_BASELINE &&
 	       profile_value(profile("glibc", box->cell->glibc), "old_abi");
 }

@@ -8,6 +8,7 @@
 #include "channel/unindexed.h"
 #include "config/profile.h"
 #include "recipe/python.h"
+#include "recipe/python_view.h"
 #include "recipe/torch.h"
 #include "store/checked.h"
 #include "store/download.h"
@@ -122,6 +123,7 @@ static int write_options(const char *path, const struct pip *pip, const struct w
 	array_each (pin, pip->python)
 		if (!same(pin->name, "pip"))
 			add_modules(&installed, pip, pin);
+	python_view_list_sites(pip->cell, pip->is_for_tests, &installed);
 	auto_clear(strvec) struct strvec wheels = STRVEC_INIT;
 	strvec_each (wheel, &wanted->unindexed)
 		strvec_push_owned(&wheels, url_of_path(wheel));
@@ -291,17 +293,18 @@ json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 	auto_clear(process) struct process process = PROCESS_INIT;
 	auto_clear(wanted) struct wanted wanted = {.requirements = requirements};
 	unindexed_list(pip->cell->pip_index, &wanted.unindexed);
-	auto_clear(strvec) struct strvec all_constraints = STRVEC_INIT;
-	strvec_extend(&all_constraints, constraints);
+	auto_clear(strvec) struct strvec limits = STRVEC_INIT;
+	strvec_extend(&limits, constraints);
+	bool has_view = python_view_constrain(pip->cell, &limits);
 	if (pip->constraint)
-		strvec_push(&all_constraints, pip->constraint);
+		strvec_push(&limits, pip->constraint);
 	if (prepare(&process, pip, "install", dir, &wanted, err) < 0 ||
-	    add_list(&process, "constraint", dir, &all_constraints, err) < 0)
+	    add_list(&process, "constraint", dir, &limits, err) < 0)
 		return NULL;
 	auto_free char *path = path_join(dir, "report.json");
 	strvec_pushl(&process.argv, "--dry-run", "--report", path, NULL);
 	/* What the recipe takes from conda-forge need not come from PyPI as well. */
-	if (!pip->cell->packages.count)
+	if (!pip->cell->packages.count && !has_view)
 		strvec_push(&process.argv, "--ignore-installed");
 	if (run(&process, pip, conflict, err) < 0)
 		return NULL;

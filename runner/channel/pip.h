@@ -18,6 +18,8 @@ struct pip {
 	const struct cell *cell;
 	const struct pins *python; /* The cell's conda-forge packages. */
 	const char *constraint;	   /* One more for every pip_resolve(), or NULL. */
+	/* It then counts all of the view of recipe/python_view.h as installed. */
+	bool is_for_tests;
 };
 
 /* Fills in the program and environment for that Python. The caller adds its arguments. */

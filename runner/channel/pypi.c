@@ -10,6 +10,7 @@
 #include "channel/purl.h"
 #include "channel/torch_fit.h"
 #include "recipe/fix.h"
+#include "recipe/python_view.h"
 #include "recipe/sections.h"
 #include "recipe/torch.h"
 #include "store/checked.h"
@@ -328,9 +329,12 @@ static int resolve(const struct request *request, struct pinset *set, struct err
 	enum layer layer = request->slot;
 	const struct pip pip = {.store = request->resolver->store,
 				.cell = request->cell,
-				.python = &request->locked->of[LAYER_PACKAGES]->pins};
+				.python = &request->locked->of[LAYER_PACKAGES]->pins,
+				.is_for_tests = layer == LAYER_TEST_PIP};
 	auto_clear(strvec) struct strvec requirements = STRVEC_INIT;
 	layer_list_asked(&requirements, request->cell, layer);
+	if (layer == LAYER_PIP)
+		python_view_relax(request->cell, &requirements);
 	const struct pinset *built_with =
 		layer == LAYER_TEST_PIP ? request->locked->of[LAYER_PIP] : NULL;
 	auto_json json_t *chosen =

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "config/profile.h"
+#include "recipe/python_view.h"
 
 static const struct pin *torch_of(const struct pinset *set)
 {
@@ -13,7 +14,8 @@ char *torch_fit_constraint(const struct cell *cell, const struct pinset *built_w
 {
 	/* The profile knows PyPI's builds. Each of PyTorch's own indexes has those for one CUDA. */
 	bool index_decides = cell->pip_index && fnmatch("*/cu[0-9][0-9]*", cell->pip_index, 0) == 0;
-	if (!cell->cuda || torch_of(built_with) || index_decides)
+	auto_clear(python_view) struct python_view environment = python_view_of(cell);
+	if (!cell->cuda || torch_of(built_with) || environment.torch || index_decides)
 		return NULL;
 	struct short_text major = version_cut(cell->toolkit.minor.text, 1);
 	const char *first = NULL;

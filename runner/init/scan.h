@@ -6,7 +6,9 @@
 
 /* A zeroed one is empty; scanner.h fills it in. */
 struct scan {
-	char *system; /* Its build system, by the name of the template; NULL for none. */
+	/* Its build system, by the name of the template; NULL for none. It may be set beforehand.
+	 */
+	char *system;
 	/* Where its main build file is; "." for the top. It may be set beforehand. */
 	char *dir;
 	char *cmake_dir; /* Of the CMakeLists.txt that a wheel builds, if it names one. Else NULL.

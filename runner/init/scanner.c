@@ -74,10 +74,13 @@ int scanner_read(struct scan *scan, const char *dir, const struct settings *sett
 	scan->has_main_cuda = has_main_cuda(paths, scan->dir);
 	strvec_extend(&scan->empty_submodules, &source.listing.empty_submodules);
 
+	/* The clues that hold for every system are looked for while there is none. */
+	auto_free char *given_system = take_ptr(&scan->system);
 	clues_find(scan, &tree, paths);
 	if (wheel_has_the_cuda(scan, &tree))
 		strvec_push(&scan->clues, "wheel has the cuda");
-	scan->system = systems_choose(paths, scan->dir, &scan->clues);
+	scan->system = given_system ? take_ptr(&given_system)
+				    : systems_choose(paths, scan->dir, &scan->clues);
 	if (!scan->system)
 		return 0;
 

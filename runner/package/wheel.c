@@ -7,6 +7,7 @@
 #include "inspect/members.h"
 #include "package/providers.h"
 #include "package/repair.h"
+#include "recipe/python_view.h"
 #include "recipe/torch.h"
 #include "record/manifest.h"
 #include "util/tree.h"
@@ -234,6 +235,8 @@ int wheel_list_undeclared(const struct attempt *attempt, const json_t *manifest,
 		       requirements_name(&added, "torch") ||
 		       requirements_name(&declared, "cuda-toolkit");
 	const struct pinset *installed = box->pins.of[LAYER_TEST_PIP];
+	/* An environment that the wheel is built for has these already. */
+	python_view_constrain(box->cell, &declared);
 	array_each (provider, &providers) {
 		if (requirements_name(&declared, provider->name) ||
 		    (brought && installed && pins_find(&installed->pins, provider->name)))

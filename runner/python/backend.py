@@ -83,6 +83,9 @@ def is_met(line: str) -> bool:
     requirement = importlib.import_module("pip._vendor.packaging.requirements").Requirement(line)
     if requirement.marker and not requirement.marker.evaluate():
         return True
+    # A build for an environment gets that one's torch, whichever it asks for.
+    if requirement.name.lower() == "torch" and "CUDABOX_ENVIRONMENT" in os.environ:
+        requirement.specifier = type(requirement.specifier)()
     try:
         return bool(requirement.specifier.contains(importlib.metadata.version(requirement.name), prereleases=True))
     except importlib.metadata.PackageNotFoundError:

@@ -109,6 +109,8 @@ static void add_root(struct digest *digest, const struct box *box)
 	digest_add_field(digest, box->clean ? cxx_runtime_names[box->cxx_runtime] : "");
 	for (size_t i = 0; i < box->withheld.count; i++)
 		digest_add_field(digest, profile_value(box->withheld.items[i], "libraries"));
+	/* The compile cache lets this id stand for large files of `pip` too. */
+	digest_add_field(digest, box->ids[LAYER_PIP].hex);
 	auto_free char *minor = box_neutral_python_minor(box);
 	digest_add_field(digest, minor);
 	strvec_each (arch, &box->cell->archs)

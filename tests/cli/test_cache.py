@@ -330,3 +330,9 @@ def test_a_lock_that_pins_ccache_serves_as_it_is(project):
     app.cudabox("lock", "--check")
     app.run("--locked")
     assert "ccache" not in app.manifest["layers"]
+
+
+def test_a_large_precompiled_header_is_not_hashed(project):
+    app = host_project(project, {"a.cpp": "int a;", "x.h": "#include <iostream>\n#include <map>\n"})
+    app.shell("g++ -o x.h.gch x.h; g++ -include x.h -c a.cpp")
+    assert logged(app)["a.cpp"] == ["not cached: /build/src/./x.h.gch is no plain file, or is too large"]

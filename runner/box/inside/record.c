@@ -14,6 +14,7 @@
 #include "spelling.h"
 
 #define FOLDER_STAMP "folder"
+#define STORED_STAMP "stored"
 
 /*
  * What compilers ask of the kernel's own files without its shaping their outputs: the sizes of
@@ -99,7 +100,7 @@ static const char *stamp_of(const char *path)
 	 */
 	const char *real = st.st_nlink > 1 ? realpath(path, NULL) : NULL;
 	if (real && listed(real, "/opt/cudabox/* /usr/local/cuda/* /usr/bin/* /usr/include/*"))
-		return "stored";
+		return STORED_STAMP;
 	return format("%lu %ld %ld", st.st_ino, st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
 }
 
@@ -219,7 +220,7 @@ static void note_use(struct record *record, enum use kind, const char *path)
 		return;
 	const char *stamp = stamp_of(path), *state = use_state(use);
 	if (!state) {
-		record_refuse(record, format("%s is no plain file", path));
+		record_refuse(record, format("%s is no plain file, or is too large", path));
 		return;
 	}
 	insert(&record->uses,
@@ -406,7 +407,8 @@ char *record_finish(struct record *record, const char *command_hash, struct word
 		const char *use = uses->items[i];
 		const struct node *input = find(&record->uses, use);
 		/* Marks and absences have no stamp, and their states are of the compile's end. */
-		bool is_current = input && !input->stamp;
+		bool is_current =
+			input && (!input->stamp || strcmp(input->stamp, STORED_STAMP) == 0);
 		const char *state = is_current ? input->state : use_state(use);
 		if (!state || (input && !is_current && !is_unchanged(input, state)))
 			record_refuse(record, format("%s changed while it ran", use + 1));

@@ -12,6 +12,8 @@
 #include "layers.h"
 #include "spelling.h"
 
+enum { LARGE_BYTES = 4 << 20 };
+
 /* In sorted order, like every listing in the box. */
 static bool add_listing(struct hash *hash, const char *path)
 {
@@ -67,11 +69,8 @@ static const char *state_without_path(enum use use)
 	}
 }
 
-static void add_contents(struct hash *hash, const char *path, const char *real)
+static void add_contents(struct hash *hash, const char *path)
 {
-	/* record.c has the key cover their layers. */
-	if (use_is_of_toolchain(real))
-		return;
 	const struct words names = spelling_of_probe();
 	size_t length = 0;
 	char *bytes = names.count ? read_file(path, &length) : NULL;
@@ -84,6 +83,13 @@ static void add_contents(struct hash *hash, const char *path, const char *real)
 				   format("%*s", (int)strlen(names.items[i]), ""));
 	hash_add(hash, bytes, length);
 	free(bytes);
+}
+
+/* A compiler or linker reads only parts of such a file, so hashing it would cost more than a hit
+ * saves. */
+static bool is_quick_to_use(const char *path)
+{
+	return strstr(path, ".gch") || strstr(path, ".so.") || has_ending(path, ".pch .a .so");
 }
 
 const char *use_state(const char *use)
@@ -121,8 +127,17 @@ const char *use_state(const char *use)
 	if (!S_ISREG(st.st_mode))
 		return NULL;
 	hash_add(&hash, &st.st_size, sizeof(st.st_size));
-	if (*use == USE_READ)
-		add_contents(&hash, path, real);
+	/* record.c has the key cover the toolchain's layers. */
+	if (*use != USE_READ || use_is_of_toolchain(real))
+		return hash_finish(&hash);
+	bool is_large = st.st_size > LARGE_BYTES;
+	if (is_large &&
+	    listed(real, "/opt/cudabox/tools/* /opt/cudabox/packages/* /opt/cudabox/pip/*"))
+		hash_text(&hash, cache_setting("box"));
+	else if (is_large && is_quick_to_use(real))
+		return NULL;
+	else
+		add_contents(&hash, path);
 	return hash_finish(&hash);
 }
 

@@ -72,7 +72,7 @@ test-programs: all $(BUILD)/unit-tests $(BUILT_TOOLS)
 
 # Left out of `make test`, to keep that short.
 SLOW = tests/faults $(patsubst %,tests/cli/test_%.py,bundling cache cache_cells download limits pairs pip \
-	pip_install shared_cache walk wheel wheel_keys)
+	pip_building pip_install pip_lists pip_store shared_cache walk wheel wheel_keys)
 
 test:
 	@sh .ci/setup build test

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "box/borrowed.h"
+#include "box/built_wheels.h"
 #include "box/specs.h"
 #include "channel/channel.h"
 #include "recipe/python.h"
@@ -53,6 +54,7 @@ static void add_pins(struct digest *digest, const struct box *box, const struct 
 		auto_free char *overrides = xasprintf("tool %s", pin->name);
 		add_section(digest, box, "files", overrides);
 	}
+	built_wheels_add_to_id(digest, BUILT_IN(box), box->pins.of[row->layer]);
 	add_section(digest, box, "layers", "unpack");
 	add_section(digest, box, "layers", "every layer");
 	add_section(digest, box, "layers", row->name);

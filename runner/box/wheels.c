@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "box/built_wheels.h"
 #include "box/entry_point.h"
+#include "store/unpack.h"
 #include "util/file.h"
 
 enum { SCRIPT_LIMIT = 1 << 20 };
@@ -93,11 +96,53 @@ static int finish_entry(const struct tree_entry *entry, void *context, struct er
 	return 0;
 }
 
+static int copy_entry(const struct tree_entry *entry, void *context, struct error *err)
+{
+	struct finishing *finishing = context;
+	if (!S_ISREG(entry->st.st_mode))
+		return 0;
+	auto_free char *path = installed_path(entry->path, finishing->site);
+	return tree_put_copy(&finishing->assembly->tree, path, entry, TREE_EPOCH, NULL, err);
+}
+
+/* Its files are copied, since no pinned tree holds them that the layer could be checked against. */
+static int install_built(struct finishing *finishing, const struct pin *sdist,
+			 const struct pinset *build, struct error *err)
+{
+	const struct store *store = finishing->assembly->store;
+	auto_free char *wheel =
+		built_wheels_path(BUILT_IN(finishing->assembly->box), store, sdist, build);
+	if (!path_exists(wheel))
+		return fail(
+			err,
+			"the store lacks the wheel that is built from %s; 'cudabox run' builds it",
+			sdist->path);
+	auto_free char *scratch = scratch_make_dir(&store->scratch, "built", err);
+	if (!scratch)
+		return -1;
+	auto_free char *dir = path_join(scratch, "files");
+	if (unpack_archive(wheel, sdist->name, dir, UNPACK_LIMITS, err) < 0) {
+		unlink(wheel);
+		return fail_advise(err, "Run again, and its wheel is built anew.");
+	}
+	if (tree_walk(dir, copy_entry, finishing, err) < 0 ||
+	    tree_walk(dir, finish_entry, finishing, err) < 0)
+		return fail_wrap(err, "cannot install the wheel of %s", sdist->path);
+	return tree_remove(scratch, err);
+}
+
 int wheels_assemble(struct assembly *assembly, struct error *err)
 {
 	auto_free char *site = box_site_packages(assembly->box);
 	const struct placement placement = {.place = installed_path, .context = site};
-	array_each (pin, &assembly->box->pins.of[assembly->layer]->pins) {
+	const struct pinset *set = assembly->box->pins.of[assembly->layer];
+	array_each (build, &set->sdists)
+		if (install_built(&(struct finishing){assembly, site},
+				  pins_find(&set->pins, build->key), build, err) < 0)
+			return -1;
+	array_each (pin, &set->pins) {
+		if (pinsets_find(&set->sdists, pin->name))
+			continue;
 		auto_free char *dir = store_path(assembly->store, STORE_TREES, pin->sha256.hex);
 		if (merge_archive(assembly, pin, &placement, err) < 0)
 			return -1;

@@ -130,11 +130,6 @@ int fetch_refuse_missing(const struct pins *missing, struct error *err)
 		    text_size(pins_size(missing)).text);
 }
 
-int fetch_check_archive(const char *path, const struct pin *pin, struct error *err)
-{
-	return incoming_check(path, pin, err);
-}
-
 static size_t count_at(const struct fetch *fetch, enum state state)
 {
 	size_t count = 0;

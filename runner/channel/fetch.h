@@ -31,6 +31,3 @@ int fetch_trees_in_order(const struct store *store, const struct pins *pins, siz
 
 /* Likewise, but each has only its archive in STORE_ARCHIVES; a snapshot, its tree. */
 int fetch_archives(const struct store *store, const struct pins *pins, struct error *err);
-
-/* Fails with ERROR_WRONG_CONTENTS if the file has another hash, ERROR_NOT_FOUND if it is absent. */
-int fetch_check_archive(const char *path, const struct pin *pin, struct error *err);

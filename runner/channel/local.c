@@ -6,6 +6,8 @@
 
 #include "channel/channel.h"
 #include "channel/unindexed.h"
+#include "config/scalar.h"
+#include "recipe/pip_item.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/url.h"
@@ -65,6 +67,30 @@ char *local_wheel(const struct cell *cell, const struct pin *pin)
 	unindexed_list(cell->pip_index, &paths);
 	const char *path = unindexed_find(&paths, pin->path);
 	return path && path_exists(path) ? xstrdup(path) : NULL;
+}
+
+char *local_named_path(const struct cell *cell, const char *written)
+{
+	/* A cell that was read from a manifest has no recipe's folder, and may have its source. */
+	auto_free char *dir = cell->recorded_format && cell->source ? xstrdup(cell->source)
+								    : path_dir(cell->recipe);
+	return scalar_path(written, dir);
+}
+
+char *local_named_wheel(const struct cell *cell, const struct pin *pin)
+{
+	const struct strvec *lists[] = {&cell->pip, &cell->test_pip};
+	for (size_t i = 0; i < COUNT(lists); i++) {
+		strvec_each (text, lists[i]) {
+			auto_clear(pip_item) struct pip_item item = pip_item_read(text);
+			if (!item.wheel || !same(path_name(item.wheel), pin->path))
+				continue;
+			auto_free char *path = local_named_path(cell, item.wheel);
+			if (path_exists(path))
+				return take_ptr(&path);
+		}
+	}
+	return NULL;
 }
 
 bool local_has_toolkit(const struct cell *cell)

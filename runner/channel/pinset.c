@@ -1,5 +1,7 @@
 #include "channel/pinset.h"
 
+#include "util/text.h"
+
 void key_fields_clear(struct key_fields *fields)
 {
 	char **texts[] = {&fields->name,   &fields->version,   &fields->glibc, &fields->platform,
@@ -25,5 +27,33 @@ void pinset_clear(struct pinset *set)
 	json_decref(take_ptr(&set->used_pins));
 	json_decref(take_ptr(&set->passed_over));
 	strvec_clear(&set->unindexed);
+	strvec_clear(&set->backend_asks);
+	cleanup_free(&set->outdated);
+	pins_clear(&set->preferred);
+	pinsets_clear(&set->sdists);
 	pins_clear(&set->pins);
+}
+
+void pinset_list_all(const struct pinset *set, struct pins *pins)
+{
+	array_each (pin, &set->pins)
+		pins_add_copy(pins, pin);
+	array_each (build, &set->sdists)
+		pinset_list_all(build, pins);
+}
+
+const struct pinset *pinsets_find(const struct pinsets *sets, const char *key)
+{
+	array_each (set, sets)
+		if (same(set->key, key))
+			return set;
+	return NULL;
+}
+
+void pinsets_clear(struct pinsets *sets)
+{
+	array_each (set, sets)
+		pinset_clear(set);
+	cleanup_free(&sets->items);
+	sets->count = 0;
 }

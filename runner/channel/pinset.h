@@ -35,6 +35,11 @@ struct key_fields {
 
 void key_fields_clear(struct key_fields *fields);
 
+struct pinsets {
+	struct pinset *items;
+	size_t count;
+};
+
 struct pinset {
 	char *key; /* `asked`, printed. */
 	struct key_fields asked;
@@ -45,6 +50,9 @@ struct pinset {
 	bool old_abi;	    /* pip: its torch has the C++ ABI from before gcc 5. */
 	struct strvec tags; /* A git origin with its history: "ID NAME". */
 	char *tag_id;	    /* A git origin whose `rev` is the id of a tag, not of the commit. */
+	/* pip: for each pin that is an sdist, the set that it is built with. Its key is the pin's
+	 * name. */
+	struct pinsets sdists;
 	/* A folder of [use]. */
 	struct strvec needs; /* What its libraries need that neither it nor every system has. */
 	struct strvec holds; /* The packages of [use] in profiles/layers.ini that it has. */
@@ -57,9 +65,20 @@ struct pinset {
 	/* CUDA: it was chosen for its key's archs, and may not serve a cell with other archs. */
 	bool for_key_only;
 	struct strvec unindexed; /* pip: the files that `pip_index` held with no page for them. */
+	struct strvec
+		backend_asks; /* pip: requirements beyond the key's; see project/late_needs.h. */
+
+	/* No file has these. */
+	char *outdated;	       /* Why the set is to be pinned again, or NULL. */
+	struct pins preferred; /* Versions for packages that it will then gain. */
 };
 
 void pinset_clear(struct pinset *set);
+/* Adds the set's pins, and those that its sdists are built with. */
+void pinset_list_all(const struct pinset *set, struct pins *pins);
+
+const struct pinset *pinsets_find(const struct pinsets *sets, const char *key);
+void pinsets_clear(struct pinsets *sets);
 
 /* The sets of one cell, borrowed from a lock; NULL for the slots that it does not have. */
 struct cell_pins {

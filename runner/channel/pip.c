@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "channel/fetch.h"
+#include "channel/incoming.h"
 #include "channel/unindexed.h"
 #include "config/profile.h"
 #include "recipe/python.h"
@@ -15,13 +16,12 @@
 #include "store/publish.h"
 #include "store/trust.h"
 #include "util/console.h"
-#include "util/embedded.h"
 #include "util/file.h"
 #include "util/replace.h"
 #include "util/url.h"
 
 /* The exit statuses of run_pip.py, and how it starts the line for a project of `pip_index`. */
-enum { REFUSED = 65, UNREADABLE = 69 };
+enum { REFUSED = 65, UNBUILT = 66, UNLISTED = 67, UNREADABLE = 69 };
 #define ONLY_THERE "Only from pip_index: "
 
 struct wanted {
@@ -84,6 +84,8 @@ int pip_prepare_python(struct process *process, const struct pip *pip, struct er
 	strvec_pushf(&process->argv, "%s/bin/python%s", home, minor.text);
 	strvec_pushl(&process->argv, "-B", "-s", "-X", "utf8", NULL);
 	strvec_set(&process->env, "PYTHONHOME", home);
+	strvec_push(&process->env,
+		    "PYTHONSAFEPATH"); /* Our scripts import what lies beside them. */
 	/* Python would take modules from the current folder, which may be the project's. */
 	process->dir = pip->store->scratch.path;
 	strvec_set(&process->env, "TMPDIR", pip->store->scratch.path);
@@ -131,6 +133,9 @@ static int write_options(const char *path, const struct pip *pip, const struct w
 		json_pack("{s:o, s:o, s:o}", "installed", json_texts(&installed), "wheels",
 			  json_texts(&wheels), "pinned", json_texts(&wanted->pinned));
 	json_set_text(options, "index", pip->cell->pip_index);
+	auto_free char *dir = path_dir(path);
+	if (pip_orders_add(options, dir, pip->store, pip->cell, pip->files, err) < 0)
+		return -1;
 	return json_write(options, path, err);
 }
 
@@ -155,13 +160,13 @@ static int prepare(struct process *process, const struct pip *pip, const char *c
 	auto_free char *options = path_join(dir, "orders.json");
 	if (write_options(options, pip, wanted, err) < 0)
 		return -1;
-	strvec_pushl(&process->argv, "-c", embedded_text("runner/python/run_pip.py"), options,
-		     NULL);
+	strvec_push_owned(&process->argv, path_join(dir, "run_pip.py"));
+	strvec_push(&process->argv, options);
 	strvec_pushl(&process->argv, command, "--only-binary=:all:", "--no-input",
 		     "--disable-pip-version-check", "--progress-bar=off", NULL);
 	add_platforms(&process->argv, pip->cell);
-	/* A cache for this run alone, so that a wheel fetched to resolve is not fetched again. */
-	strvec_pushf(&process->argv, "--cache-dir=%s/pip", pip->store->scratch.path);
+	/* pip_store.py keeps what is fetched, and pip's own cache would be one more copy of it. */
+	strvec_push(&process->argv, "--no-cache-dir");
 	strvec_pushl(&process->env, "PIP_REQUIRE_VIRTUALENV=false", "PIP_USER=false",
 		     "PIP_BREAK_SYSTEM_PACKAGES=true", "NO_COLOR=1", NULL);
 	return add_list(process, "requirement", dir, wanted->requirements, err);
@@ -190,6 +195,15 @@ static int explain_refusal(const struct process *process, struct error *err)
 			  "pip: %s.\n"
 			  "Take a release that depends only on wheels from an index, or put one in "
 			  "'pip_index'.",
+			  complaint);
+}
+
+static int explain_unlisted(const struct process *process, struct error *err)
+{
+	auto_free char *complaint = last_complaint(process);
+	return fail_usage(err,
+			  "%s, which no --hash of its requirement names.\n"
+			  "If you trust that file, add its hash to the requirement.",
 			  complaint);
 }
 
@@ -278,6 +292,10 @@ static int run(struct process *process, const struct pip *pip, struct conflict *
 		return 0;
 	if (process->status == REFUSED)
 		return explain_refusal(process, err);
+	if (process->status == UNLISTED)
+		return explain_unlisted(process, err);
+	if (process->status == UNBUILT)
+		return fail(err, "pip needs the metadata of an sdist");
 	if (explain_distrust(process, err) < 0)
 		return -1;
 	if (process->status == UNREADABLE)
@@ -306,7 +324,9 @@ json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 	/* What the recipe takes from conda-forge need not come from PyPI as well. */
 	if (!pip->cell->packages.count && !has_view)
 		strvec_push(&process.argv, "--ignore-installed");
-	if (run(&process, pip, conflict, err) < 0)
+	int result = run(&process, pip, conflict, err);
+	pip_orders_read_back(dir, pip->files);
+	if (result < 0)
 		return NULL;
 	auto_json json_t *report = json_read(path, err);
 	if (!report) {
@@ -318,7 +338,8 @@ json_t *pip_resolve(const struct pip *pip, const struct strvec *requirements,
 	/*
 	 * Only a note: a mistyped address answers 404 for every project, but so may a sound index.
 	 */
-	if (pip->cell->pip_index && !strstr(process.out.data, ONLY_THERE)) {
+	bool is_of_recipe = !pip->files || !pip->files->is_for_sdist;
+	if (is_of_recipe && pip->cell->pip_index && !strstr(process.out.data, ONLY_THERE)) {
 		auto_free char *list = strvec_join(requirements, ", ");
 		auto_free char *scrubbed = url_scrubbed(list);
 		console_line(
@@ -377,7 +398,7 @@ int pip_restore(const struct pip *pip, const struct pins *wheels, struct error *
 		return -1;
 	array_each (pin, wheels) {
 		auto_free char *path = path_join(dir, pin->path);
-		if (fetch_check_archive(path, pin, err) < 0 ||
+		if (incoming_check(path, pin, err) < 0 ||
 		    store_publish(pip->store, path, STORE_ARCHIVES, pin->sha256.hex, err) < 0)
 			return -1;
 	}

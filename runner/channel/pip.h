@@ -1,13 +1,14 @@
 /*
  * pip, which resolves and downloads wheels under the user's own index settings. It runs on the
  * host, in the cell's pinned Python straight from the store's trees, so the host needs no Python
- * and requirements' markers mean what they will in the box. It takes only wheels, and can
+ * and requirements' markers mean what they will in the box. It unpacks no sdist, and can
  * import no package but pip itself. A project that `pip_index` has is chosen from there alone; a
  * pinned wheel comes from any index that has its bytes.
  */
 #pragma once
 
 #include "channel/conflict.h"
+#include "channel/pip_orders.h"
 #include "recipe/cell.h"
 #include "store/pin.h"
 #include "store/store.h"
@@ -17,6 +18,7 @@ struct pip {
 	const struct store *store;
 	const struct cell *cell;
 	const struct pins *python; /* The cell's conda-forge packages. */
+	struct pip_files *files;   /* May be NULL. */
 	const char *constraint;	   /* One more for every pip_resolve(), or NULL. */
 	/* It then counts all of the view of recipe/python_view.h as installed. */
 	bool is_for_tests;

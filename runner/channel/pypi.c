@@ -1,15 +1,19 @@
 /* The channel of wheels, from pip's indexes: for the layers pip and test-pip. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "channel/channel.h"
 #include "channel/fetch.h"
 #include "channel/local.h"
 #include "channel/pip.h"
 #include "channel/purl.h"
+#include "channel/sdists.h"
 #include "channel/torch_fit.h"
 #include "recipe/fix.h"
+#include "recipe/pip_item.h"
 #include "recipe/python_view.h"
 #include "recipe/sections.h"
 #include "recipe/torch.h"
@@ -22,15 +26,49 @@
 
 enum { TRIES_WITH_PINS = 2 };
 
-/*
- * Adds a constraint for each pin of the set, which may be NULL; or only for the one named `only`.
- */
-static void prefer(struct strvec *constraints, const struct pinset *set, const char *only)
+/* One set that is being pinned. */
+struct solving {
+	const struct request *request;
+	struct pip pip;
+	struct pip_files files;
+	struct strvec requirements, constraints;
+	struct pinsets built; /* See sdists.h. */
+};
+
+static void solving_clear(struct solving *solving)
 {
-	for (size_t i = 0; set && i < set->pins.count; i++) {
-		const struct pin *pin = &set->pins.items[i];
+	pip_files_clear(&solving->files);
+	strvec_clear(&solving->requirements);
+	strvec_clear(&solving->constraints);
+	pinsets_clear(&solving->built);
+}
+
+static sdists_pinner pin_wheels;
+
+/* Adds a constraint for each pin; or only for the one named `only`. */
+static void prefer(struct strvec *constraints, const struct pins *pins, const char *only)
+{
+	array_each (pin, pins)
 		if ((!only || same(pin->name, only)) && !requirements_name(constraints, pin->name))
 			strvec_pushf(constraints, "%s==%s", pin->name, pin->version);
+}
+
+/* Runs pip, again after each sdist that it has stopped at. */
+static json_t *try_with(struct solving *solving, const struct strvec *versions,
+			struct conflict *conflict, struct error *err)
+{
+	auto_clear(strvec) struct strvec constraints = STRVEC_INIT;
+	strvec_extend(&constraints, &solving->constraints);
+	strvec_extend(&constraints, versions);
+	for (;;) {
+		json_decref(take_ptr(&solving->files.unbuilt));
+		json_t *chosen = pip_resolve(&solving->pip, &solving->requirements, &constraints,
+					     conflict, err);
+		if (!solving->files.unbuilt)
+			return chosen;
+		if (sdists_learn(solving->request, pin_wheels, &solving->files, &solving->built,
+				 err) < 0)
+			return NULL;
 	}
 }
 
@@ -56,25 +94,32 @@ static void drop_fixed(struct strvec *constraints, const char *text, bool keep_t
  * as constraints, then with torch's alone, and last with the versions that neither pip's conflict
  * nor the second solution rules out.
  */
-static json_t *solve(const struct pip *pip, const struct strvec *requirements,
-		     const struct pinset *previous, const struct pinset *built_with,
-		     struct error *err)
+static json_t *solve(struct solving *solving, struct error *err)
 {
+	const struct request *request = solving->request;
+	const struct pinset *built_with = NULL;
+	if (solving->pip.is_for_tests)
+		built_with = request->locked->of[LAYER_PIP];
 	auto_clear(strvec) struct strvec wished = STRVEC_INIT;
 	auto_clear(strvec) struct strvec needed = STRVEC_INIT;
-	prefer(&wished, built_with, NULL);
-	prefer(&wished, previous, NULL);
-	prefer(&needed, built_with, "torch");
-	auto_free char *asked = strvec_join(requirements, "\n");
+	if (built_with) {
+		prefer(&wished, &built_with->pins, NULL);
+		prefer(&needed, &built_with->pins, "torch");
+	}
+	if (request->previous) {
+		prefer(&wished, &request->previous->pins, NULL);
+		prefer(&wished, &request->previous->preferred, NULL);
+	}
+	auto_free char *asked = strvec_join(&solving->requirements, "\n");
 	bool keep_torch = built_with != NULL;
 	drop_fixed(&wished, asked, keep_torch);
 	struct conflict conflict;
-	json_t *chosen = pip_resolve(pip, requirements, &wished, &conflict, err);
+	json_t *chosen = try_with(solving, &wished, &conflict, err);
 	if (chosen || err->kind != ERROR_NOT_FOUND || wished.count == needed.count)
 		return chosen;
 
 	drop_fixed(&wished, conflict.explanation, keep_torch);
-	auto_json json_t *unbound = pip_resolve(pip, requirements, &needed, &conflict, err);
+	auto_json json_t *unbound = try_with(solving, &needed, &conflict, err);
 	for (size_t i = 0; i < json_array_size(unbound); i++) {
 		auto_free char *list = json_join(json_object_get(
 			json_object_get(json_array_get(unbound, i), "metadata"), "requires_dist"));
@@ -82,7 +127,7 @@ static json_t *solve(const struct pip *pip, const struct strvec *requirements,
 	}
 	for (int tries = 0; unbound && wished.count > needed.count && tries < TRIES_WITH_PINS;
 	     tries++) {
-		chosen = pip_resolve(pip, requirements, &wished, &conflict, err);
+		chosen = try_with(solving, &wished, &conflict, err);
 		if (chosen || err->kind != ERROR_NOT_FOUND)
 			return chosen;
 		drop_fixed(&wished, conflict.explanation, keep_torch);
@@ -90,9 +135,48 @@ static json_t *solve(const struct pip *pip, const struct strvec *requirements,
 	return json_incref(unbound);
 }
 
+/* As solve(), but a test's torch is one for the cell's CUDA if the requirements allow that. */
+static json_t *solve_fitting(struct solving *solving, struct error *err)
+{
+	const struct request *request = solving->request;
+	if (!solving->pip.is_for_tests)
+		return solve(solving, err);
+	auto_free char *fitting =
+		torch_fit_constraint(request->cell, request->locked->of[LAYER_PIP]);
+	solving->pip.constraint = fitting;
+	json_t *chosen = solve(solving, err);
+	solving->pip.constraint = NULL;
+	if (chosen || !fitting || err->kind != ERROR_NOT_FOUND)
+		return chosen;
+	chosen = solve(solving, err);
+	if (chosen)
+		console_line(
+			"  note       the test's torch may be for another CUDA, since no %s fits",
+			fitting);
+	return chosen;
+}
+
+/* Sdists are offered only if wheels alone give no solution, or one is pinned already. */
+static json_t *solve_wheels_first(struct solving *solving, struct error *err)
+{
+	const struct request *request = solving->request;
+	if (!solving->requirements.count)
+		return json_array();
+	bool has_sdists = request->previous && request->previous->sdists.count &&
+			  sdists_are_possible(request->cell);
+	if (!has_sdists) {
+		json_t *chosen = solve_fitting(solving, err);
+		if (chosen || err->kind != ERROR_NOT_FOUND || !sdists_are_possible(request->cell))
+			return chosen;
+	}
+	solving->files.sdists = json_object();
+	return solve_fitting(solving, err);
+}
+
 struct choice {
 	char *name, *file;
 	const char *version, *license, *sha256;
+	const char *link; /* Where pip found it. */
 	const char *url; /* NULL unless a requirement named it by that, and not through an index. */
 };
 
@@ -114,6 +198,7 @@ static struct choice read_choice(const json_t *item)
 	struct choice choice = {
 		.name = requirement_name(json_get_text(about, "name")),
 		.file = url_decoded_path(last),
+		.link = json_get_text(download, "url"),
 		.version = json_get_text(about, "version"),
 		/* Some wheels have their licence's whole text in place of its name. */
 		.license = strlen(license) < 100 && !strchr(license, '\n') ? license : "",
@@ -126,10 +211,10 @@ static struct choice read_choice(const json_t *item)
 	return choice;
 }
 
-static int pin_file(const struct store *store, const struct choice *choice, const char *path,
+/* `path` is NULL for a file that pip has said where to find. */
+static int pin_file(const struct pip *pip, const struct choice *choice, const char *path,
 		    struct pins *pins, struct error *err)
 {
-	auto_free char *stored = store_path(store, STORE_ARCHIVES, choice->sha256);
 	const struct pin_fields fields = {
 		.channel = CHANNEL_PYPI,
 		.path = choice->file,
@@ -138,7 +223,9 @@ static int pin_file(const struct store *store, const struct choice *choice, cons
 		.license = choice->license,
 		.sha256 = choice->sha256,
 	};
-	return publish_archive(store, path ? path : stored, fields, pins, err);
+	if (!path)
+		return pip_files_pin(pip->files, pip->store, fields, pins, err);
+	return publish_archive(pip->store, path, fields, pins, err);
 }
 
 static const char *who_names_url(const json_t *chosen, const char *name)
@@ -170,7 +257,7 @@ static int pin_from_url(const struct pip *pip, const json_t *chosen, const struc
 		return -1;
 	auto_free char *path = dir ? path_join(dir, choice->file) : NULL;
 	if (path && checked_matches(path, choice->sha256))
-		return pin_file(pip->store, choice, path, pins, err);
+		return pin_file(pip, choice, path, pins, err);
 	auto_free char *shown = url_shown(choice->url);
 	auto_free char *heading = sections_heading(pip->cell, KEY_PIP_INDEX);
 	return fail_usage(
@@ -197,11 +284,10 @@ static int pin_choices(const struct pip *pip, const json_t *chosen, enum which_w
 		if (choice.url) {
 			if (pin_from_url(pip, chosen, &choice, pins, err) < 0)
 				return -1;
-		} else if (!digest_is_valid(choice.sha256) ||
-			   !fetch_has_archive(pip->store, choice.sha256)) {
+		} else if (!pip_files_have(pip->files, pip->store, choice.sha256)) {
 			strvec_pushf(&missing, "%s==%s", choice.name, choice.version);
 			json_array_append(awaited, json_array_get(chosen, i));
-		} else if (pin_file(pip->store, &choice, NULL, pins, err) < 0) {
+		} else if (pin_file(pip, &choice, NULL, pins, err) < 0) {
 			return -1;
 		}
 	}
@@ -209,7 +295,7 @@ static int pin_choices(const struct pip *pip, const json_t *chosen, enum which_w
 	for (size_t i = 0; i < missing.count; i++) {
 		auto_clear(choice) struct choice choice = read_choice(json_array_get(awaited, i));
 		auto_free char *path = dir ? path_join(dir, choice.file) : NULL;
-		if (!path || pin_file(pip->store, &choice, path, pins, err) < 0)
+		if (!path || pin_file(pip, &choice, path, pins, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -265,18 +351,34 @@ static int check_torch(const struct request *request, struct pinset *set, struct
 	return 0;
 }
 
+/* Whether pip took the pin from that very file, and so has just hashed it. */
+static bool was_taken_from(const json_t *chosen, const struct pin *pin, const char *real)
+{
+	for (size_t i = 0; i < json_array_size(chosen); i++) {
+		auto_clear(choice) struct choice choice = read_choice(json_array_get(chosen, i));
+		auto_free char *path =
+			same(choice.name, pin->name) ? local_path(choice.link) : NULL;
+		auto_free char *taken = path ? path_absolute(path) : NULL;
+		if (same(taken, real))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Notes the wheels of `pip_index` that pip passed over, which would else seem to have changed, and
  * those that no page links to.
  */
-static int note_local_wheels(const struct cell *cell, struct pinset *set, struct error *err)
+static int note_local_wheels(const struct cell *cell, const json_t *chosen, struct pinset *set,
+			     struct error *err)
 {
 	set->passed_over = json_object();
 	array_each (pin, &set->pins) {
 		auto_free char *path = local_wheel(cell, pin);
 		auto_free char *real = path ? path_absolute(path) : NULL;
-		struct sha256 sha256;
-		if (real && file_hash_at(AT_FDCWD, real, &sha256, err) < 0)
+		struct sha256 sha256 = pin->sha256;
+		if (real && !was_taken_from(chosen, pin, real) &&
+		    file_hash_at(AT_FDCWD, real, &sha256, err) < 0)
 			return -1;
 		if (real && !same(sha256.hex, pin->sha256.hex))
 			json_set_text(set->passed_over, pin->path, sha256.hex);
@@ -304,60 +406,118 @@ static void say_what_moves(const struct request *request, const struct pinset *s
 	}
 }
 
-/* As solve(), but a torch is one for the cell's CUDA if the requirements allow that. */
-static json_t *solve_for_tests(const struct pip *pip, const struct strvec *requirements,
-			       const struct pinset *previous, const struct pinset *built_with,
-			       struct error *err)
+static int explain_lack(const struct cell *cell, struct error *err)
 {
-	auto_free char *fitting = torch_fit_constraint(pip->cell, built_with);
-	struct pip bound = *pip;
-	bound.constraint = fitting;
-	json_t *chosen = solve(&bound, requirements, previous, built_with, err);
-	if (chosen || !fitting || err->kind != ERROR_NOT_FOUND)
-		return chosen;
-	chosen = solve(pip, requirements, previous, built_with, err);
-	if (chosen)
-		console_line(
-			"  note       the test's torch may be for another CUDA, since no %s fits",
-			fitting);
-	return chosen;
+	const char *sdists = sdists_are_possible(cell) ? ", and sdists" : "";
+	return fail_advise(err,
+			   "Only wheels for Python %s and glibc %s count%s. conda-forge may "
+			   "have it, for 'packages'.",
+			   cell->python, cell->glibc, sdists);
+}
+
+static int pin_wheels(const struct request *request, const struct strvec *items, struct pinset *set,
+		      struct error *err)
+{
+	auto_clear(solving) struct solving solving = {
+		.request = request,
+		.pip = {.store = request->resolver->store,
+			.cell = request->cell,
+			.python = &request->locked->of[LAYER_PACKAGES]->pins,
+			.is_for_tests = request->slot == LAYER_TEST_PIP && !request->building},
+		.files = {.items = items, .is_for_sdist = request->building != NULL}};
+	solving.pip.files = &solving.files;
+	const struct pip *pip = &solving.pip;
+	pip_items_select(&solving.requirements, items, PIP_REQUIREMENT);
+	if (!pip->is_for_tests)
+		python_view_relax(request->cell, &solving.requirements);
+	pip_items_select(&solving.constraints, items, PIP_CONSTRAINT);
+	auto_json json_t *chosen = solve_wheels_first(&solving, err);
+	if (!chosen)
+		return err->kind == ERROR_NOT_FOUND ? explain_lack(request->cell, err) : -1;
+	/* torch comes first, so that a wrong one is refused before the gigabytes that it needs. */
+	if (pin_choices(pip, chosen, ONLY_TORCH, &set->pins, err) < 0)
+		return -1;
+	if (!pip->is_for_tests && check_torch(request, set, err) < 0)
+		return -1;
+	if (pin_choices(pip, chosen, ALL_BUT_TORCH, &set->pins, err) < 0)
+		return -1;
+	sdists_adopt(set, &solving.built);
+	if (request->previous)
+		say_what_moves(request, set);
+	return note_local_wheels(request->cell, chosen, set, err);
+}
+
+/* Checks what pip would only report as a requirement that nothing meets. */
+static int check_items(const struct cell *cell, const struct strvec *items, struct error *err)
+{
+	strvec_each (text, items) {
+		auto_clear(pip_item) struct pip_item item = pip_item_read(text);
+		if (item.kind == PIP_PROJECT && !cell->wheel.dir)
+			return fail_usage(
+				err,
+				"'%s' means what the project's wheel needs, and the recipe "
+				"has no [wheel]; add that, or list the requirements",
+				text);
+		auto_free char *path = item.wheel ? local_named_path(cell, item.wheel) : NULL;
+		bool has_marker = strchr(item.requirement, ';');
+		if (path && !has_marker && !path_exists(path))
+			return fail_usage(
+				err,
+				"there is no wheel %s; its path starts from the recipe's folder",
+				path);
+	}
+	return 0;
 }
 
 /* The cell's packages are pinned before this, and its pip before its test-pip. */
 static int resolve(const struct request *request, struct pinset *set, struct error *err)
 {
-	enum layer layer = request->slot;
-	const struct pip pip = {.store = request->resolver->store,
-				.cell = request->cell,
-				.python = &request->locked->of[LAYER_PACKAGES]->pins,
-				.is_for_tests = layer == LAYER_TEST_PIP};
-	auto_clear(strvec) struct strvec requirements = STRVEC_INIT;
-	layer_list_asked(&requirements, request->cell, layer);
-	if (layer == LAYER_PIP)
-		python_view_relax(request->cell, &requirements);
-	const struct pinset *built_with =
-		layer == LAYER_TEST_PIP ? request->locked->of[LAYER_PIP] : NULL;
-	auto_json json_t *chosen =
-		layer == LAYER_TEST_PIP
-			? solve_for_tests(&pip, &requirements, request->previous, built_with, err)
-			: solve(&pip, &requirements, request->previous, NULL, err);
-	if (!chosen && err->kind == ERROR_NOT_FOUND)
-		return fail_advise(err,
-				   "Only wheels for Python %s and glibc %s count. conda-forge may "
-				   "have it, for 'packages'.",
-				   request->cell->python, request->cell->glibc);
-	if (!chosen)
+	auto_clear(strvec) struct strvec items = STRVEC_INIT;
+	layer_list_asked(&items, request->cell, request->slot);
+	if (check_items(request->cell, &items, err) < 0)
 		return -1;
-	/* torch comes first, so that a wrong one is refused before the gigabytes that it needs. */
-	if (pin_choices(&pip, chosen, ONLY_TORCH, &set->pins, err) < 0)
-		return -1;
-	if (layer == LAYER_PIP && check_torch(request, set, err) < 0)
-		return -1;
-	if (pin_choices(&pip, chosen, ALL_BUT_TORCH, &set->pins, err) < 0)
-		return -1;
-	if (request->previous)
-		say_what_moves(request, set);
-	return note_local_wheels(request->cell, set, err);
+	/* Under another key the backend may need other things, so it is asked from the start. */
+	if (request->previous && same(request->previous->key, set->key))
+		strvec_extend(&set->backend_asks, &request->previous->backend_asks);
+	strvec_extend(&items, &set->backend_asks);
+	return pin_wheels(request, &items, set, err);
+}
+
+/* Copies a wheel that the recipe names by its path, if that is still the pinned file. */
+static int restore_named(const struct restoring *restoring, const struct pin *pin, bool *restored,
+			 struct error *err)
+{
+	const struct store *store = restoring->store;
+	auto_free char *path = local_named_wheel(restoring->cell, pin);
+	*restored = path != NULL;
+	if (!path)
+		return 0;
+	auto_free char *copy = path_join(store->scratch.path, "named-XXXXXX");
+	auto_close int fd = mkostemp(copy, O_CLOEXEC);
+	if (fd < 0 || fchmod(fd, 0644) < 0)
+		return fail_errno(err, "cannot write %s", copy);
+	if (checked_copy(path, pin->sha256.hex, fd, err) < 0)
+		return fail_wrap(err, "the pinned wheel %s", path);
+	if (fsync(fd) < 0)
+		return fail_errno(err, "cannot write %s", copy);
+	return store_publish(store, copy, STORE_ARCHIVES, pin->sha256.hex, err);
+}
+
+/* One run of pip gets one version of a package, and the builds of sdists may have others. */
+static int restore_in_batches(const struct pip *pip, struct pins *missing, struct error *err)
+{
+	while (missing->count) {
+		auto_clear(pins) struct pins batch = PINS_INIT;
+		for (size_t i = missing->count; i-- > 0;) {
+			if (pins_find(&batch, missing->items[i].name))
+				continue;
+			pins_add_copy(&batch, &missing->items[i]);
+			pins_remove(missing, i);
+		}
+		if (pip_restore(pip, &batch, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int restore(const struct restoring *restoring, const struct pins *pins, struct error *err)
@@ -365,13 +525,21 @@ static int restore(const struct restoring *restoring, const struct pins *pins, s
 	const struct store *store = restoring->store;
 	const struct pinset *packages = restoring->locked->of[LAYER_PACKAGES];
 	auto_clear(pins) struct pins missing = PINS_INIT;
-	array_each (pin, pins)
-		if (fetch_is_missing(store, pin))
+	array_each (pin, pins) {
+		bool is_there = !fetch_is_missing(store, pin);
+		if (!is_there && restore_named(restoring, pin, &is_there, err) < 0)
+			return -1;
+		if (!is_there)
 			pins_add_copy(&missing, pin);
+	}
 	if (!missing.count || store->settings->offline || !packages)
 		return 0;
-	const struct pip pip = {.store = store, .cell = restoring->cell, .python = &packages->pins};
-	return pip_restore(&pip, &missing, err);
+	auto_clear(pip_files) struct pip_files files = {.sdists = json_object()};
+	const struct pip pip = {.store = store,
+				.cell = restoring->cell,
+				.python = &packages->pins,
+				.files = &files};
+	return restore_in_batches(&pip, &missing, err);
 }
 
 static char *purl(const struct pin *pin)

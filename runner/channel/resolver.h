@@ -21,6 +21,21 @@ struct resolver {
 
 void resolver_clear(struct resolver *resolver);
 
+/* What only reading or building an sdist can tell. */
+struct sdist_study {
+	const struct pin *sdist; /* It is in the store. */
+	/* The wheels to build it with. NULL to build nothing, and learn what it declares. */
+	const struct pinset *build;
+	struct strvec needs; /* Gets the build requirements that `build` does not meet. */
+	char *metadata;	     /* Gets the wheel's, if there are none of those. */
+};
+
+static inline void sdist_study_clear(struct sdist_study *study)
+{
+	strvec_clear(&study->needs);
+	cleanup_free(&study->metadata);
+}
+
 /* What a cell needs for one slot. */
 struct request {
 	/* Borrowed, and no part of the request: channels update it even if the request is const. */
@@ -30,6 +45,11 @@ struct request {
 	const struct cell_pins *locked; /* The sets that the lock has for the cell so far. */
 	/* The set that the new one replaces, or NULL. Its pins are kept where they still fit. */
 	const struct pinset *previous;
+	int (*study)(void *context, struct sdist_study *study, struct error *err);
+	void *context; /* For `study`. */
+	/* If the set is for the build of an sdist: its name, and the request that needs it. */
+	const char *building;
+	const struct request *outer;
 };
 
 /* The origin of a request whose slot is an origin's. */

@@ -3,6 +3,7 @@
 #include "channel/origins.h"
 #include "lock/key_text.h"
 #include "recipe/limit.h"
+#include "recipe/pip_item.h"
 #include "recipe/python_view.h"
 #include "recipe/torch.h"
 
@@ -98,6 +99,7 @@ static struct key_fields layer_fields(const struct cell *cell, enum layer layer)
 		fill_wheels(&key, cell);
 		if (layer == LAYER_TEST_PIP && cell->cuda && torch_is_only_for_tests(cell))
 			replace_text(&key.cuda, xstrdup(cell->toolkit.minor.text));
+		pip_items_shorten(&asked);
 		key.items = joined(&asked);
 		break;
 	case ASKS_COMPILER:

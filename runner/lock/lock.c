@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lock/key_text.h"
+#include "recipe/value.h"
 #include "util/file.h"
 
 static struct pinset *find(const struct lock *lock, const char *key)
@@ -14,6 +15,11 @@ static struct pinset *find(const struct lock *lock, const char *key)
 }
 
 const struct pinset *lock_find(const struct lock *lock, const char *key)
+{
+	return find(lock, key);
+}
+
+struct pinset *lock_find_to_change(struct lock *lock, const char *key)
 {
 	return find(lock, key);
 }
@@ -118,6 +124,8 @@ static json_t *add_json(json_t *sets, const struct pinset *set)
 		json_object_set_new(json, "holds", json_texts(&set->holds));
 	if (set->newer_cxx)
 		json_set_text(json, "newer_cxx", set->newer_cxx);
+	array_each (build, &set->sdists)
+		add_json(json_ensure(json, "sdists", json_object), build);
 	json_put(sets, set->key, json);
 	return json;
 }
@@ -137,6 +145,9 @@ json_t *lock_to_json(const struct lock *lock)
 			json_object_set(json, "passed_over", (*set)->passed_over);
 		if ((*set)->unindexed.count)
 			json_object_set_new(json, "unindexed", json_texts(&(*set)->unindexed));
+		if ((*set)->backend_asks.count)
+			json_object_set_new(json, "backend_asks",
+					    json_texts(&(*set)->backend_asks));
 	}
 	return sets;
 }
@@ -165,6 +176,34 @@ static json_t *read_object(const json_t *json, const char *member)
 	return json_is_object(object) ? json_incref(object) : NULL;
 }
 
+static int read_sdists(struct pinset *set, const json_t *json, struct error *err)
+{
+	array_each (pin, &set->pins) {
+		const json_t *about = json_object_get(json_object_get(json, "sdists"), pin->name);
+		if (!about)
+			continue;
+		struct pinset *build = array_push(&set->sdists);
+		*build =
+			(struct pinset){.key = xstrdup(pin->name),
+					.old_abi = json_is_true(json_object_get(about, "old_abi"))};
+		if (channel_read_pins(&build->pins, json_object_get(about, "archives"), err) < 0 ||
+		    read_sdists(build, about, err) < 0)
+			return fail_wrap(err, "the sdist of %s", pin->name);
+	}
+	return 0;
+}
+
+/* They go to pip as lines of a file, so none may be an option or an address. */
+static int read_backend_asks(struct pinset *set, const json_t *json, struct error *err)
+{
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	json_get_texts(json_object_get(json, "backend_asks"), &lines);
+	strvec_each (line, &lines)
+		if (value_requirements(&set->backend_asks, line, err) < 0)
+			return -1;
+	return 0;
+}
+
 static int read_set(struct lock *lock, const char *key, const json_t *json, struct error *err)
 {
 	auto_clear(pinset) struct pinset set = {
@@ -185,7 +224,8 @@ static int read_set(struct lock *lock, const char *key, const json_t *json, stru
 	json_get_texts(json_object_get(json, "unindexed"), &set.unindexed);
 	if (read_version(&set.release, json, "release", err) < 0 ||
 	    read_version(&set.version, json, "version", err) < 0 ||
-	    channel_read_pins(&set.pins, json_object_get(json, "archives"), err) < 0)
+	    channel_read_pins(&set.pins, json_object_get(json, "archives"), err) < 0 ||
+	    read_sdists(&set, json, err) < 0 || read_backend_asks(&set, json, err) < 0)
 		return -1;
 	int slot = set.asked.slot;
 	if (!set.version && (slot == LAYER_CUDA || slot == LAYER_COMPILER))

@@ -24,6 +24,7 @@ struct lock {
 	}
 
 const struct pinset *lock_find(const struct lock *lock, const char *key);
+struct pinset *lock_find_to_change(struct lock *lock, const char *key);
 /* Takes over the set's contents, replacing the set with that key if there is one. */
 void lock_put(struct lock *lock, struct pinset *set);
 void lock_remove(struct lock *lock, size_t index);

@@ -28,6 +28,9 @@ struct lock_update {
 	/* Runs a cell's prefetch step, which takes a box. */
 	int (*prefetch)(const struct cell *cell, const struct lock *lock, struct store *store,
 			struct pinset *set, struct error *err);
+	/* Reads an sdist, or builds it, which takes a box. */
+	int (*study_sdist)(const struct cell *cell, const struct lock *lock, struct store *store,
+			   struct sdist_study *study, struct error *err);
 	/* Pins the folder in one of a cell's slots of uses. */
 	int (*pin_folder)(const struct cell *cell, int slot, struct store *store,
 			  struct pinset *set, struct error *err);

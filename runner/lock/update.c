@@ -80,6 +80,39 @@ static const struct pinset *choose_previous(const struct updating *updating,
 	return own ? own : agreement_used_set(lock, cell, slot);
 }
 
+static int resolve_once(struct updating *updating, size_t index, int slot, struct error *err);
+
+static bool is_pinned_last(int slot)
+{
+	return slot_is_layer(slot) && layer_row(slot)->is_pinned_last;
+}
+
+struct studying {
+	struct updating *updating;
+	const struct cell *cell;
+};
+
+/* An sdist is built with the cell's compiler, so that is pinned now if its turn has not come. */
+static int study_sdist(void *context, struct sdist_study *study, struct error *err)
+{
+	const struct studying *studying = context;
+	struct updating *updating = studying->updating;
+	const struct lock_update *update = updating->update;
+	if (update->runs_nothing)
+		return fail_usage(err,
+				  "%s has only an sdist, and pinning it means running its code; "
+				  "run 'cudabox lock' first",
+				  study->sdist->name);
+	size_t index = 0;
+	while (update->selection->items[index] != studying->cell)
+		index++;
+	for (int slot = 0; slot < SLOTS; slot++)
+		if (is_pinned_last(slot) && resolve_once(updating, index, slot, err) < 0)
+			return -1;
+	return update->study_sdist(studying->cell, updating->lock, updating->resolver.store, study,
+				   err);
+}
+
 /* `change` says why the lock's set no longer serves; it is "" if that is not the reason. */
 static int resolve(struct updating *updating, const struct cell *cell, int slot, const char *key,
 		   const char *change, struct error *err)
@@ -89,6 +122,9 @@ static int resolve(struct updating *updating, const struct cell *cell, int slot,
 	lock_pins_of(updating->lock, cell, &locked);
 	struct request request = {
 		.resolver = &updating->resolver, .cell = cell, .slot = slot, .locked = &locked};
+	struct studying studying = {updating, cell};
+	request.study = study_sdist;
+	request.context = &studying;
 	request.previous = choose_previous(updating, cell, slot, key);
 	return lock_resolve(updating->lock, update, &request, key, change, err);
 }
@@ -167,13 +203,14 @@ static int resolve_once(struct updating *updating, size_t index, int slot, struc
 		    (earlier->is_pinned || share_cures(earlier->cell, cell, slot)))
 			outcome = earlier;
 	if (!outcome) {
-		outcome = array_push(&updating->outcomes);
-		outcome->key = xstrdup(key);
-		outcome->cell = cell;
+		/* It is added only afterwards, since pinning an sdist may add others. */
+		struct outcome tried = {.key = xstrdup(key), .cell = cell};
 		if (bring_in_step(updating, index, slot, key, err) < 0)
-			outcome->error = *err;
+			tried.error = *err;
 		else
-			outcome->is_pinned = true;
+			tried.is_pinned = true;
+		outcome = array_push(&updating->outcomes);
+		*outcome = tried;
 	}
 	*err = outcome->error;
 	return err->status ? -1 : 0;
@@ -211,11 +248,6 @@ static void prune(struct updating *updating, const struct error *failures)
 	for (size_t i = lock->count; i-- > 0;)
 		if (!wanted_has(updating->update, updating->wanted, lock->items[i]))
 			lock_remove(lock, i);
-}
-
-static bool is_pinned_last(int slot)
-{
-	return slot_is_layer(slot) && layer_row(slot)->is_pinned_last;
 }
 
 /* Stops at the first failure, so what a recipe is likely to get wrong is looked for first. */

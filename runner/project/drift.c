@@ -124,6 +124,20 @@ static int wheels_drift(struct store *store, const struct cell *cell, const stru
 	return 0;
 }
 
+static int named_wheels_drift(struct store *store, const struct cell *cell,
+			      const struct pinset *set, struct strbuf *change, struct error *err)
+{
+	array_each (pin, &set->pins) {
+		auto_free char *path = change->len ? NULL : local_named_wheel(cell, pin);
+		struct sha256 now;
+		if (path && hash_file(store, path, &now, err) < 0)
+			return -1;
+		if (path && !same(now.hex, pin->sha256.hex))
+			strbuf_addf(change, "%s has changed", path);
+	}
+	return 0;
+}
+
 static int archive_drift(struct store *store, const struct origin *origin, const char *path,
 			 const struct pin *pin, struct strbuf *change, struct error *err)
 {
@@ -221,7 +235,13 @@ int drift_find(void *context, const struct cell *cell, int slot, const struct pi
 		return prefetch_drift(context, cell, set, change, err);
 	if (slot == LAYER_CUDA)
 		return toolkit_drift(store, cell, set->pins.items, change, err);
-	if (slot_has_wheels(slot))
-		return wheels_drift(store, cell, set, change, err);
-	return 0;
+	if (!slot_has_wheels(slot))
+		return 0;
+	if (set->outdated) {
+		strbuf_adds(change, set->outdated);
+		return 0;
+	}
+	if (wheels_drift(store, cell, set, change, err) < 0)
+		return -1;
+	return named_wheels_drift(store, cell, set, change, err);
 }

@@ -6,6 +6,7 @@
 #include "project/prefetch.h"
 #include "project/provision.h"
 #include "project/requirements.h"
+#include "project/sdist_study.h"
 #include "project/used_cells.h"
 #include "util/console.h"
 #include "util/interrupt.h"
@@ -14,9 +15,14 @@ struct locking {
 	struct project *project;
 	struct store *store;
 	const struct locking_options *options;
-	/* For each selected cell: whether only its build backend knows its wheel's dependencies. */
-	bool *is_dynamic;
+	/* For each selected cell: what only its build backend can tell. */
+	struct backend_topics *topics;
+	int round;	  /* How often the backends have been asked before. */
+	bool is_outdated; /* An answer has changed what a set of wheels is to hold. */
 };
+
+/* Given what it has asked for, a backend may ask for more. */
+enum { MOST_ROUNDS = 5 };
 
 static int pin_prefetch(const struct cell *cell, const struct lock *lock, struct store *store,
 			struct pinset *set, struct error *err)
@@ -32,19 +38,21 @@ static int pin_prefetch(const struct cell *cell, const struct lock *lock, struct
 }
 
 /* Takes the backend's last answer if that still holds, and else asks it, if code may run. */
-static int learn_dependencies(const struct locking *locking, size_t index, struct error *err)
+static int get_answer(const struct locking *locking, size_t index, struct asking *asking,
+		      struct error *err)
 {
 	struct project *project = locking->project;
-	struct cell *cell = project_cell_to_change(project, index);
 	auto_clear(strvec) struct strvec edited = STRVEC_INIT;
 	bool recalled;
-	if (requirements_recall(cell, &project->lock, locking->store, &recalled, &edited, err) < 0)
+	if (requirements_recall(asking, &recalled, &edited, err) < 0)
 		return -1;
 	if (recalled)
 		return 0;
 	if (!locking->options->runs_nothing)
-		return requirements_ask(cell, &project->lock, locking->store, err);
+		return requirements_ask(asking, err);
 
+	if (!asking->topics.dependencies)
+		return 0;
 	project->unknowns[index].dependencies = true;
 	if (!locking->options->locked || !edited.count)
 		return 0;
@@ -57,20 +65,46 @@ static int learn_dependencies(const struct locking *locking, size_t index, struc
 	return fail_as(err, ERROR_STALE_LOCK);
 }
 
-static int find_cells_requirements(const struct locking *locking, size_t index, enum stage locked,
+static int learn_from_backend(struct locking *locking, size_t index, struct error *err)
+{
+	struct project *project = locking->project;
+	const struct settings *settings = locking->store->settings;
+	auto_clear(asking) struct asking asking = {.cell = project_cell_to_change(project, index),
+						   .lock = &project->lock,
+						   .store = locking->store,
+						   .topics = locking->topics[index]};
+	if (get_answer(locking, index, &asking, err) < 0)
+		return -1;
+	/* A pin too many does no harm, and is no reason to fail where the lock cannot change. */
+	if (locking->options->locked || settings->offline || settings->mirror || locking->round)
+		strvec_clear(&asking.needs.withdrawn);
+	if (asking.needs.unmet.count && locking->round == MOST_ROUNDS) {
+		auto_free char *unmet = strvec_join(&asking.needs.unmet, ", ");
+		return fail_usage(err,
+				  "the build backend keeps asking for other things, now for %s; "
+				  "list what it needs as 'pip' in [host]",
+				  unmet);
+	}
+	if (late_needs_apply(&project->lock, asking.cell, &asking.needs, locking->options->upgrade))
+		locking->is_outdated = true;
+	return 0;
+}
+
+static int find_cells_requirements(struct locking *locking, size_t index, enum stage locked,
 				   struct error *err)
 {
 	struct project *project = locking->project;
 	if (locked == STAGE_EARLY)
 		return requirements_read(project_cell_to_change(project, index), &project->lock,
-					 locking->store, &locking->is_dynamic[index], err);
-	if (locked == STAGE_MAIN && locking->is_dynamic[index])
-		return learn_dependencies(locking, index, err);
+					 locking->store, &locking->topics[index], err);
+	const struct backend_topics *topics = &locking->topics[index];
+	if (locked == STAGE_MAIN && (topics->dependencies || topics->build_needs))
+		return learn_from_backend(locking, index, err);
 	return 0;
 }
 
 /* Once a stage is locked, finds the requirements that the keys of the next stage are made of. */
-static int find_requirements(const struct locking *locking, enum stage locked, struct error *err)
+static int find_requirements(struct locking *locking, enum stage locked, struct error *err)
 {
 	struct project *project = locking->project;
 	for (size_t i = 0; i < project->selection.count; i++) {
@@ -92,22 +126,34 @@ static void let_used_cells_follow(struct project *project, const struct store *s
 		used_cells_follow(cell, &project->lock, store->settings);
 }
 
-static int lock_by_stages(const struct locking *locking, struct lock_update *update,
-			  struct error *err)
+static int lock_stage(struct locking *locking, struct lock_update *update, struct error *err)
 {
 	struct project *project = locking->project;
+	if (locking->options->locked) {
+		if (lock_check(&project->lock, update, update->stage, project->failures, err) < 0)
+			return -1;
+	} else if (lock_update(&project->lock, locking->store, update, project->failures, err) <
+		   0) {
+		return -1;
+	}
+	let_used_cells_follow(project, locking->store);
+	return find_requirements(locking, update->stage, err);
+}
+
+static int lock_by_stages(struct locking *locking, struct lock_update *update, struct error *err)
+{
 	for (enum stage stage = STAGE_EARLY; stage < STAGES; stage++) {
 		update->stage = stage;
-		if (locking->options->locked) {
-			if (lock_check(&project->lock, update, stage, project->failures, err) < 0)
+		update->upgrade = locking->options->upgrade;
+		locking->round = 0;
+		do {
+			locking->is_outdated = false;
+			if (lock_stage(locking, update, err) < 0)
 				return -1;
-		} else if (lock_update(&project->lock, locking->store, update, project->failures,
-				       err) < 0) {
-			return -1;
-		}
-		let_used_cells_follow(project, locking->store);
-		if (find_requirements(locking, stage, err) < 0)
-			return -1;
+			/* Another round is only for the sets that the backends have outdated. */
+			update->upgrade = false;
+			locking->round++;
+		} while (locking->is_outdated);
 	}
 	return 0;
 }
@@ -137,6 +183,7 @@ static int bring_in_step(struct project *project, struct store *store,
 		.unknowns = project->unknowns,
 		.completes = options->save && !options->locked && has_network,
 		.prefetch = pin_prefetch,
+		.study_sdist = sdist_study,
 		.pin_folder = host_folder_pin,
 		.compare = drift_find,
 		.context = &drift,
@@ -153,9 +200,10 @@ static int bring_in_step(struct project *project, struct store *store,
 			return -1;
 	}
 
-	auto_free bool *is_dynamic = xmalloc(project->selection.count * sizeof(bool));
-	const struct locking locking = {
-		.project = project, .store = store, .options = options, .is_dynamic = is_dynamic};
+	auto_free struct backend_topics *topics =
+		xmalloc(project->selection.count * sizeof(*topics));
+	struct locking locking = {
+		.project = project, .store = store, .options = options, .topics = topics};
 	return lock_by_stages(&locking, &update, err);
 }
 

@@ -6,6 +6,7 @@
 #include "channel/origins.h"
 #include "project/exposure.h"
 #include "project/prefetch.h"
+#include "project/sdist_build.h"
 #include "project/taint.h"
 #include "store/turns.h"
 #include "util/url.h"
@@ -114,7 +115,8 @@ int provision_origins(const struct box *box, const struct store *store, struct e
 int provision_box(const struct box *box, const struct store *store, struct error *err)
 {
 	if (taint_remove(box, store, err) < 0 || provision_origins(box, store, err) < 0 ||
-	    prepare_box(box, store, err) < 0 || box_uses_check(box, err) < 0)
+	    sdist_build_missing(box, store, err) < 0 || prepare_box(box, store, err) < 0 ||
+	    box_uses_check(box, err) < 0)
 		return -1;
 	if (lacks_tree(box, store, SLOT_PREFETCH))
 		return prefetch_restore(box, store, err);

@@ -8,6 +8,7 @@
 #include "channel/pip.h"
 #include "project/backend.h"
 #include "project/provision.h"
+#include "recipe/pip_item.h"
 #include "recipe/sections.h"
 #include "recipe/torch.h"
 #include "recipe/value.h"
@@ -40,6 +41,14 @@ static void add_file(struct digest *question, const char *dir, const char *name)
 	digest_add_field(question, sha256.hex);
 }
 
+static void add_question(struct digest *digest, const struct cell *cell,
+			 struct backend_topics topics)
+{
+	auto_json json_t *question = backend_question(cell, topics);
+	auto_free char *text = json_format(question);
+	digest_add_field(digest, text);
+}
+
 /*
  * Where the answer that needs no backend is kept. NULL for a cell with patches: they can make
  * pyproject.toml out of any file, so the question would have to cover the whole source.
@@ -50,25 +59,38 @@ static char *static_answer_path(const struct cell *cell, const struct store *sto
 		return NULL;
 	struct digest question = DIGEST_INIT;
 	digest_add_field(&question, embedded_text(PYPROJECT_SCRIPT));
+	digest_add_field(&question, embedded_text("runner/python/extras.py"));
+	add_question(&question, cell, (struct backend_topics){0});
 	add_file(&question, dir, "pyproject.toml");
+	add_file(&question, dir, "setup.cfg");
 	add_file(&question, dir, "setup.py");
 	return answer_path(store, &question);
 }
 
-static json_t *run_pyproject_script(const struct box *box, const struct store *store,
-				    const char *top, const char *dir, struct error *err)
+/* `cell` gives the patches, the folder within `top`, and the extras. */
+static json_t *run_pyproject_script(const struct box *box, const struct cell *cell,
+				    const struct store *store, const char *top, struct error *err)
 {
-	const struct cell *cell = box->cell;
-	const char *script = embedded_text(PYPROJECT_SCRIPT);
-	auto_json json_t *patches = cell->patches ? json_incref(cell->patches) : json_array();
-	auto_free char *input = path_join(store->scratch.path, "patches.json");
+	auto_free char *dir = path_join(top, cell->wheel.dir);
+	auto_free char *scripts = scratch_make_dir(&store->scratch, "pyproject", err);
+	if (!scripts)
+		return NULL;
+	auto_json json_t *given = json_pack(
+		"{s:o, s:o}", "patches", cell->patches ? json_incref(cell->patches) : json_array(),
+		"question", backend_question(cell, (struct backend_topics){0}));
+	auto_free char *input = path_join(scripts, "input.json");
+	auto_free char *script = path_join(scripts, path_name(PYPROJECT_SCRIPT));
 	auto_clear(process) struct process python = PROCESS_INIT;
 	const struct pip pip = {
-		.store = store, .cell = cell, .python = &box->pins.of[LAYER_PACKAGES]->pins};
-	if (json_write(patches, input, err) < 0 || pip_prepare_python(&python, &pip, err) < 0)
+		.store = store, .cell = box->cell, .python = &box->pins.of[LAYER_PACKAGES]->pins};
+	if (json_write(given, input, err) < 0 ||
+	    pip_orders_write_module(scripts, "extras.py", err) < 0 ||
+	    pip_orders_write_module(scripts, "metadata.py", err) < 0 ||
+	    pip_orders_write_module(scripts, path_name(script), err) < 0 ||
+	    pip_prepare_python(&python, &pip, err) < 0)
 		return NULL;
 	python.input = input;
-	strvec_pushl(&python.argv, "-c", script, top, cell->wheel.dir, NULL);
+	strvec_pushl(&python.argv, script, top, cell->wheel.dir, NULL);
 	if (process_run(&python, err) < 0)
 		return NULL;
 	auto_free char *complaint = text_trimmed(python.errors.data, python.errors.len);
@@ -81,13 +103,24 @@ static json_t *run_pyproject_script(const struct box *box, const struct store *s
 	return answer;
 }
 
-static int take_requirements(struct strvec *requirements, const json_t *list, struct error *err)
+json_t *requirements_of_sdist(const struct box *box, const struct store *store, const char *top,
+			      struct error *err)
+{
+	char here[] = ".";
+	const struct cell plain = {.wheel.dir = here};
+	auto_json json_t *answer = run_pyproject_script(box, &plain, store, top, err);
+	return answer ? json_incref(json_ensure(answer, "requires", json_array)) : NULL;
+}
+
+/* `whose` is for a message. */
+static int take_requirements(struct strvec *requirements, const json_t *list, const char *whose,
+			     struct error *err)
 {
 	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
 	json_get_texts(list, &lines);
 	auto_free char *text = strvec_join(&lines, "\n");
 	if (value_requirements(requirements, text, err) < 0)
-		return fail_wrap(err, "pyproject.toml");
+		return fail_wrap(err, "%s", whose);
 	return 0;
 }
 
@@ -104,20 +137,27 @@ static void add_backends_needs(struct cell *cell, const char *backend)
 			strvec_push(&cell->wheel.requires, name);
 }
 
-static int keep_static_answer(const struct cell *cell, const char *backend, bool is_dynamic,
-			      const char *path, struct error *err)
+static int keep_static_answer(const struct cell *cell, const char *backend,
+			      struct backend_topics topics, const char *path, struct error *err)
 {
-	auto_json json_t *answer =
-		json_pack("{s:o, s:o, s:o}", "backend", json_text(backend), "requires",
-			  json_texts(&cell->wheel.requires), "dependencies",
-			  is_dynamic ? json_null() : json_texts(&cell->wheel.dependencies));
+	auto_json json_t *answer = json_pack(
+		"{s:o, s:b, s:o, s:o}", "backend", json_text(backend), "asks_more",
+		topics.build_needs, "requires", json_texts(&cell->wheel.requires), "dependencies",
+		topics.dependencies ? json_null() : json_texts(&cell->wheel.dependencies));
 	return json_write(answer, path, err);
 }
 
-int requirements_read(struct cell *cell, const struct lock *lock, struct store *store,
-		      bool *is_dynamic, struct error *err)
+static bool names_project(const struct cell *cell)
 {
-	*is_dynamic = false;
+	auto_clear(strvec) struct strvec extras = STRVEC_INIT;
+	return pip_items_list_extras(&extras, &cell->pip) ||
+	       pip_items_list_extras(&extras, &cell->test_pip);
+}
+
+int requirements_read(struct cell *cell, const struct lock *lock, struct store *store,
+		      struct backend_topics *topics, struct error *err)
+{
+	*topics = (struct backend_topics){0};
 	struct box box;
 	box_init(&box, cell, lock, store->settings);
 	if (store_begin(store, err) < 0)
@@ -132,7 +172,7 @@ int requirements_read(struct cell *cell, const struct lock *lock, struct store *
 	auto_json json_t *answer = path ? json_read(path, &ignored) : NULL;
 	bool is_new = !answer;
 	if (is_new)
-		answer = run_pyproject_script(&box, store, top, dir, err);
+		answer = run_pyproject_script(&box, cell, store, top, err);
 	if (!answer && err->status == EXIT_USAGE && !path_is_dir(dir)) {
 		auto_free char *heading = sections_heading(cell, KEY_WHEEL_DIR);
 		fail_usage(err, "the source has no folder %s, which 'dir' in [%s] names",
@@ -141,19 +181,25 @@ int requirements_read(struct cell *cell, const struct lock *lock, struct store *
 	if (!answer) {
 		/* A recipe with a wheel command of its own needs no pyproject.toml or setup.py. */
 		bool can_do_without = err->status == EXIT_USAGE && cell->scripts[STEP_WHEEL];
-		return can_do_without ? 0 : -1;
+		return can_do_without && !names_project(cell) ? 0 : -1;
 	}
 
 	const json_t *to_build = json_object_get(answer, "requires");
 	const json_t *dependencies = json_object_get(answer, "dependencies");
-	if (take_requirements(&cell->wheel.requires, to_build, err) < 0 ||
-	    take_requirements(&cell->wheel.dependencies, dependencies, err) < 0)
+	if (take_requirements(&cell->wheel.requires, to_build, "pyproject.toml", err) < 0 ||
+	    take_requirements(&cell->wheel.dependencies, dependencies, "pyproject.toml", err) < 0)
 		return -1;
 	const char *backend = json_get_text(answer, "backend");
-	*is_dynamic = json_is_null(dependencies);
-	if (is_new && path && keep_static_answer(cell, backend, *is_dynamic, path, err) < 0)
+	topics->dependencies = json_is_null(dependencies);
+	topics->build_needs = json_is_true(json_object_get(answer, "asks_more"));
+	if (is_new && path && keep_static_answer(cell, backend, *topics, path, err) < 0)
 		return -1;
 	add_backends_needs(cell, backend);
+	/* A command of the recipe's own may never call the backend. */
+	if (cell->scripts[STEP_WHEEL])
+		topics->build_needs = false;
+	if (topics->build_needs)
+		late_needs_find_layer(lock, cell);
 	return 0;
 }
 
@@ -177,19 +223,22 @@ static bool sees_checkout(const struct cell *cell)
 }
 
 /*
- * The file has the backend's "answer", the record of the "inputs" that it came from, and the digest
- * of the "checkout" if it saw one.
+ * The file has the backend's "asked", "unmet" and "dependencies", the record of the "inputs" that
+ * it came from, and the digest of the "checkout" if it saw one.
  */
-static char *backend_answer_path(const struct box *box, const struct store *store)
+static char *backend_answer_path(const struct box *box, const struct asking *asking)
 {
 	auto_json json_t *manifest = manifest_start(box);
+	/* They are a part of the answer, and the cell may have them from an earlier one. */
+	json_object_del(json_object_get(manifest, "wheel"), "dependencies");
 	json_object_del(json_object_get(manifest, "recipe"), "test");
 	auto_free char *text = json_format(manifest);
 	auto_free char *dir = box->cell->source ? path_absolute(box->cell->source) : NULL;
 	struct digest question = DIGEST_INIT;
 	digest_add_field(&question, text);
 	digest_add_field(&question, dir ? dir : "");
-	return answer_path(store, &question);
+	add_question(&question, box->cell, asking->topics);
+	return answer_path(asking->store, &question);
 }
 
 /* The file has the "patches" and "inputs" of the last answer for this cell, whatever was asked. */
@@ -205,11 +254,22 @@ static char *last_asking_path(const struct cell *cell, const struct store *store
 	return answer_path(store, &question);
 }
 
-static int take_dependencies(struct cell *cell, const char *lines, struct error *err)
+void asking_clear(struct asking *asking)
 {
-	if (value_requirements(&cell->wheel.dependencies, lines, err) < 0)
-		return fail_wrap(err, "the wheel's dependencies");
-	return 0;
+	late_needs_clear(&asking->needs);
+}
+
+static int take_answer(struct asking *asking, const json_t *answer, struct error *err)
+{
+	struct strvec *dependencies = &asking->cell->wheel.dependencies;
+	if (take_requirements(&asking->needs.unmet, json_object_get(answer, "unmet"),
+			      "what the build backend asks for", err) < 0)
+		return -1;
+	if (!asking->topics.dependencies)
+		return 0;
+	strvec_clear(dependencies);
+	return take_requirements(dependencies, json_object_get(answer, "dependencies"),
+				 "the wheel's dependencies", err);
 }
 
 static bool may_list_requirements(const char *path)
@@ -270,13 +330,15 @@ static void compare_patches(const struct cell *cell, const struct store *store,
 	list_patched(then, cell->patches, inputs, edited);
 }
 
-int requirements_recall(struct cell *cell, const struct lock *lock, struct store *store,
-			bool *recalled, struct strvec *edited, struct error *err)
+int requirements_recall(struct asking *asking, bool *recalled, struct strvec *edited,
+			struct error *err)
 {
 	*recalled = false;
-	const struct box box = box_for_asking(cell, lock, store);
+	const struct cell *cell = asking->cell;
+	struct store *store = asking->store;
+	const struct box box = box_for_asking(cell, asking->lock, store);
 	struct error ignored = ERROR_INIT;
-	auto_free char *path = backend_answer_path(&box, store);
+	auto_free char *path = backend_answer_path(&box, asking);
 	auto_json json_t *known = json_read(path, &ignored);
 	const json_t *inputs = json_object_get(known, "inputs");
 	if (!json_is_object(inputs)) {
@@ -296,16 +358,34 @@ int requirements_recall(struct cell *cell, const struct lock *lock, struct store
 	    !json_equal(json_object_get(known, "checkout"), today.source.digest))
 		return 0;
 	*recalled = true;
-	return take_dependencies(cell, json_get_text(known, "answer"), err);
+	return take_answer(asking, known, err);
 }
 
-int requirements_ask(struct cell *cell, const struct lock *lock, struct store *store,
-		     struct error *err)
+/* Lists what the backend has asked for, and what it asked for last time and no longer does. */
+static void compare_asked(struct strvec *asked, const json_t *answer, const char *path,
+			  struct late_needs *needs)
 {
-	const struct box box = box_for_asking(cell, lock, store);
-	auto_free char *path = backend_answer_path(&box, store);
+	/* A line that is no plain requirement is refused only if it is unmet. */
+	struct error ignored = ERROR_INIT;
+	auto_clear(strvec) struct strvec lines = STRVEC_INIT;
+	json_get_texts(json_object_get(answer, "asked"), &lines);
+	strvec_each (line, &lines)
+		value_requirements(asked, line, &ignored);
+	auto_json json_t *last = json_read(path, &ignored);
+	auto_clear(strvec) struct strvec before = STRVEC_INIT;
+	json_get_texts(json_object_get(last, "asked"), &before);
+	strvec_each (line, &before)
+		if (!strvec_has(asked, line))
+			strvec_push(&needs->withdrawn, line);
+}
+
+int requirements_ask(struct asking *asking, struct error *err)
+{
+	const struct cell *cell = asking->cell;
+	struct store *store = asking->store;
+	const struct box box = box_for_asking(cell, asking->lock, store);
+	auto_free char *path = backend_answer_path(&box, asking);
 	auto_free char *last_path = last_asking_path(cell, store);
-	auto_clear(strbuf) struct strbuf lines = STRBUF_INIT;
 	auto_json json_t *inputs = NULL;
 	auto_clear(source) struct source checkout = {0};
 	if (sees_checkout(cell)) {
@@ -313,8 +393,11 @@ int requirements_ask(struct cell *cell, const struct lock *lock, struct store *s
 		    source_hash(&checkout, err) < 0)
 			return -1;
 	}
-	if (provision_box(&box, store, err) < 0 ||
-	    backend_ask_dependencies(&box, store, &lines, &inputs, err) < 0) {
+	if (provision_box(&box, store, err) < 0)
+		return -1;
+	auto_json json_t *question = backend_question(cell, asking->topics);
+	auto_json json_t *answer = backend_answer(&box, store, question, &inputs, err);
+	if (!answer) {
 		/* The last answer is of files that have changed since. */
 		unlink(path);
 		unlink(last_path);
@@ -324,16 +407,24 @@ int requirements_ask(struct cell *cell, const struct lock *lock, struct store *s
 		 * The backend may need [build] to have run first. If that is not the reason, the
 		 * build will fail in the same way, and say more.
 		 */
-		console_labelled("note",
-				 "the project could not say what its wheel depends on. If it has\n"
-				 "dependencies, list them as 'pip' in [host]");
+		if (asking->topics.dependencies)
+			console_labelled(
+				"note",
+				"the project could not say what its wheel depends on. If it has\n"
+				"dependencies, list them as 'pip' in [host]");
 		return 0;
 	}
-	if (take_dependencies(cell, lines.data, err) < 0)
+	if (json_object_get(answer, "refusal"))
+		return fail_usage(err, "%s", json_get_text(answer, "refusal"));
+	if (take_answer(asking, answer, err) < 0)
 		return -1;
-	auto_free char *answer = strvec_join(&cell->wheel.dependencies, "\n");
-	auto_json json_t *known = json_pack("{s:o, s:O, s:O?}", "answer", json_text(answer),
-					    "inputs", inputs, "checkout", checkout.digest);
+	auto_clear(strvec) struct strvec asked = STRVEC_INIT;
+	compare_asked(&asked, answer, path, &asking->needs);
+	auto_json json_t *known =
+		json_pack("{s:o, s:o, s:o, s:O, s:O?}", "asked", json_texts(&asked), "unmet",
+			  json_texts(&asking->needs.unmet), "dependencies",
+			  json_texts(&cell->wheel.dependencies), "inputs", inputs, "checkout",
+			  checkout.digest);
 	auto_json json_t *last =
 		json_pack("{s:O?, s:O}", "patches", cell->patches, "inputs", inputs);
 	if (json_write(known, path, err) < 0)

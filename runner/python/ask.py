@@ -109,6 +109,7 @@ def main() -> None:
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     os.environ["CMAKE_ARGS"] = f"{os.environ.get('CMAKE_ARGS', '')} {MARK}".strip()
+    del sys.modules["backend"]  # The project may have a module of that name.
     watch_variables()
     watch_commands()
     try:

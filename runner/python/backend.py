@@ -1,6 +1,5 @@
 """Asks a Python project what it needs, and builds its wheel with its own backend (PEP 517).
 
-    backend.py dependencies DIR FILE   writes what the wheel will require
     backend.py check DIR [sdist]       fails if the backend asks for what is not installed
     backend.py build DIR FOLDER        builds the wheel
     backend.py sdist DIR FOLDER        builds the sdist
@@ -9,7 +8,6 @@ Each hook gets $CUDABOX_CONFIG_SETTINGS, which has one KEY=VALUE on each line.
 """
 from __future__ import annotations
 
-import email
 import importlib
 import importlib.metadata
 import itertools
@@ -58,25 +56,22 @@ def load_backend() -> Any:
     return backend
 
 
-def config_settings() -> dict[str, Any]:
+def parse_settings(lines: list[str]) -> dict[str, Any]:
     """As with pip, a key that comes several times has a list of values."""
     values: dict[str, list[str]] = {}
-    for line in filter(None, os.environ.get("CUDABOX_CONFIG_SETTINGS", "").split("\n")):
+    for line in filter(None, lines):
         key, _, value = line.partition("=")
         values.setdefault(key, []).append(value)
     return {key: found if len(found) > 1 else found[0] for key, found in values.items()}
 
 
+def config_settings() -> dict[str, Any]:
+    return parse_settings(os.environ.get("CUDABOX_CONFIG_SETTINGS", "").split("\n"))
+
+
 def call(hook: Any, *arguments: str) -> Any:
     settings = config_settings()
     return hook(*arguments, settings) if settings else hook(*arguments)
-
-
-def dependencies(file: str) -> None:
-    backend, folder = load_backend(), tempfile.mkdtemp()
-    metadata = Path(folder, call(backend.prepare_metadata_for_build_wheel, folder), "METADATA")
-    lines: list[str] = email.message_from_string(metadata.read_text(encoding="utf-8")).get_all("Requires-Dist", [])
-    Path(file).write_text("".join(f"{line}\n" for line in lines if not re.search(r"\bextra *==", line)))
 
 
 def is_met(line: str) -> bool:
@@ -119,7 +114,7 @@ def main() -> None:
     os.chdir(folder)
     if not os.path.exists("pyproject.toml") and not os.path.exists("setup.py"):
         sys.exit("it has no pyproject.toml or setup.py; name the folder that does in 'dir'")
-    commands: dict[str, Any] = {"dependencies": dependencies, "check": check, "build": build, "sdist": sdist}
+    commands: dict[str, Any] = {"check": check, "build": build, "sdist": sdist}
     commands[command](*arguments)
 
 

@@ -1,6 +1,6 @@
 """Changes what an unpacked wheel says of itself: its name, version and requirements.
 
-The editable install uses it too, so it must run on the oldest Python that [wheel] allows.
+The editable install and locking use it too, so it must run on the oldest Python that `pip` allows.
 """
 from __future__ import annotations
 

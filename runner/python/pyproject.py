@@ -1,12 +1,14 @@
 """Prints what a project's pyproject.toml says once the recipe's patches are applied.
 
-    pyproject.py SOURCE DIR <PATCHES
+    pyproject.py SOURCE DIR <INPUT
 
-PATCHES is the manifest's list. This runs on the host, before there is a box with `patch` in it. So
-it runs nothing of the project, writes nothing, and never enters the project's folder.
+INPUT has the manifest's "patches", and the "question" that backend_needs.py would get. This runs on the host,
+before there is a box with `patch` in it. So it runs nothing of the project, writes nothing, and never
+enters the project's folder.
 """
 from __future__ import annotations
 
+import ast
 import base64
 import importlib
 import json
@@ -14,6 +16,8 @@ import os
 import re
 import sys
 from typing import Any, Iterator
+
+import extras
 
 LEGACY = {"requires": ["setuptools>=40.8.0"], "build-backend": "setuptools.build_meta:__legacy__"}
 NO_FILE = "/dev/null"
@@ -135,7 +139,7 @@ class Source:
         began_as, edits = self.patched.get(real) or (real, [])
         lines: list[str] = []
         if began_as is not None:
-            with open(os.path.join(self.top, began_as), encoding="utf-8") as file:
+            with open(os.path.join(self.top, began_as), encoding="utf-8", errors="replace") as file:
                 lines = file.read().split("\n")
         for patch, hunks in edits:
             length = len(lines)
@@ -160,10 +164,58 @@ def read_pyproject(source: Source, folder: str) -> dict[str, Any]:
         sys.exit(f"pyproject.toml: {error}")
 
 
+def hides_arguments(setup_py: str) -> bool:
+    """Whether the keywords that setup() gets cannot all be read from this text."""
+    try:
+        tree = ast.parse(setup_py)
+    except (SyntaxError, ValueError):
+        return True
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)
+             and getattr(node.func, "id", getattr(node.func, "attr", "")) == "setup"]
+    return not calls or any(keyword.arg is None for call in calls for keyword in call.keywords)
+
+
+def may_ask_for_more(source: Source, folder: str, pyproject: dict[str, Any], settings: list[str]) -> bool:
+    """False where the backend is known to need only what [backends] in profiles/python.ini lists."""
+    system: dict[str, Any] = {**LEGACY, **pyproject.get("build-system", {})}
+    backend, tools = re.split("[.:]", system["build-backend"])[0], pyproject.get("tool", {})
+    if system.get("backend-path"):
+        return True
+    if backend == "setuptools":
+        paths = {name: os.path.join(folder, name) for name in ("setup.py", "setup.cfg")}
+        texts = {name: source.read(path) for name, path in paths.items() if source.has(path)}
+        return (any(re.search("setup.requires|fetch_build_eggs", text) for text in texts.values())
+                or "setup.py" in texts and hides_arguments(texts["setup.py"]))
+    if backend == "scikit_build_core":
+        said = json.dumps([tools.get("scikit-build"), settings], default=str)
+        # The newest CMake and Ninja meet any lower limit.
+        return "dynamic-metadata" in tools or bool(re.search(r'provider|requires|version\W+[^"]*(<|[=~!]=)', said))
+    if backend == "hatchling":
+        return bool(re.search("hooks|require-runtime", json.dumps(tools.get("hatch"), default=str)))
+    return backend not in ("flit_core", "maturin", "mesonpy", "poetry")
+
+
+def static_requirements(pyproject: dict[str, Any], question: dict[str, Any]) -> tuple[list[str], list[str] | None]:
+    """What the project's own `.` adds to the build, and what the tests need; None if only the backend knows."""
+    table = pyproject.get("project")
+    wanted = question["test_extras"] + (question["build_extras"] or [])
+    dynamic = table.get("dynamic", []) if table is not None else ["dependencies"]
+    if table is None or "dependencies" in dynamic or wanted and "optional-dependencies" in dynamic:
+        return [], None
+    project = extras.Project(table.get("name", ""), table.get("dependencies", []),
+                             table.get("optional-dependencies", {}))
+    try:
+        to_build = [] if question["build_extras"] is None else project.requirements(question["build_extras"])
+        return to_build, project.requirements(wanted)
+    except extras.Unknown as error:
+        sys.exit(str(error))
+
+
 def main() -> None:
     top, folder = sys.argv[1:]
     source = Source(top)
-    for patch in json.load(sys.stdin):
+    given = json.load(sys.stdin)
+    for patch in given["patches"]:
         text = base64.b64decode(patch["base64"]).decode("utf-8-sig", "surrogateescape")
         try:
             source.add_patch(patch["name"], read_changes(text))
@@ -172,11 +224,10 @@ def main() -> None:
 
     pyproject = read_pyproject(source, folder)
     system: dict[str, Any] = {**LEGACY, **pyproject.get("build-system", {})}
-    project = pyproject.get("project")
-    dependencies = None
-    if project is not None and "dependencies" not in project.get("dynamic", []):
-        dependencies = project.get("dependencies", [])
-    json.dump({"requires": system["requires"], "backend": re.split("[.:]", system["build-backend"])[0],
+    question = given["question"]
+    to_build, dependencies = static_requirements(pyproject, question)
+    json.dump({"requires": system["requires"] + to_build, "backend": re.split("[.:]", system["build-backend"])[0],
+               "asks_more": may_ask_for_more(source, folder, pyproject, question["config_settings"]),
                "dependencies": dependencies}, sys.stdout)
 
 

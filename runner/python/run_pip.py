@@ -8,6 +8,13 @@ ORDERS is a JSON file with these keys:
     index      The URL of the recipe's `pip_index`, if it has one.
     wheels     The URLs of the wheels on this machine that it holds with no page for their project.
     pinned     The names of the files to fetch, if their hashes are known.
+    archives   The folders in which the store and the site's store have files by their sha256.
+    kept       Another such folder, which gets the files that pip downloads.
+    notes      A folder for notes of which file has which hash.
+    named      [{"requirement", "wheel", "hashes"}], for those that name a local wheel or hashes.
+    sdists     The metadata of sdists, by hash. Without this key, pip takes only wheels.
+    found      A JSON file to write. Its "paths" says by hash where the files are that pip has read.
+               Its "unbuilt" is the sdist, if pip has stopped at one whose metadata it lacks.
 
 It must run on Python 3.7, and with pip from 23.3.
 """
@@ -25,8 +32,13 @@ import sys
 import urllib.parse
 from typing import Any, NoReturn
 
+import pip_choice
+import pip_store
+from metadata import normal
+from pip_choice import project_of
+
 # The exit statuses, and the start of a line, that channel/pip.c knows.
-REFUSED, UNREADABLE = 65, 69
+REFUSED, UNBUILT, UNLISTED, UNREADABLE = 65, 66, 67, 69
 ONLY_THERE = "Only from pip_index: "
 
 PAGE_TYPES = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html; q=0.1, text/html; q=0.01"
@@ -61,14 +73,15 @@ def describe(requirement: Any) -> str:
     return f"{requirement.link.url} (which {parent} needs)" if parent else str(requirement.link.url)
 
 
-def refuse_all_but_wheels() -> None:
+def refuse_all_but_wheels(takes_sdists: bool) -> None:
     """--only-binary does not hold for a URL: pip would fetch that, and call its build backend."""
     preparer = importlib.import_module("pip._internal.operations.prepare").RequirementPreparer
     prepare_wheel = preparer.prepare_linked_requirement
 
     def prepare(self: Any, requirement: Any, *arguments: Any, **options: Any) -> Any:
         link = requirement.link
-        if requirement.editable or link.is_vcs or not link.is_wheel:
+        is_sdist = takes_sdists and not requirement.req.url and not link.is_existing_dir()
+        if requirement.editable or link.is_vcs or not (link.is_wheel or is_sdist):
             refuse(f"{describe(requirement)} is not a wheel, and pip would run its code outside a box")
         named_by_package = requirement.comes_from and getattr(requirement.req, "url", None)
         named_by_server = str(link.comes_from).startswith("http")
@@ -107,14 +120,7 @@ class Unreadable(Exception):
     """The index did not say whether it has a project."""
 
 
-def normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
 def files_of(project: str, links: list[Any]) -> list[Any]:
-    def project_of(link: Any) -> str:
-        return normal(link.filename.partition("-")[0] if link.is_wheel else link.filename.rpartition("-")[0])
-
     return [link for link in links if project_of(link) == project]
 
 
@@ -216,27 +222,49 @@ def use_index(url: str, wheels: list[str], pinned: list[str]) -> None:
         except Unreadable as error:
             print(f"ERROR: Could not read 'pip_index': {error}", file=sys.stderr)
             files = []
-        found = find_as_usual(finder, project) + usable(finder, project, files)
-        return [candidate for candidate in found if candidate.link.filename in pinned]
+        return find_as_usual(finder, project) + usable(finder, project, files)
 
     finder_class.find_all_candidates = functools.lru_cache(maxsize=None)(find_pinned if pinned else find_to_choose)
+
+
+def use_files(orders: dict[str, Any]) -> pip_store.Files:
+    named = pip_choice.Named(orders.get("named", []))
+
+    def check(link: Any, sha256: str) -> None:
+        if not named.allows(link, sha256):
+            refuse(f"{link.filename} has the sha256 {sha256}", UNLISTED)
+
+    def stop_at(sdist: dict[str, str]) -> NoReturn:
+        files.write(orders["found"], unbuilt=sdist)
+        refuse(f"{sdist['file']} is yet to be built", UNBUILT)
+
+    files = pip_store.Files(orders, check)
+    pip_store.use_store(files)
+    pip_choice.steer_choice(named, orders["pinned"])
+    if "sdists" in orders:
+        pip_choice.use_sdists(files, orders["sdists"], stop_at)
+    return files
 
 
 def main() -> None:
     path, *arguments = sys.argv[1:]
     with open(path, encoding="utf-8") as file:
         orders = json.load(file)
-    sys.path[:] = [folder for folder in sys.path if folder]
+    # This script's folder is also where pip puts what it downloads.
+    sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(os.path.realpath(__file__))]
     show_installed(orders["installed"])
     # Else pip's setting `python` would hand the work to another interpreter.
     os.environ["_PIP_RUNNING_IN_SUBPROCESS"] = "1"
     refuse_programs()
     trust_named_certificates()
     pip = importlib.import_module("pip._internal.cli.main")
-    refuse_all_but_wheels()
+    files = use_files(orders)
+    refuse_all_but_wheels("sdists" in orders)
     if orders.get("index"):
         use_index(orders["index"], orders["wheels"], orders["pinned"])
-    sys.exit(pip.main(arguments))
+    status = pip.main(arguments)
+    files.write(orders["found"])
+    sys.exit(status)
 
 
 if __name__ == "__main__":

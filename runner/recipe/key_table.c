@@ -6,6 +6,7 @@
 #include "config/settings.h"
 #include "recipe/cpu.h"
 #include "recipe/env.h"
+#include "recipe/pip_list.h"
 #include "recipe/value.h"
 #include "recipe/wheel_value.h"
 #include "util/file.h"
@@ -213,7 +214,7 @@ static int parse_packages(const struct key_input *in, struct error *err)
 
 static int parse_requirements(const struct key_input *in, struct error *err)
 {
-	return value_requirements(in->list, in->value, err);
+	return pip_list_parse(in->list, in->value, in->dir, err);
 }
 
 static int parse_pip_index(const struct key_input *in, struct error *err)

@@ -187,11 +187,7 @@ int value_packages(struct strvec *items, const char *value, struct error *err)
 	return 0;
 }
 
-/*
- * The length of the line's first requirement. A comma does not end it where it separates extras or
- * versions, as in a[x,y]>=1,<2, or lies in the marker after a ';'.
- */
-static size_t requirement_length(const char *line)
+size_t value_requirement_length(const char *line)
 {
 	const char *c = line;
 	for (int depth = 0; *c && *c != ';'; c++) {
@@ -200,7 +196,7 @@ static size_t requirement_length(const char *line)
 		else if (*c == ']')
 			depth--;
 		const char *next = c + 1 + strspn(c + 1, " \t");
-		if (*c == ',' && !depth && (!*next || isalpha((unsigned char)*next)))
+		if (*c == ',' && !depth && (!*next || strchr(LETTERS "-./\"", *next)))
 			return c - line;
 	}
 	return strlen(line);
@@ -219,7 +215,7 @@ static int parse_requirements_line(struct strvec *items, const char *line, struc
 {
 	line += strspn(line, ", \t");
 	while (*line) {
-		size_t length = requirement_length(line);
+		size_t length = value_requirement_length(line);
 		auto_free char *item = text_trimmed(line, length);
 		if (!is_requirement(item))
 			return fail_usage(err,

@@ -15,6 +15,11 @@ int value_libraries(struct strvec *items, const char *value, struct error *err);
 int value_packages(struct strvec *items, const char *value, struct error *err);
 /* pip's requirements, one a line or with commas between, sorted. */
 int value_requirements(struct strvec *items, const char *value, struct error *err);
+/*
+ * The length of the line's first requirement. A comma does not end it where it separates extras or
+ * versions, as in a[x,y]>=1,<2, or lies in the marker after a ';'.
+ */
+size_t value_requirement_length(const char *line);
 /* The Python modules of 'import' in [wheel]. */
 int value_modules(struct strvec *items, const char *value, struct error *err);
 /* What 'bundle' in [wheel] may name: NVIDIA's libraries that PyPI has, and "torch". */

@@ -27,8 +27,7 @@ static int gather_cell(const struct box *box, const struct store *store, struct 
 		const struct pinset *set = box->pins.of[slot_at(position)];
 		if (!set || slot_is_use(slot_at(position)))
 			continue;
-		array_each (pin, &set->pins)
-			pins_add_copy(&pins, pin);
+		pinset_list_all(set, &pins);
 	}
 	array_each (pin, &pins)
 		pins_add_copy(all, pin);

@@ -5,13 +5,13 @@ import tempfile
 
 from harness.paths import CACHE
 
-from . import building, caching, daily, fetching, scaling, sharing, starting, threads
+from . import building, caching, daily, fetching, locking, scaling, sharing, starting, threads
 
 BENCHES = {function.__name__: function for function in (
     fetching.cold, starting.shell, starting.execute, scaling.unchanged, building.builds,
     threads.threads, caching.rebuild, caching.pythons, caching.edits,
     daily.build, daily.large_build, building.shim, fetching.second, fetching.memory, fetching.xz,
-    scaling.files, scaling.cells, sharing.shared_cell)}
+    scaling.files, scaling.cells, sharing.shared_cell, locking.torch)}
 
 
 def main():

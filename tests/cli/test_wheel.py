@@ -152,7 +152,8 @@ def test_a_wheel_that_does_not_import_fails_the_cell(project):
 
 
 def test_what_the_backend_asks_for_late_is_named(project):
-    app = project(build=None, wheel={}, files=setuptools_files(setup='setup_requires=["cython"]'))
+    app = project(build=None, wheel={}, files=setuptools_files())
+    app.edit("[wheel]", "[build]\nbuild = printf '[options]\\nsetup_requires=cython' >setup.cfg\n[wheel]")
     assert re.search(r"\[host\]\n +pip = cython", app.run(status=1))
 
 

@@ -120,7 +120,8 @@ CASES = {
         ({"build": "tree --version"}, ["[host] tools += tree"]),
         (cmake("find_package(PkgConfig)\npkg_check_modules(A REQUIRED ogg)"), ["[host] packages += libogg"])],
     "the backend asks for more": [
-        (wheel(options="setup_requires=['six>=1,<9', 'iniconfig']"), ["[host] pip += six>=1,<9, iniconfig"])],
+        ({**wheel(), "build": r"printf '[options]\nsetup_requires=\n six>=1,<9\n iniconfig' >setup.cfg"},
+         ["[host] pip += six>=1,<9, iniconfig"])],
 }
 
 

@@ -1,5 +1,6 @@
 #include "box/built_wheels.h"
 
+#include "recipe/python_view.h"
 #include "store/claim.h"
 #include "util/embedded.h"
 
@@ -36,6 +37,10 @@ static void add_box(struct digest *digest, struct built_in box)
 	add_list(digest, &cell->archs);
 	add_list(digest, &cell->variables);
 	add_list(digest, &cell->unset);
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	add_list(digest, &view.constraints);
+	add_list(digest, &view.builds);
+	digest_add(digest, &view.old_abi, sizeof(view.old_abi));
 	digest_add_field(digest, embedded_text("runner/python/backend_needs.py"));
 	digest_add_field(digest, embedded_text("runner/python/backend.py"));
 }

@@ -6,6 +6,7 @@
 #include "install/tie.h"
 #include "package/providers.h"
 #include "package/wheel.h"
+#include "project/sdist_build.h"
 #include "recipe/python_view.h"
 #include "record/folder.h"
 #include "record/manifest.h"
@@ -22,6 +23,8 @@ struct installing {
 		size_t count;
 	} wanted;
 
+	struct strvec of_sdists; /* The wheels that boxes have built from dependencies' sdists. */
+
 	/* These have an item for each project that has been built. */
 	struct strvec built; /* The paths of the wheels. */
 	json_t *wheels;	     /* For env_install.py. */
@@ -35,6 +38,7 @@ static void installing_clear(struct installing *installing)
 	array_each (wanted, &installing->wanted)
 		wanted_clear(wanted);
 	cleanup_free(&installing->wanted.items);
+	strvec_clear(&installing->of_sdists);
 	strvec_clear(&installing->built);
 	json_decref(installing->wheels);
 	json_decref(installing->projects);
@@ -277,11 +281,22 @@ static int add_wheel(struct installing *installing, struct item *item, struct er
 	return 0;
 }
 
+static int add_built_dependencies(struct installing *installing, const struct item *item,
+				  struct error *err)
+{
+	const struct project *project = &item->fixing.project;
+	const struct store *store = installing->target.store;
+	struct box box;
+	box_init(&box, project->selection.items[0], &project->lock, store->settings);
+	return sdist_build_list(&box, store, LAYER_TEST_PIP, &installing->of_sdists, err);
+}
+
 static int make_wheel(struct installing *installing, const struct wanted *wanted, struct error *err)
 {
 	auto_clear(item) struct item item = {.installing = installing, .wanted = wanted};
 	bool is_draft;
-	if (prepare(&item, &is_draft, err) < 0 || build(&item, is_draft, err) < 0)
+	if (prepare(&item, &is_draft, err) < 0 || build(&item, is_draft, err) < 0 ||
+	    add_built_dependencies(installing, &item, err) < 0)
 		return -1;
 	return add_wheel(installing, &item, err);
 }
@@ -341,8 +356,9 @@ json_t *install_run(struct store *store, const struct install_options *options, 
 
 	console_status("  install    into %s", target->prefix);
 	json_t *result = target_ask(target, "install",
-				    json_pack("{s:O, s:b}", "wheels", installing.wheels, "offline",
-					      store->settings->offline),
+				    json_pack("{s:O, s:o, s:b}", "wheels", installing.wheels,
+					      "of_sdists", json_texts(&installing.of_sdists),
+					      "offline", store->settings->offline),
 				    err);
 	console_status("%s", "");
 	if (!result)

@@ -8,8 +8,10 @@
 #include "box/merge.h"
 #include "box/plan.h"
 #include "box/prepare.h"
+#include "box/uses.h"
 #include "channel/fetch.h"
 #include "inspect/log.h"
+#include "recipe/python_view.h"
 #include "recipe/sections.h"
 #include "store/unpack.h"
 #include "util/console.h"
@@ -51,7 +53,9 @@ static void builder_init(struct builder *builder, const struct box *box, const s
 	array_each (set, box->lock)
 		*array_push(&builder->lock) = *set;
 	box_init(&builder->box, cell, &builder->lock, box->settings);
-	builder->box.uses_shown = SHOWS_NO_USES;
+	/* Locking counts an environment's torch as installed, so the build must see it. */
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	builder->box.uses_shown = view.dir ? SHOWS_FOLDERS_ONLY : SHOWS_NO_USES;
 	box_leave_out(&builder->box, LAYER_TEST_PIP);
 	box_leave_out(&builder->box, LAYER_REPAIR);
 	box_leave_out(&builder->box, LAYER_PATCHELF);
@@ -184,7 +188,7 @@ json_t *sdist_build(const struct box *box, const struct store *store, const stru
 	builder_init(&builder, box, build);
 	auto_clear(scratch) struct scratch work = SCRATCH_INIT;
 	if (sdist_build_missing(&builder.box, store, err) < 0 ||
-	    prepare_box(&builder.box, store, err) < 0 ||
+	    prepare_box(&builder.box, store, err) < 0 || box_uses_check(&builder.box, err) < 0 ||
 	    scratch_open(&work, box->settings->work, NULL, err) < 0)
 		return NULL;
 	double started = clock_now();
@@ -252,6 +256,21 @@ int sdist_build_missing(const struct box *box, const struct store *store, struct
 			if (build_if_missing(box, store, pins_find(&set->pins, build->key), build,
 					     err) < 0)
 				return -1;
+	}
+	return 0;
+}
+
+int sdist_build_list(const struct box *box, const struct store *store, enum layer layer,
+		     struct strvec *wheels, struct error *err)
+{
+	const struct pinset *set = box->pins.of[layer];
+	if (!set)
+		return 0;
+	array_each (build, &set->sdists) {
+		const struct pin *sdist = pins_find(&set->pins, build->key);
+		if (build_if_missing(box, store, sdist, build, err) < 0)
+			return -1;
+		strvec_push_owned(wheels, built_wheels_path(BUILT_IN(box), store, sdist, build));
 	}
 	return 0;
 }

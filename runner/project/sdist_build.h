@@ -11,5 +11,8 @@ json_t *sdist_build(const struct box *box, const struct store *store, const stru
 		    const struct pinset *build, struct error *err);
 /* Builds the wheels that the store lacks for the box's missing layers. */
 int sdist_build_missing(const struct box *box, const struct store *store, struct error *err);
+/* Pushes the paths of the wheels of a layer's sdists, and builds those that the store lacks. */
+int sdist_build_list(const struct box *box, const struct store *store, enum layer layer,
+		     struct strvec *wheels, struct error *err);
 /* Gets the sdist unpacked into the store, and returns the folder with its project. */
 char *sdist_top(const struct store *store, const struct pin *sdist, struct error *err);

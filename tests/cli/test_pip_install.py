@@ -8,11 +8,11 @@ import sys
 
 import pytest
 
-from harness.environments import Environment, add_sdist, project_files, state_of, torch_extension_files
+from harness.environments import Environment, project_files, state_of, torch_extension_files
 from harness.paths import has_namespaces
 from harness.project import Project, commit, git, output_of, wait_until, write_files
 from harness.terminal import Terminal
-from harness.wheels import add_wheel
+from harness.wheels import add_sdist, add_wheel, write_page
 
 needs_box = pytest.mark.skipif(not has_namespaces(), reason="this host does not allow user namespaces")
 # As uv, it has pip do the work. Once that is done it fails or hangs, as the file `mode` says.
@@ -109,6 +109,27 @@ def test_a_failure_or_an_interrupt_in_the_installer_leaves_the_older_version_and
     assert env.json("./own")["dependencies"] == ["fresh 1.0", "needed 2.0"]
     assert env.says("import own; print(own.ask())") == "1" and not (env.site / "own/gone.py").exists()
     assert state_of(env.app.dir) == source
+
+
+@needs_box
+def test_a_dependency_with_only_an_sdist_is_built_in_a_box_on_the_environments_torch(env):
+    env.put_torch()
+    add_wheel(env.index, "late", "1.0", {"late.py": "VALUE = 5"})
+    asks = '\ndef get_requires_for_build_wheel(*_):\n    return ["late", "torch==2.4.0"]\n'
+    setup = 'import late, os, torch\nFLAGS = [f"-DVALUE={late.VALUE + (os.getcwd() == \'/build/src\')}"]\n'
+
+    def files_of(name, **more):
+        files = project_files(name, answer="VALUE", **more)
+        return {**files, "own_backend.py": files["own_backend.py"] + asks, "setup.py": setup}
+
+    add_sdist(env.index, "base", "1.0", files_of("base", requires=["torch"]))
+    add_sdist(env.index, "extra-one", "1.0", {"setup.py": f"open({str(env.tmp / 'ran')!r}, 'w')"})
+    kept = env.folder(files_of("own", dependencies=["base"]))
+    assert env.json("./own")["dependencies"] == ["base 1.0"] and "late" in kept.pins("pip")
+    assert env.says("import own, base; print(own.ask(), base.ask())") == "6 6"
+
+    assert "takes only wheels" in env.install("./own[more]", status=1).stderr
+    assert not (env.tmp / "ran").exists()
 
 
 def is_as(env, state):
@@ -245,5 +266,6 @@ def test_wrong_use_is_refused_with_the_cure(env, arguments, complaint):
 
 def test_an_sdist_with_another_hash_than_the_index_gives_is_refused(env):
     add_sdist(env.index, "own", "1.0", project_files())
+    write_page(env.index, "own", hashes=True)
     shutil.copy(__file__, env.index / "own/own-1.0.tar.gz")
     assert "does not have the sha256" in env.install("own", status=3).stderr

@@ -1,11 +1,9 @@
 """Python environments to install into, a mock torch for them, and a small extension of that torch."""
 import hashlib
-import io
 import json
 import os
 import shutil
 import sys
-import tarfile
 import venv
 
 from .extensions import shared_library
@@ -38,6 +36,7 @@ def build_wheel(folder, *_, **__):
     with zipfile.ZipFile(f"{folder}/{name}-{version}-{tag}.whl", "w") as wheel:
         for path, data in files.items():
             wheel.writestr(path, data)
+    return os.path.basename(wheel.filename)
 """
 PYPROJECT = """[build-system]
 requires = %s
@@ -75,19 +74,6 @@ def torch_extension_files(answer="c10_answer() + IN_HEADER + _GLIBCXX_USE_CXX11_
     del files["native.c"]
     declarations = "#include <mock_torch.h>\n__global__ void kernel(int *p) { *p = 1; }"
     return {**files, "setup.py": WITH_TORCH, "native.cu": MODULE % (declarations, answer)}
-
-
-def add_sdist(index, name, version, files):
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w:gz") as archive:
-        for path, text in files.items():
-            member = tarfile.TarInfo(f"{name}-{version}/{path}")
-            member.size = len(text.encode())
-            archive.addfile(member, io.BytesIO(text.encode()))
-    write_files(index / name, {f"{name}-{version}.tar.gz": data.getvalue()})
-    links = [f'<a href="{path.name}#sha256={hashlib.sha256(path.read_bytes()).hexdigest()}">{path.name}</a>'
-             for path in (index / name).glob("*.tar.gz")]
-    write_files(index / name, {"index.html": "<!DOCTYPE html>\n" + "\n".join(links)})
 
 
 class Environment:

@@ -8,10 +8,12 @@ import fnmatch
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 import zipfile
 from pathlib import Path
@@ -25,14 +27,30 @@ from env_undo import Undo
 PR_SET_PDEATHSIG = 1
 
 
+def dist_info_of(archive: zipfile.ZipFile) -> str:
+    [about] = {name.partition("/")[0] for name in archive.namelist()
+               if fnmatch.fnmatch(name, "*.dist-info/METADATA") and name.count("/") == 1}
+    return about
+
+
+def copy_under_own_name(wheel: str, folder: Path) -> None:
+    """The store names a wheel by a digest, and an installer goes by the name."""
+    with zipfile.ZipFile(wheel) as archive:
+        about = dist_info_of(archive)
+        tags: list[str] = email.message_from_bytes(archive.read(f"{about}/WHEEL")).get_all("Tag", [])
+    name, _, version = Path(about).stem.rpartition("-")
+    parts = [".".join(sorted(set(part))) for part in zip(*(tag.strip().split("-") for tag in tags))]
+    file = "-".join([name.replace("-", "_"), version, *parts]) + ".whl"
+    shutil.copyfile(wheel, folder / file.replace("/", "_"))
+
+
 class Wheel:
     def __init__(self, path: str, extras: list[str], libraries: list[dict[str, Any]]) -> None:
         """`libraries` are NVIDIA's that it loads: each has a "name", a "requirement" and its "folders"."""
         self.path = path
         with zipfile.ZipFile(path) as archive:
             self.members = [name for name in archive.namelist() if not name.endswith("/")]
-            [about] = {name.partition("/")[0] for name in self.members if fnmatch.fnmatch(name, "*.dist-info/METADATA")
-                       and name.count("/") == 1}
+            about = dist_info_of(archive)
             metadata = email.message_from_string(archive.read(f"{about}/METADATA").decode())
             record = archive.read(f"{about}/RECORD").decode()
         self.name, self.version = normal(metadata["Name"]), metadata["Version"]
@@ -70,7 +88,7 @@ class Wheel:
 
 
 class Installer:
-    def __init__(self, scratch: Path, offline: bool) -> None:
+    def __init__(self, scratch: Path, of_sdists: list[str], offline: bool) -> None:
         self.scratch, self.parent = scratch, os.getppid()
         uv, borrowed = find_uv(), borrowed_pip()
         # uv does not see a venv's system site packages, and would put a second torch before theirs.
@@ -85,7 +103,18 @@ class Installer:
         if offline:
             self.command.append("--offline" if self.is_uv else "--no-index")
         (scratch / "constraints.txt").write_text("\n".join(constraints()))
-        self.constrained = ["--constraint", (scratch / "constraints.txt").as_uri()]
+        # The installer would build an sdist on the host.
+        self.constrained = ["--constraint", (scratch / "constraints.txt").as_uri(), "--only-binary", ":all:"]
+        if of_sdists:
+            self.offer(of_sdists)
+
+    def offer(self, wheels: list[str]) -> None:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        for wheel in wheels:
+            copy_under_own_name(wheel, folder)
+        # With uv, the option takes the place of the variable.
+        users = os.environ.get("UV_FIND_LINKS", "").split(",") if self.is_uv else []
+        self.constrained += [f"--find-links={place}" for place in [*users, folder.as_uri()] if place]
 
     def must_stop(self) -> bool:
         """cudabox makes that file when it is interrupted."""
@@ -106,6 +135,8 @@ class Installer:
 
     def fail(self, said: str) -> Refusal:
         lines = [line for line in said.splitlines() if line.strip() and "already satisfied" not in line]
+        if re.search(r"No matching distribution|no usable wheels|[Bb]uilding (from )?source", said):
+            lines.append("The installer takes only wheels. Name a package that has only an sdist before the project.")
         return Refusal(f"{'uv' if self.is_uv else 'pip'} could not install it, and the environment is as it was\n"
                        + "\n".join(lines[-15:]), FAILED)
 
@@ -154,10 +185,10 @@ def list_versions() -> dict[str, str]:
     return {name: package.version for name, package in list_installed(own_sites()).items()}
 
 
-def install(wheels: list[dict[str, Any]], scratch: str, offline: bool) -> dict[str, Any]:
+def install(wheels: list[dict[str, Any]], of_sdists: list[str], scratch: str, offline: bool) -> dict[str, Any]:
     # If cudabox is killed, this process must live to put things back.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, 0, 0, 0, 0)
-    installer = Installer(Path(scratch), offline)
+    installer = Installer(Path(scratch), of_sdists, offline)
     wanted = [Wheel(**wheel) for wheel in wheels]
     for wheel in wanted:
         check_torch(wheel.name, list(map(str, wheel.requirements)))

@@ -256,12 +256,13 @@ static void carry_test(const struct cibw_cell *cell)
 }
 
 static void add_cell(struct cibuildwheel *cibw, struct scan *scan, struct tree *tree,
-		     const char *python)
+		     struct cibw_source source, const char *python)
 {
 	struct overlay_cell *added = array_push(&cibw->overlay);
 	added->python = xstrdup(python);
 	auto_free char *identifier = cibw_identifier(python);
-	const struct cibw_cell cell = {.config = &cibw->config,
+	const struct cibw_cell cell = {.source = source,
+				       .config = &cibw->config,
 				       .tree = tree,
 				       .scan = scan,
 				       .identifier = identifier,
@@ -274,11 +275,11 @@ static void add_cell(struct cibuildwheel *cibw, struct scan *scan, struct tree *
 	carry_test(&cell);
 }
 
-int cibuildwheel_read(struct cibuildwheel *cibw, struct scan *scan, const char *top,
+int cibuildwheel_read(struct cibuildwheel *cibw, struct scan *scan, struct cibw_source source,
 		      struct error *err)
 {
 	auto_clear(tree) struct tree tree = TREE_INIT;
-	if (tree_open(&tree, top, err) < 0 ||
+	if (tree_open(&tree, source.top, err) < 0 ||
 	    cibw_config_read(&cibw->config, &tree, scan->dir, err) < 0)
 		return -1;
 	if (!cibw->config.table)
@@ -297,7 +298,7 @@ int cibuildwheel_read(struct cibuildwheel *cibw, struct scan *scan, const char *
 		strvec_push(&pythons, versions_choose(scan, &any, "").python.text);
 	}
 	strvec_each (python, &pythons)
-		add_cell(cibw, scan, &tree, python);
+		add_cell(cibw, scan, &tree, source, python);
 	/* The draft's torch must have a wheel for one of them. */
 	auto_clear(strvec) struct strvec usual = STRVEC_INIT;
 	profile_list(&usual, profile("cibuildwheel", "pythons"), "usual");

@@ -1,7 +1,7 @@
 /* Carrying a project's settings for cibuildwheel over into its first recipe. */
 #pragma once
 
-#include "init/cibw_config.h"
+#include "init/cibw_cell.h"
 #include "init/overlay.h"
 #include "init/scan.h"
 #include "init/versions.h"
@@ -12,8 +12,8 @@ struct cibuildwheel {
 	struct overlay overlay;
 };
 
-/* Reads the project at `top`. The scan gets what must be known before the recipe is drafted. */
-int cibuildwheel_read(struct cibuildwheel *cibw, struct scan *scan, const char *top,
+/* Reads the project. The scan gets what must be known before the recipe is drafted. */
+int cibuildwheel_read(struct cibuildwheel *cibw, struct scan *scan, struct cibw_source source,
 		      struct error *err);
 /* The draft, which has those versions, with the settings in it. */
 char *cibuildwheel_apply(struct cibuildwheel *cibw, const struct scan *scan,

@@ -4,7 +4,13 @@
 #include "init/cibw_config.h"
 #include "init/scan.h"
 
+struct cibw_source {
+	const char *top;	 /* Where it lies now. */
+	const char *from_recipe; /* Such as "." or "..". NULL if the recipe fetches it. */
+};
+
 struct cibw_cell {
+	struct cibw_source source;
 	struct cibw_config *config;
 	struct tree *tree;
 	struct scan

@@ -3,6 +3,8 @@
 #include "box/places.h"
 #include "config/profile.h"
 #include "init/shell_text.h"
+#include "recipe/pip_list.h"
+#include "recipe/requirements_file.h"
 #include "recipe/torch.h"
 #include "recipe/value.h"
 #include "util/file.h"
@@ -126,6 +128,44 @@ static bool is_requirement(const char *text)
 	       value_requirements(&items, text, &ignored) == 0;
 }
 
+static bool pip_takes(const char *line, const char *dir)
+{
+	auto_clear(strvec) struct strvec items = STRVEC_INIT;
+	struct error ignored = ERROR_INIT;
+	return pip_list_parse(&items, line, dir, &ignored) == 0;
+}
+
+/* A recipe's -r starts from its own folder. Where that cannot serve, it gets the file's lines. */
+static void carry_requirements_file(const struct cibw_cell *cell, const char *option,
+				    const char *path, struct strvec *wheels)
+{
+	auto_free char *top = path_absolute(cell->source.top);
+	auto_free char *joined = path_join(top, path);
+	auto_free char *real = path_absolute(joined);
+	auto_clear(requirements_file) struct requirements_file file = {0};
+	struct error ignored = ERROR_INIT;
+	if (!path_below(real, top) || requirements_file_read(&file, real, &ignored) < 0) {
+		cibw_lose(cell->config, option, path, "the source has no such requirements file");
+		return;
+	}
+	const char *folder = cell->source.from_recipe;
+	auto_free char *from_top = xasprintf("-r %s", path);
+	if (folder && pip_takes(from_top, top)) {
+		auto_free char *from_afar = xasprintf("-r %s/%s", folder, path);
+		strvec_push_new(wheels, same(folder, ".") ? from_top : from_afar);
+		return;
+	}
+	array_each (line, &file) {
+		const char *hashes = strstr(line->text, " --hash");
+		auto_free char *text = text_trimmed(
+			line->text, hashes ? (size_t)(hashes - line->text) : strlen(line->text));
+		if (is_requirement(text))
+			strvec_push_new(wheels, text);
+		else
+			cibw_lose(cell->config, path, text, "only plain requirements are copied");
+	}
+}
+
 void cibw_carry_wheels(const struct cibw_cell *cell, const char *option,
 		       const struct strvec *arguments, struct strvec *wheels)
 {
@@ -139,8 +179,7 @@ void cibw_carry_wheels(const struct cibw_cell *cell, const char *option,
 			text_after(whole, text_after(whole, "--") ? "--requirement" : "-r");
 		if (file && !strpbrk(file, "$#\r\n") && !strstr(file, "://")) {
 			auto_free char *path = path_in_source(cell, file + strspn(file, " ="));
-			auto_free char *line = xasprintf("-r %s", path);
-			strvec_push_new(wheels, line);
+			carry_requirements_file(cell, option, path, wheels);
 		} else if (is_requirement(whole)) {
 			auto_free char *name = requirement_name(whole);
 			if (!same(name, "pip"))

@@ -49,7 +49,9 @@ static int write_recipe(struct created *created, struct scan *scan, const char *
 	if (!cpu)
 		cpu = cpu_level(platform_host(), NULL);
 	auto_clear(cibuildwheel) struct cibuildwheel cibw = {0};
-	if (cibuildwheel_read(&cibw, scan, top, err) < 0)
+	const char *folder = source.address ? source.address : ".";
+	const struct cibw_source place = {top, source.rev || source.sha256 ? NULL : folder};
+	if (cibuildwheel_read(&cibw, scan, place, err) < 0)
 		return -1;
 	const struct gpus *gpus = gpu_probe();
 	const struct versions versions = draft_versions(scan, gpus);

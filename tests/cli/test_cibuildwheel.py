@@ -1,6 +1,7 @@
 """`cudabox init` carries cibuildwheel's settings over, and names what it cannot."""
 import json
 import re
+import shutil
 
 import pytest
 
@@ -102,7 +103,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_an_option_is_carried_over_or_named(project, case):
     table, present, absent, named = CASES[case]
-    app = init(project, ONE + table, {"ci/cuda.sh": "yum install cuda-toolkit-12-9", "ci/plain.sh": "# no curl"})
+    app = init(project, ONE + table, {"ci/cuda.sh": "yum install cuda-toolkit-12-9", "ci/plain.sh": "# no curl",
+                                      "b.txt": "b", "e.txt": "e"})
     assert [text for text in present if text not in keys_of(app)] == []
     assert [text for text in absent if text in keys_of(app)] == []
     assert [text for text in named if text not in lost(app)] == [] and len(lost(app).splitlines()) == len(named)
@@ -120,6 +122,17 @@ def test_overrides_become_sections_of_their_cells(project):
         "[test *-py3.11*]\nrun =\n\tb &&\n\ta\n")
     assert re.findall(r"glibc2\S+", app.cudabox("plan", "--github").stdout.replace('"', " ")) == [
         "glibc2.28-py3.10", "glibc2.17-py3.11", "glibc2.28-py3.12", "glibc2.28-py3.13"]
+
+
+def test_a_requirements_file_that_the_recipe_cannot_name_is_copied_into_it(project, tmp):
+    app = init(project, ONE + 'test-command = "t"\ntest-requires = "-r a.txt -r b.txt -r none.txt"',
+               {"a.txt": "a>=1 # why", "b.txt": "--pre\nb"})
+    assert "pip = -r a.txt\n\tb\n" in keys_of(app) and "--pre" in lost(app) and "none.txt" in lost(app)
+    app.cudabox("plan", "--github")
+
+    app.recipe.unlink()
+    app.cudabox("init", shutil.make_archive(tmp / "own", "gztar", app.dir), env=no_gpu())
+    assert "pip = a>=1\n\tb\n" in keys_of(app)
 
 
 def test_a_python_that_torch_lacks_is_named(project):

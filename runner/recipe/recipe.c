@@ -96,11 +96,12 @@ static bool looks_misplaced(const struct setting *setting, const char *line)
 		return false;
 	if (setting->key == KEY_VARIABLE)
 		return true;
-	/* In a script, NAME=VALUE without spaces is the shell's own assignment. */
-	bool is_script = key_table[setting->key].strip_comments == ini_script;
+	/* In a script, NAME=VALUE without spaces is an assignment; so it is for a backend. */
+	bool has_assignments = key_table[setting->key].strip_comments == ini_script ||
+			       setting->key == KEY_CONFIG_SETTINGS;
 	bool is_spaced = separator > after || separator[1] == ' ';
 	enum key key;
-	return key_find(NULL, name, &key) && (is_spaced || !is_script);
+	return key_find(NULL, name, &key) && (is_spaced || !has_assignments);
 }
 
 /* Any text may follow the start of a here-document, or a line that ends in a backslash. */

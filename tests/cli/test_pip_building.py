@@ -33,6 +33,28 @@ def test_what_the_backend_asks_for_is_locked(project, index, declares):
     app.run("--locked")
 
 
+def test_the_hooks_get_the_settings_and_an_sdist_has_its_own_needs(project, index):
+    files = backend_files("own", more=STATIC)
+    files["own_backend.py"] += ('get_requires_for_build_wheel = lambda settings: settings["wheel"]\n'
+                                'get_requires_for_build_sdist = lambda settings: [settings["sdist"]]\n')
+    settings = "wheel=cudabox-test-a\n  wheel=none ; os_name == 'nt'\n  sdist=cudabox-test-b"
+    app = project(build=None, wheel={"config_settings": settings}, host={"pip_index": index}, files=files)
+    app.cudabox("lock")
+    assert list(app.pins("pip")) == ["cudabox-test-a"]
+    app.edit("[wheel]", "[wheel]\nsdist = yes")
+    app.cudabox("lock")
+    assert sorted(app.pins("pip")) == ["cudabox-test-a", "cudabox-test-b"]
+
+
+def test_a_free_threaded_python_builds_an_sdist_for_itself(project, index):
+    add_sdist(index, "cudabox-test-c", "1", backend_files(
+        "cudabox-test-c", asks=["cudabox-test-a"], building="import a, sys; text = f'ABI = {sys.abiflags!r}'"))
+    app = project(host={"python": "3.13t", "pip": "cudabox-test-c", "pip_index": index},
+                  build="python -c 'import cudabox_test_c as c; print(c.ABI)' >/out/abi")
+    app.run()
+    assert (app.out / "abi").read_text() == "t\n"
+
+
 def test_the_backend_is_asked_again_only_when_what_it_read_has_changed(project, index):
     app = project(build=None, wheel={}, host={"pip_index": index}, files=backend_files(
         "own", declares=["cudabox-test-a"], asks=["cudabox-test-b"], more=STATIC))

@@ -336,3 +336,12 @@ def test_a_large_precompiled_header_is_not_hashed(project):
     app = host_project(project, {"a.cpp": "int a;", "x.h": "#include <iostream>\n#include <map>\n"})
     app.shell("g++ -o x.h.gch x.h; g++ -include x.h -c a.cpp")
     assert logged(app)["a.cpp"] == ["not cached: /build/src/./x.h.gch is no plain file, or is too large"]
+
+
+def test_the_two_streams_keep_their_order_and_their_places(project):
+    app = host_project(project, {"a.c": "#warning first\n"})
+    compile = "gcc -c a.c -MD -MF -"
+    merged = app.shell(f"for n in 1 2; do {compile} 2>&1 | grep -o 'warning:\\|^a.o'; done")
+    assert merged.split() == ["warning:", "a.o"] * 2
+    assert app.shell(f"for n in 1 2; do {compile} 2>/dev/null | grep -o 'warning:\\|^a.o'; done").split() == ["a.o"] * 2
+    assert logged(app)["a.c"] == ["miss", "hit"] * 2

@@ -120,3 +120,26 @@ def test_cmakes_probes_are_hits_until_their_answers_change(project):
     (app.dir / "status.h").write_text("#define STATUS 1\n")
     app.run()
     assert (app.out / "found").read_text() == found.replace("[1] [1]", "[] []")
+
+
+def test_a_probe_that_holds_its_own_path_still_finds_it(project):
+    check = "#include <stdio.h>\\nint main(void) { char path[] = __FILE__; return !fopen(path, \\\"r\\\"); }"
+    app = project(host={"tools": "cmake"}, env=LOGGED, build="cmake -B bld -DCMAKE_C_FLAGS=-O2", files={
+        "CMakeLists.txt": f"""cmake_minimum_required(VERSION 3.20)
+            project(probes C)
+            include(CheckCSourceRuns)
+            check_c_source_runs("{check}" OPENS)
+            file(WRITE /out/found "${{OPENS}}")"""})
+    for _ in range(2):
+        app.run("--force")
+        assert (app.out / "found").read_text() == "1"
+    assert logged(app)["src.c"] == ["miss", "hit"]
+
+
+def test_a_python_name_among_the_options_of_a_variable_counts(project):
+    app = project(cuda={"version": "12.6", "arch": "80"}, host=PYTHONS, build="nvcc -c -o /out/k.o k.cu",
+                  env={"NVCC_APPEND_FLAGS": "-DTAG=python${python}"},
+                  files={"k.cu": "#define S(x) #x\n#define T(x) S(x)\n__global__ void k(char *p) { *p = T(TAG)[9]; }"})
+    app.run("-j1")
+    first, second = app.dir.glob("cudabox-out/cuda*/out/k.o")
+    assert first.read_bytes() != second.read_bytes()

@@ -3,6 +3,7 @@ import pytest
 
 from harness.jobs import AMPLE, FILES
 from harness.project import KERNEL
+from harness.terminal import Terminal
 
 # Stands for the compiler proper. It stays until $WANTED are running, and notes how many are.
 CROWD = """#!/bin/bash
@@ -174,3 +175,14 @@ LITTLE = "echo 'MemAvailable: 1000000 kB' >meminfo\n"
     (1, "", ""), (2, "", "2"), (3, NEIGHBOUR, "2"), (8, LITTLE, "2"), (8, LITTLE + NEIGHBOUR, "")])
 def test_threads_take_only_idle_jobs_and_free_memory(threads_for, jobs, before, threads):
     assert threads_for(["-c a.cu"], jobs, before) == [threads]
+
+
+def test_a_compile_that_is_suspended_in_a_shell_holds_up_no_other(project):
+    app = project(files={"a.c": "", "stay": "echo has$((1 + 1))begun; exec sleep 1000"})
+    with Terminal(app, "shell", "-j1") as terminal:
+        terminal.type("gcc -wrapper bash,stay -c a.c\n")
+        terminal.expect("has2begun")
+        terminal.type("\x1a")
+        terminal.expect("Stopped")
+        terminal.type("gcc -c a.c && echo has$((1 + 1))ended; kill -9 %1\n")
+        terminal.expect("has2ended")

@@ -280,7 +280,7 @@ static int run_within(struct budget *budget, const struct command *command, budg
 int budget_run(const struct command *command, budget_attempt *attempt, void *context)
 {
 	struct budget budget;
-	if (!needs_job(command) || !budget_open(&budget))
+	if (!needs_job(command) || may_be_suspended() || !budget_open(&budget))
 		return attempt(command, context);
 	/* A compiler that another has started works on that one's job, or both would wait. */
 	int status = slots_held_by_ancestor(&budget.slots)

@@ -59,7 +59,7 @@ index_encodings() {
 make_libraries() {
 	compile -shared -s -o /out/lib/libsteady.so steady.c
 	compile -O0 -shared -s -o /out/lib/libdirect.so direct.c
-	compile -shared -s -o /out/lib/libeveryone.so sorted.c stamp.c
+	compile -shared -s -o /out/lib/libeveryone.so sorted.c stamp.c scratch.c
 	compile -shared -s -o /out/lib/libquiet.so quiet.c /tmp/layers.o
 	ln -s "$sysroot/usr/include" /out/share/glibc-include
 	compile -c -o /tmp/iostream.o iostream.c

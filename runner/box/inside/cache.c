@@ -153,7 +153,8 @@ static int replay_or_run(struct compile *compile)
 {
 	if (replay(compile))
 		return 0;
-	compile->progress = running_join(compile->command_hash);
+	if (!may_be_suspended())
+		compile->progress = running_join(compile->command_hash);
 	/* Even if there was no need to wait, another cell may have ended just now. */
 	if (access(RUN_DIR, F_OK) == 0 && replay(compile))
 		return 0;
@@ -177,12 +178,14 @@ int cache_run(const struct command *command)
 		.command = command,
 		.command_hash = cacheable_hash(command),
 		.files = {.out = format("%s/out", scratch),
-			  .err = format("%s/err", scratch),
+			  .err = format("%s/%s", scratch,
+					cacheable_merges_streams() ? "out" : "err"),
 			  .absences = format("%s/absences", scratch)},
 	};
 	int status = replay_or_run(&compile);
 	show(compile.files.out, stdout);
-	show(compile.files.err, stderr);
+	if (strcmp(compile.files.err, compile.files.out) != 0)
+		show(compile.files.err, stderr);
 	remove_folder(scratch);
 	return status;
 }

@@ -29,6 +29,8 @@
 const char *cacheable_refusal(const struct command *command);
 /* Whether it is one of CMake's trials of the compiler. Those are cached with links and all. */
 bool cacheable_is_probe(const struct command *command);
+/* Whether both output streams go to one place, so that the order of their lines counts. */
+bool cacheable_merges_streams(void);
 /* Of the toolchain, the folder, the arguments and the variables that may concern a compiler. */
 const char *cacheable_hash(const struct command *command);
 /* Whether the command may make the compiler read a variable that its hash leaves out. */
@@ -107,7 +109,7 @@ void calls_record(struct record *record, pid_t pid);
 
 /* The files that a watched compile writes beside its outputs. */
 struct trace_files {
-	const char *out, *err; /* Its output streams. */
+	const char *out, *err; /* Its output streams. They may be one file. */
 	const char *absences;  /* For quiet.c. */
 };
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "compiles.h"
@@ -20,6 +21,9 @@ static const char place_options[] =
 	"-I -isystem -L -o -MF -MT -MQ --include-path --system-include --library-path "
 	"--output-file --dependency-output --dependency-target-name";
 static const char joined_place_options[] = "-I* -isystem* -L*";
+
+static const char place_variables[] = "PWD=* PATH=* CPATH=* C_INCLUDE_PATH=* CPLUS_INCLUDE_PATH=* "
+				      "LIBRARY_PATH=* LD_LIBRARY_PATH=* SITE_PACKAGES=*";
 
 /* These differ from run to run, and no compiler reads them. */
 static const char passing_variables[] =
@@ -67,18 +71,31 @@ const char *cacheable_refusal(const struct command *command)
 	return has_option(command, compiling_options) ? NULL : "it has no -c";
 }
 
+bool cacheable_merges_streams(void)
+{
+	struct stat out, err;
+	return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
 static void hash_arguments(struct hash *hash, const struct command *command)
 {
-	const bool is_probe = cacheable_is_probe(command);
 	hash_add(hash, &command->argv.count, sizeof(command->argv.count));
 	bool is_value = false, names_place = false;
 	for (char **word = command->argv.items; *word; word++) {
 		if (!is_value)
 			names_place = listed(*word, joined_place_options);
-		hash_text(hash, names_place || is_probe ? spelling_neutral(*word) : *word);
+		hash_text(hash,
+			  names_place ? spelling_neutral(*word) : spelling_without_probe(*word));
 		is_value = !is_value && listed(*word, command->takes_value);
 		names_place = is_value && listed(*word, place_options);
 	}
+}
+
+/* Any other variable may hold options, as NVCC_APPEND_FLAGS does. */
+static const char *neutral_variable(const char *variable)
+{
+	return listed(variable, place_variables) ? spelling_neutral(variable) : variable;
 }
 
 const char *cacheable_hash(const struct command *command)
@@ -89,11 +106,12 @@ const char *cacheable_hash(const struct command *command)
 	hash_text(&hash, getenv(SEED_VARIABLE) ? cache_setting("toolkit") : "");
 	hash_text(&hash, command->program);
 	hash_arguments(&hash, command);
+	hash_text(&hash, cacheable_merges_streams() ? "one stream" : "two streams");
 	/* Programs pass on the same variables in different orders. */
 	struct words variables = {0};
 	for (char **variable = environ; *variable; variable++)
 		if (!listed(*variable, passing_variables) && !listed(*variable, cell_variables))
-			words_add(&variables, spelling_neutral(*variable));
+			words_add(&variables, neutral_variable(*variable));
 	words_sort(&variables);
 	for (size_t i = 0; i < variables.count; i++)
 		hash_text(&hash, variables.items[i]);
@@ -106,7 +124,7 @@ const char *cacheable_hash_everything(void)
 	hash_text(&hash, cache_setting("box"));
 	for (char **variable = environ; *variable; variable++)
 		if (!listed(*variable, passing_variables))
-			hash_text(&hash, spelling_neutral(*variable));
+			hash_text(&hash, neutral_variable(*variable));
 	return hash_finish(&hash);
 }
 

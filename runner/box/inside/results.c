@@ -1,6 +1,6 @@
 /*
- * What a compile wrote, as one sequence of bytes. That starts with a probe's random names. Then
- * come the outputs and the two streams, each as a heading, a name and the contents.
+ * What a compile wrote, as one sequence of bytes: the outputs and the two streams, each as a
+ * heading, a name and the contents. Names and texts are in their neutral forms.
  */
 #include "cache.h"
 
@@ -11,11 +11,12 @@
 
 #include "spelling.h"
 
-enum part_kind { PART_PROBE_NAME, PART_OUTPUT, PART_NEUTRAL_OUTPUT, PART_OUT, PART_ERR };
+enum part_kind { PART_OUTPUT, PART_OUT, PART_ERR };
 
 struct heading {
 	uint64_t name_size, length; /* The name's size is with its NUL. */
-	uint32_t kind, is_program;
+	uint32_t kind;
+	uint16_t is_text, is_program;
 };
 
 static void add_part(FILE *pack, struct heading heading, const char *name, const char *bytes)
@@ -58,17 +59,23 @@ static void add_file(FILE *pack, enum part_kind kind, const char *path, bool is_
 		record_refuse(record, format("%s is neither an object nor text", path));
 		return;
 	}
-	/* A list of dependencies names its target, which another Python spells in its own way. */
-	if (kind == PART_OUTPUT && has_ending(path, ".d") && strlen(bytes) == length) {
-		kind = PART_NEUTRAL_OUTPUT;
-		bytes = spelling_neutral(bytes);
+	const bool is_text = strlen(bytes) == length;
+	if (is_text) {
+		/* A list of dependencies names its target, which another Python spells its own way.
+		 */
+		bytes = has_ending(path, ".d") ? spelling_neutral(bytes)
+					       : spelling_without_probe(bytes);
 		length = strlen(bytes);
 	}
+	if (spelling_of_probe() && memmem(bytes, length, "cmTC_", strlen("cmTC_")))
+		record_refuse(record, format("%s holds the probe's name", path));
 	if (may_name_python(bytes, length))
 		record_mark(record, USE_PYTHON);
-	const struct heading heading = {
-		.kind = kind, .length = length, .is_program = (st.st_mode & S_IXUSR) != 0};
-	add_part(pack, heading, kind < PART_OUT ? spelling_neutral(path) : "", bytes);
+	const struct heading heading = {.kind = kind,
+					.length = length,
+					.is_text = is_text,
+					.is_program = (st.st_mode & S_IXUSR) != 0};
+	add_part(pack, heading, kind == PART_OUTPUT ? spelling_neutral(path) : "", bytes);
 }
 
 struct bytes results_pack(const struct command *command, const struct trace_files *files,
@@ -78,12 +85,10 @@ struct bytes results_pack(const struct command *command, const struct trace_file
 	FILE *pack = open_memstream(&result.data, &result.length);
 	if (!pack)
 		die("memory");
-	const struct words names = spelling_of_probe(), outputs = record_outputs(record);
+	const struct words outputs = record_outputs(record);
 	const bool is_probe = cacheable_is_probe(command);
 	if (!outputs.count)
 		record_refuse(record, "it writes no file");
-	for (size_t i = 0; i < names.count; i++)
-		add_part(pack, (struct heading){.kind = PART_PROBE_NAME}, names.items[i], "");
 	for (size_t i = 0; i < outputs.count; i++)
 		add_file(pack, PART_OUTPUT, outputs.items[i], is_probe, record);
 	add_file(pack, PART_OUT, files->out, is_probe, record);
@@ -94,26 +99,17 @@ struct bytes results_pack(const struct command *command, const struct trace_file
 	return record->refusal ? (struct bytes){0} : result;
 }
 
-/* Gives the bytes this probe's random names, in place of those that the first probe had. */
-static void rename_probe(char *bytes, size_t length, const struct words *first)
-{
-	const struct words own = spelling_of_probe();
-	for (size_t i = 0; i < first->count && i < own.count; i++)
-		if (strlen(first->items[i]) == strlen(own.items[i]))
-			spelling_overwrite(bytes, length, first->items[i], own.items[i]);
-}
-
 static bool write_part(const struct heading *heading, const char *name, const char *bytes,
 		       const struct trace_files *files)
 {
-	if (heading->kind == PART_OUT || heading->kind == PART_ERR)
-		return write_file(heading->kind == PART_OUT ? files->out : files->err, bytes,
-				  heading->length);
 	size_t length = heading->length;
-	if (heading->kind == PART_NEUTRAL_OUTPUT) {
+	if (heading->is_text) {
 		bytes = spelling_own(bytes);
 		length = strlen(bytes);
 	}
+	if (heading->kind != PART_OUTPUT)
+		return write_file(heading->kind == PART_OUT ? files->out : files->err, bytes,
+				  length);
 	const char *path = spelling_own(name);
 	return write_file(path, bytes, length) && (!heading->is_program || chmod(path, 0755) == 0);
 }
@@ -121,19 +117,13 @@ static bool write_part(const struct heading *heading, const char *name, const ch
 /* The result has passed its check, so it is as results_pack() made it. */
 bool results_unpack(struct bytes result, const struct trace_files *files)
 {
-	struct words probe_names = {0};
-	for (char *at = result.data; at < result.data + result.length;) {
+	for (const char *at = result.data; at < result.data + result.length;) {
 		struct heading heading;
 		memcpy(&heading, at, sizeof(heading));
-		char *name = at + sizeof(heading), *bytes = name + heading.name_size;
-		at = bytes + heading.length + 1;
-		if (heading.kind == PART_PROBE_NAME) {
-			words_add(&probe_names, name);
-			continue;
-		}
-		rename_probe(bytes, heading.length, &probe_names);
+		const char *name = at + sizeof(heading), *bytes = name + heading.name_size;
 		if (!write_part(&heading, name, bytes, files))
 			return false;
+		at = bytes + heading.length + 1;
 	}
 	return true;
 }

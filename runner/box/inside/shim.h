@@ -59,6 +59,8 @@ const char *cache_setting(const char *name);
  * of the host with other builds.
  */
 bool has_fixed_paths(void);
+/* Whether a terminal's Ctrl-Z can stop this process, so that nobody should wait for it. */
+bool may_be_suspended(void);
 /* Whether the recipe's archs replace those that a command names. */
 bool forces_archs(void);
 /* "90" for "90+ptx". */

@@ -1,22 +1,24 @@
 #include "spelling.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* A placeholder is this character and the letter of a name. */
 #define ESCAPE "\001"
 
-enum name { LITERAL_ESCAPE, PYTHON, CPYTHON, CP, PROBE_FOLDER, PROBE_TARGET, NAMES };
+enum name { LITERAL_ESCAPE, PYTHON, CPYTHON, CP, PROBE, NAMES };
+
+static const char *const placeholders[NAMES] = {ESCAPE "A", ESCAPE "B", ESCAPE "C", ESCAPE "D",
+						ESCAPE "E"};
 
 /* NULL for a name that this compile does not have. */
 static const char *names[NAMES] = {[LITERAL_ESCAPE] = ESCAPE};
 
-/* The prefix and the `count` random characters after it, if the text has them. */
-static const char *find_random(const char *text, const char *prefix, size_t count)
+static const char *find_probe(const char *word)
 {
-	const char *start = strstr(text, prefix);
-	size_t length = strlen(prefix) + count;
+	const size_t length = strlen("cmTC_3f9a1");
+	const char *start = strstr(word, "cmTC_");
 	return start && strlen(start) >= length ? format("%.*s", (int)length, start) : NULL;
 }
 
@@ -31,37 +33,50 @@ void spelling_start(char *const *argv)
 	const char *here = getcwd(NULL, 0);
 	if (!here || (!strstr(here, "/CMakeFiles/CMakeScratch/") && !strstr(here, "/CMakeTmp")))
 		return;
-	names[PROBE_FOLDER] = find_random(here, "TryCompile-", 6);
-	for (; *argv && !names[PROBE_TARGET]; argv++)
-		names[PROBE_TARGET] = find_random(*argv, "cmTC_", 5);
+	for (; *argv && !names[PROBE]; argv++)
+		names[PROBE] = find_probe(*argv);
 }
 
 static const char *replaced(const char *text, const char *old, const char *new)
 {
-	const char *found = strstr(text, old);
-	if (!found)
+	if (!old || !new || !strstr(text, old))
 		return text;
-	return format("%.*s%s%s", (int)(found - text), text, new,
-		      replaced(found + strlen(old), old, new));
+	char *result = NULL;
+	size_t length = 0;
+	FILE *stream = open_memstream(&result, &length);
+	if (!stream)
+		die("memory");
+	for (const char *found; (found = strstr(text, old)); text = found + strlen(old)) {
+		fwrite(text, 1, found - text, stream);
+		fputs(new, stream);
+	}
+	fputs(text, stream);
+	if (fclose(stream) != 0)
+		die("memory");
+	return result;
+}
+
+static const char *without(const char *text, enum name name)
+{
+	return replaced(text, names[name], placeholders[name]);
 }
 
 const char *spelling_neutral(const char *text)
 {
-	for (int i = 0; i < NAMES; i++) {
-		const char placeholder[] = {*ESCAPE, (char)('A' + i), '\0'};
-		if (names[i])
-			text = replaced(text, names[i], placeholder);
-	}
+	for (int i = 0; i < NAMES; i++)
+		text = without(text, i);
 	return text;
+}
+
+const char *spelling_without_probe(const char *text)
+{
+	return without(without(text, LITERAL_ESCAPE), PROBE);
 }
 
 const char *spelling_own(const char *neutral)
 {
-	for (int i = NAMES - 1; i >= 0; i--) {
-		const char placeholder[] = {*ESCAPE, (char)('A' + i), '\0'};
-		if (names[i])
-			neutral = replaced(neutral, placeholder, names[i]);
-	}
+	for (int i = NAMES - 1; i >= 0; i--)
+		neutral = replaced(neutral, placeholders[i], names[i]);
 	return neutral;
 }
 
@@ -79,19 +94,7 @@ bool spelling_works_for_python(void)
 	return !here || spelling_has_python(here, strlen(here));
 }
 
-struct words spelling_of_probe(void)
+const char *spelling_of_probe(void)
 {
-	struct words words = {0};
-	for (int i = PROBE_FOLDER; i <= PROBE_TARGET; i++)
-		if (names[i])
-			words_add(&words, names[i]);
-	return words;
-}
-
-void spelling_overwrite(char *bytes, size_t length, const char *name, const char *other)
-{
-	const size_t size = strlen(name);
-	const char *end = bytes + length;
-	for (char *at = bytes; (at = memmem(at, end - at, name, size)); at += size)
-		memcpy(at, other, size);
+	return names[PROBE];
 }

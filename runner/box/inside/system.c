@@ -109,6 +109,12 @@ bool has_fixed_paths(void)
 	return strcmp(setting("fixed_paths"), "yes") == 0;
 }
 
+bool may_be_suspended(void)
+{
+	int fd = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd >= 0 && close(fd) == 0;
+}
+
 bool forces_archs(void)
 {
 	return strcmp(setting("force_arch"), "yes") == 0;

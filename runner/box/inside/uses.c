@@ -71,18 +71,13 @@ static const char *state_without_path(enum use use)
 
 static void add_contents(struct hash *hash, const char *path)
 {
-	const struct words names = spelling_of_probe();
+	/* A probe's list of objects names its target. */
 	size_t length = 0;
-	char *bytes = names.count ? read_file(path, &length) : NULL;
-	if (!bytes) {
+	const char *text = spelling_of_probe() ? read_file(path, &length) : NULL;
+	if (text && strlen(text) == length)
+		hash_text(hash, spelling_without_probe(text));
+	else
 		hash_file(hash, path);
-		return;
-	}
-	for (size_t i = 0; i < names.count; i++)
-		spelling_overwrite(bytes, length, names.items[i],
-				   format("%*s", (int)strlen(names.items[i]), ""));
-	hash_add(hash, bytes, length);
-	free(bytes);
 }
 
 /* A compiler or linker reads only parts of such a file, so hashing it would cost more than a hit

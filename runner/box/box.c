@@ -119,6 +119,8 @@ static void add_root(struct digest *digest, const struct box *box)
 		digest_add_field(digest, arch);
 	if (box->cell->force_arch)
 		digest_add_field(digest, "forced");
+	if (box_has(box, LAYER_EMULATOR))
+		digest_add_field(digest, box->ids[LAYER_EMULATOR].hex);
 	digest_add_field(digest, box->cell->platform->triple);
 	digest_add_field(digest, box->cell->platform->cpu);
 	if (box->cell->cpu) {
@@ -238,6 +240,22 @@ struct box box_for_building(const struct box *box)
 	return building;
 }
 
+/*
+ * On a host of the target's platform, the clean box of a cross cell needs no qemu, and has the base
+ * that this host has pinned for builds of its own. All else is the build's.
+ */
+static void make_native(struct box *clean)
+{
+	struct cell native = *clean->cell;
+	native.builder = native.platform;
+	const struct pinset *base = lock_find_for(clean->lock, &native, LAYER_BASE);
+	if (!base)
+		return;
+	clean->pins.of[LAYER_BASE] = base;
+	name_layer(clean, LAYER_BASE);
+	box_leave_out(clean, LAYER_EMULATOR);
+}
+
 struct box box_made_clean(const struct box *box, bool with_compiler, bool with_cuda,
 			  const struct groups *bundled)
 {
@@ -247,6 +265,8 @@ struct box box_made_clean(const struct box *box, bool with_compiler, bool with_c
 	array_each (row, &all_layers)
 		if (row->in_clean_box == CLEAN_LACKS_IT)
 			box_leave_out(&clean, row->layer);
+	if (cell_is_cross(box->cell) && box->cell->platform == platform_host())
+		make_native(&clean);
 	if (!with_compiler)
 		box_leave_out(&clean, LAYER_COMPILER);
 	if (!with_cuda)
@@ -291,6 +311,17 @@ void box_list_aliases(const struct box *box, struct strvec *paths)
 
 int box_check_host(const struct box *box, struct error *err)
 {
+	const struct cell *cell = box->cell;
+	if (box_machine(box) != platform_host())
+		return fail_usage(err,
+				  "the box of %s has programs for %s, and this host is %s; only "
+				  "'cudabox test' can use its build here",
+				  cell->name, cell->builder->name, platform_host()->name);
+	if (cell_is_cross(cell) && !box->isolation->can_mount)
+		return fail_usage(err,
+				  "--isolation paths cannot build for %s on %s; use a host that "
+				  "allows user namespaces, or an %s host",
+				  cell->platform->name, cell->builder->name, cell->platform->name);
 	return box->isolation->check(box->settings, box->cell, err);
 }
 
@@ -313,6 +344,8 @@ char *box_describe(const struct box *box)
 		strbuf_addf(&text, ", torch %s", torch->version);
 	if (box->cxx_runtime != CXX_BASELINE)
 		strbuf_addf(&text, ", %s C++ runtime", cxx_runtime_names[box->cxx_runtime]);
+	if (cell_is_cross(cell))
+		strbuf_addf(&text, ", %s on %s", cell->platform->name, cell->builder->name);
 	for (size_t i = 0; i < cell->archs.count; i++)
 		strbuf_addf(&text, "%s sm_%s", i ? "" : ", for", cell->archs.items[i]);
 	for (size_t i = 0; i < cell->uses.count; i++)
@@ -344,6 +377,18 @@ char *box_layer_mount_point(enum layer layer)
 	if (row->mount == MOUNTED_AS_TOOLKIT)
 		return xstrdup(BOX_CUDA);
 	return path_join(BOX_LAYERS, row->name);
+}
+
+const struct platform *box_machine(const struct box *box)
+{
+	bool is_made_native = box->clean && !box_has(box, LAYER_EMULATOR);
+	return is_made_native ? box->cell->platform : box->cell->builder;
+}
+
+char *box_compiler_libraries(const struct box *box)
+{
+	const struct cell *cell = box->cell;
+	return cell_is_cross(cell) ? path_join(cell->platform->triple, "lib") : xstrdup("lib");
 }
 
 char *box_sysroot(const struct box *box)

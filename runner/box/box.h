@@ -72,6 +72,10 @@ char *box_layer_dir(const struct box *box, enum layer layer);
 char *box_layer_prefix(const struct box *box, enum layer layer);
 /* The path that scripts and profiles know a layer by, in either isolation. */
 char *box_layer_mount_point(enum layer layer);
+/* The platform of its shell and everyday programs. */
+const struct platform *box_machine(const struct box *box);
+/* The folder of the compiler layer that has the run-time libraries for the outputs. */
+char *box_compiler_libraries(const struct box *box);
 /* The folder of the pinned glibc, below the base layer's mount point. */
 char *box_sysroot(const struct box *box);
 /* "12" if the names of Python 3.12 are to shape no object, as in inside/spelling.h; else "". */

@@ -100,9 +100,12 @@ static void drop_listed(struct placement *placement, const struct assembly *asse
 	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
 	profile_list(&globs, profile("layers", "every layer"), key);
 	profile_list(&globs, profile("layers", layer_name(assembly->layer)), key);
-	strvec_each (glob, &globs)
-		strvec_push_owned(&placement->drop,
-				  platform_expand(assembly->box->cell->platform, glob));
+	const struct cell *cell = assembly->box->cell;
+	strvec_each (glob, &globs) {
+		strvec_push_owned(&placement->drop, platform_expand(cell->platform, glob));
+		if (cell_is_cross(cell))
+			strvec_push_owned(&placement->drop, platform_expand(cell->builder, glob));
+	}
 }
 
 static int merge_package(struct assembly *assembly, const struct pin *pin, bool build_against,

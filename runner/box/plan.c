@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "box/cross.h"
 #include "box/aliases.h"
 #include "box/distribution.h"
 #include "box/downloads.h"
@@ -44,10 +45,11 @@ static void plan_layers(const struct box *box, const char *other_root, struct sa
 	add_part(plan, root, "usr", "/usr");
 	add_part(plan, root, "etc", "/etc");
 	add_part(plan, root, "var", "/var");
-	static const char *const links[][2] = {{"usr/bin", "/bin"},
+	bool is_mixed = box_machine(box) != box->cell->platform;
+	const char *const links[][2] = {{"usr/bin", "/bin"},
 					       {"usr/bin", "/sbin"},
 					       {"usr/lib", "/lib"},
-					       {"usr/lib64", "/lib64"}};
+					       {is_mixed ? CROSS_BUILDER_LIBRARIES : "usr/lib64", "/lib64"}};
 	for (size_t i = 0; i < COUNT(links); i++)
 		sandbox_add(plan, MOUNT_SYMLINK, links[i][0], links[i][1]);
 
@@ -63,6 +65,7 @@ static void plan_layers(const struct box *box, const char *other_root, struct sa
 		}
 	}
 	aliases_plan(box, plan);
+	cross_plan(box, plan);
 	/* The shim is mounted, not linked: build systems find the toolkit from nvcc's real path. */
 	if (box_shows(box, LAYER_SUPPORT) && box_has(box, LAYER_CUDA)) {
 		auto_free char *support = box_layer_dir(box, LAYER_SUPPORT);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
+#include "box/cross.h"
 #include "box/aliases.h"
 #include "box/cuda.h"
 #include "box/distribution.h"
@@ -17,15 +18,24 @@ enum pick {
 	PICK_GLIBC,	  /* All, of a folder of the pinned glibc. */
 	PICK_PLAIN_NAMES, /* Each TRIPLE-NAME, as NAME. */
 	PICK_RUN_TIME,	  /* Shared libraries, by the names that the loader asks for. */
+	PICK_CROSS_RUN_TIME, /* The same, in a cross cell only. */
 	PICK_SYSTEM,	  /* The `system_libraries` of profiles/layers.ini. */
+};
+
+/* Whose files a folder holds. The two differ only in a cross cell; see cross.h. */
+enum owner {
+	OF_TARGET,
+	OF_BUILDER,
+	OF_MACHINE, /* Of box_machine(). */
 };
 
 /* A folder of a layer whose entries are linked into a folder of the root. */
 struct link_rule {
 	enum layer layer;
 	enum pick pick;
-	const char *from; /* It may hold ${platform.KEY}. */
+	const char *from; /* It may hold ${platform.KEY}, which is the owner's. */
 	const char *to;
+	enum owner owner;
 };
 
 /*
@@ -33,29 +43,44 @@ struct link_rule {
  * those that go into the root's id, in box.c.
  */
 static const struct link_rule link_rules[] = {
-	{LAYER_TOOLS, PICK_ALL, "bin", "usr/bin"},
-	{LAYER_PACKAGES, PICK_ALL, "bin", "usr/bin"},
-	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/sbin", "usr/bin"},
-	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/usr/bin", "usr/bin"},
-	{LAYER_COMPILER, PICK_ALL, "bin", "usr/bin"},
-	{LAYER_BASE, PICK_ALL, "bin", "usr/bin"},
-	{LAYER_COMPILER, PICK_PLAIN_NAMES, "bin", "usr/bin"},
+	{LAYER_TOOLS, PICK_ALL, "bin", "usr/bin", OF_BUILDER},
+	{LAYER_PACKAGES, PICK_ALL, "bin", "usr/bin", OF_TARGET},
+	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/sbin", "usr/bin", OF_MACHINE},
+	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/usr/bin", "usr/bin", OF_MACHINE},
+	{LAYER_COMPILER, PICK_ALL, "bin", "usr/bin", OF_BUILDER},
+	{LAYER_BASE, PICK_ALL, "bin", "usr/bin", OF_MACHINE},
+	{LAYER_COMPILER, PICK_PLAIN_NAMES, "bin", "usr/bin", OF_TARGET},
 
 	/*
 	 * With every library in /usr/lib64 the loader needs no cache, which glibc 2.17 cannot make
 	 * for newer libraries.
 	 */
-	{LAYER_BASE, PICK_SYSTEM, "lib", "usr/lib64"},
-	{LAYER_CUDA, PICK_RUN_TIME, CUDA_FOREIGN_LIBRARIES, "usr/lib64"},
-	{LAYER_COMPILER, PICK_RUN_TIME, "lib", "usr/lib64"},
-	{LAYER_PACKAGES, PICK_RUN_TIME, "lib", "usr/lib64"},
-	{LAYER_BASELINE, PICK_RUN_TIME, "lib", "usr/lib64"},
-	{LAYER_CUDA, PICK_RUN_TIME, "nvvm/lib64", "usr/lib64"},
-	{LAYER_CUDA, PICK_RUN_TIME, "extras/CUPTI/lib64", "usr/lib64"},
-	{LAYER_CUDA, PICK_RUN_TIME, "${platform.cuda_target}/lib", "usr/lib64"},
-	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/usr/lib64", "usr/lib64"},
-	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/lib64", "usr/lib64"},
+	{LAYER_BASE, PICK_SYSTEM, "lib", "usr/lib64", OF_MACHINE},
+	{LAYER_CUDA, PICK_RUN_TIME, CUDA_FOREIGN_LIBRARIES, "usr/lib64", OF_TARGET},
+	{LAYER_COMPILER, PICK_RUN_TIME, "lib", "usr/lib64", OF_BUILDER},
+	{LAYER_COMPILER, PICK_CROSS_RUN_TIME, "${platform.triple}/lib", "usr/lib64", OF_TARGET},
+	{LAYER_PACKAGES, PICK_RUN_TIME, "lib", "usr/lib64", OF_TARGET},
+	{LAYER_BASELINE, PICK_RUN_TIME, "lib", "usr/lib64", OF_TARGET},
+	{LAYER_CUDA, PICK_RUN_TIME, "nvvm/lib64", "usr/lib64", OF_BUILDER},
+	{LAYER_CUDA, PICK_RUN_TIME, "extras/CUPTI/lib64", "usr/lib64", OF_TARGET},
+	{LAYER_CUDA, PICK_RUN_TIME, "${platform.cuda_target}/lib", "usr/lib64", OF_TARGET},
+	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/usr/lib64", "usr/lib64", OF_TARGET},
+	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/lib64", "usr/lib64", OF_TARGET},
+	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/usr/lib64", "usr/lib64", OF_MACHINE},
+	{LAYER_BASE, PICK_GLIBC, "${platform.sysroot}/lib64", "usr/lib64", OF_MACHINE},
 };
+
+static bool picks_run_time(const struct link_rule *rule)
+{
+	return rule->pick == PICK_RUN_TIME || rule->pick == PICK_CROSS_RUN_TIME;
+}
+
+static const struct platform *owner_of(const struct box *box, const struct link_rule *rule)
+{
+	if (rule->owner == OF_MACHINE)
+		return box_machine(box);
+	return rule->owner == OF_BUILDER ? box->cell->builder : box->cell->platform;
+}
 
 static bool is_run_time_library(enum layer layer, const char *dir, const char *name)
 {
@@ -87,7 +112,7 @@ static const char *link_name(const struct box *box, const struct link_rule *rule
 	if (rule->pick == PICK_SYSTEM)
 		return profile_matches(profile("layers", "base"), "system_libraries", name) ? name
 											    : NULL;
-	if (rule->pick == PICK_RUN_TIME)
+	if (picks_run_time(rule))
 		return is_run_time_library(rule->layer, dir, name) ? name : NULL;
 	return name;
 }
@@ -98,10 +123,14 @@ static bool rule_applies(const struct box *box, const struct link_rule *rule)
 	bool is_of_system = rule->pick == PICK_GLIBC || rule->pick == PICK_SYSTEM;
 	if (is_of_system && !box->isolation->runs_on_pinned_glibc)
 		return false;
+	if (rule->pick == PICK_CROSS_RUN_TIME && !cell_is_cross(box->cell))
+		return false;
+	if (rule->owner == OF_BUILDER && box->cell->builder != box_machine(box))
+		return false;
 	if (rule->layer == LAYER_BASELINE)
 		return box->clean && box->cxx_runtime != CXX_FULL;
 	return box_shows(box, rule->layer) ||
-	       (box_has(box, rule->layer) && rule->pick == PICK_RUN_TIME);
+	       (box_has(box, rule->layer) && picks_run_time(rule));
 }
 
 /* Puts a symbolic link into the layer at `to`; or, if the box hides that layer, the file itself. */
@@ -127,7 +156,8 @@ static int apply_rule(struct assembly *assembly, const struct link_rule *rule, s
 {
 	const struct box *box = assembly->box;
 	auto_free char *layer_dir = box_layer_dir(box, rule->layer);
-	auto_free char *folder = platform_expand(box->cell->platform, rule->from);
+	auto_free char *folder = platform_expand(owner_of(box, rule), rule->from);
+	bool is_set_apart = same(rule->to, "usr/lib64") && owner_of(box, rule) != box->cell->platform;
 	auto_free char *dir = path_join(layer_dir, folder);
 	if (!rule_applies(box, rule) || !path_is_dir(dir))
 		return 0;
@@ -139,7 +169,7 @@ static int apply_rule(struct assembly *assembly, const struct link_rule *rule, s
 		if (!link || groups_have_library(&box->withheld, name))
 			continue;
 		auto_free char *from = path_join(folder, name);
-		auto_free char *to = path_join(rule->to, link);
+		auto_free char *to = path_join(is_set_apart ? CROSS_BUILDER_LIBRARIES : rule->to, link);
 		if (link_file(assembly, rule->layer, from, to, err) < 0)
 			return -1;
 	}
@@ -162,7 +192,8 @@ static int prefer_newer(struct assembly *assembly, const char *package, const ch
 	    (of_packages && version_compare(of_packages->version, of_compiler->version) > 0))
 		return 0;
 	auto_free char *path = path_join("usr/lib64", library);
-	auto_free char *from = path_join("lib", library);
+	auto_free char *folder = box_compiler_libraries(assembly->box);
+	auto_free char *from = path_join(folder, library);
 	return link_file(assembly, LAYER_COMPILER, from, path, err);
 }
 
@@ -181,6 +212,11 @@ static int make_skeleton(struct assembly *assembly, struct error *err)
 		if (tree_put_symlink(tree, link->key, target, err) < 0)
 			return -1;
 	}
+	/* Programs for any other platform name their loader in /lib. */
+	auto_free char *loader = path_join("usr/lib", cell->platform->loader);
+	auto_free char *real = path_join("../lib64", cell->platform->loader);
+	if (cell->platform != platform_default() && tree_put_symlink(tree, loader, real, err) < 0)
+		return -1;
 	if (!box_shows(assembly->box, LAYER_CUDA))
 		return 0;
 	auto_free char *versioned = xasprintf("usr/local/cuda-%s", cell->toolkit.minor.text);
@@ -197,7 +233,7 @@ int root_assemble(struct assembly *assembly, struct error *err)
 	if (prefer_newer(assembly, "libstdcxx", "libstdc++.so.6", err) < 0 ||
 	    prefer_newer(assembly, "libgcc", "libgcc_s.so.1", err) < 0 ||
 	    make_skeleton(assembly, err) < 0 || aliases_link(assembly, err) < 0 ||
-	    distribution_add(assembly, err) < 0 || box_uses_add_mount_points(assembly, err) < 0)
+	    cross_add_to_root(assembly, err) < 0 || distribution_add(assembly, err) < 0 || box_uses_add_mount_points(assembly, err) < 0)
 		return -1;
 	return box_has(assembly->box, LAYER_SUPPORT) ? shim_install(assembly, err) : 0;
 }

@@ -57,7 +57,14 @@ int support_assemble(struct assembly *assembly, struct error *err)
 	strvec_clear(&plan.env);
 	box_plan_variable(&plain, &visit, "PATH", "/usr/bin", &plan);
 	box_plan_variable(&plain, &visit, "TMPDIR", "/tmp", &plan);
-	auto_free char *sysroot = box_sysroot(&plain);
+	const struct cell *cell = plain.cell;
+	if (cell_is_cross(cell)) {
+		box_plan_variable(&plain, &visit, "CUDABOX_BUILDER", cell->builder->triple, &plan);
+		box_plan_variable(&plain, &visit, "CUDABOX_TARGET", cell->platform->name, &plan);
+	}
+	auto_free char *targets = box_sysroot(&plain);
+	box_plan_variable(&plain, &visit, "CUDABOX_TARGET_SYSROOT", targets, &plan);
+	auto_free char *sysroot = path_join(BOX_LAYERS "/base", cell->builder->sysroot);
 	box_plan_variable(&plain, &visit, "CUDABOX_SYSROOT", sysroot, &plan);
 	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
 	struct sandbox_result result;

@@ -12,6 +12,7 @@
 
 /* Where gcc has its files. They are searched for, since they move between releases. */
 struct gcc_files {
+	const char *triple; /* Only this target's are looked for. */
 	char *gcc_dir; /* The first folder that the linker searches. */
 	char *config;  /* c++config.h */
 };
@@ -26,7 +27,7 @@ static int note_gcc_file(const struct tree_entry *entry, void *context, struct e
 {
 	(void)err;
 	struct gcc_files *files = context;
-	if (!S_ISREG(entry->st.st_mode))
+	if (!S_ISREG(entry->st.st_mode) || (files->triple && !strstr(entry->path, files->triple)))
 		return 0;
 	if (same(entry->name, "libgcc.a"))
 		replace_text(&files->gcc_dir, path_dir(entry->path));
@@ -124,13 +125,20 @@ static int link_sysroot(struct assembly *assembly, struct error *err)
 	const struct box *box = assembly->box;
 	auto_free char *pinned = box_sysroot(box);
 	auto_free char *seen = translate_paths(box, pinned);
+	/* The builder's own gcc must not see /usr, which is the target's. */
+	const char *builders = box->cell->builder->sysroot;
+	auto_free char *in_base = path_join(BOX_LAYERS "/base", builders);
+	if (cell_is_cross(box->cell) && tree_put_symlink(&assembly->tree, builders, in_base, err) < 0)
+		return -1;
 	return box->isolation->link_sysroot(&assembly->tree, box->cell->platform->sysroot, seen,
 					    err);
 }
 
 int toolchain_assemble(struct assembly *assembly, struct error *err)
 {
-	auto_clear(gcc_files) struct gcc_files files = {0};
+	const struct cell *cell = assembly->box->cell;
+	auto_clear(gcc_files) struct gcc_files files = {
+.triple = cell_is_cross(cell) ? cell->platform->triple : NULL};
 	if (packages_assemble(assembly, err) < 0 ||
 	    tree_walk(assembly->dir, note_gcc_file, &files, err) < 0)
 		return -1;

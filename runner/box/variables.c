@@ -90,6 +90,15 @@ static void apply_building(struct strvec *env, const struct box *box)
 		apply_section(env, "replaces");
 }
 
+/* The builder's own compilers, for programs that only the build runs. */
+static void apply_for_build(struct strvec *env, const struct platform *builder)
+{
+	array_each (variable, profile("variables", "for build")) {
+		auto_free char *value = platform_expand(builder, variable->value);
+		strvec_set(env, variable->key, value);
+	}
+}
+
 static void apply_package(struct strvec *env, const char *name)
 {
 	auto_free char *section = xasprintf("package %s", name);
@@ -174,6 +183,10 @@ static void apply_box(struct strvec *env, const struct box *box, const char *job
 	array_each (row, &all_layers)
 		if (row->sets_variables && box_has(box, row->layer))
 			apply_section(env, row->name);
+	if (box_has(box, LAYER_EMULATOR))
+		apply_section(env, "cross");
+	if (box_has(box, LAYER_EMULATOR) && !box->clean)
+		apply_for_build(env, cell->builder);
 	apply_packages(env, box, LAYER_TOOLS);
 	apply_packages(env, box, LAYER_PACKAGES);
 	apply_uses(env, box);

@@ -1,5 +1,6 @@
 #include "cell/freshness.h"
 
+#include "box/cross.h"
 #include "box/gpu.h"
 #include "cell/test.h"
 #include "outputs/outputs.h"
@@ -19,13 +20,15 @@ static bool holds_its_outputs(const char *folder, const json_t *manifest)
 	       bundle_record_is_whole(manifest, folder);
 }
 
-static bool is_tested(const struct run_record *record, const json_t *manifest,
+static bool is_tested(const struct cell *cell, const struct run_record *record, const json_t *manifest,
 		      struct freshness_options options)
 {
 	if (!same(record->test_key.hex, key_of_test(manifest).hex))
 		return false;
 	if (!run_record_test_is(record, TEST_SKIPPED))
 		return true;
+	if (cell->platform != platform_host())
+		return cell->test_gpu != GPU_UNUSED || !cross_can_run(cell);
 	/* A test that was skipped is due once there is a GPU for it. */
 	return !options.gpu_in_reach && !gpu_is_there();
 }
@@ -66,7 +69,7 @@ int freshness_of(const char *folder, const struct box *box, struct source *sourc
 	auto_json json_t *with_todays_test = key_with_test_of(old, now);
 	bool must_test = options.test && box->cell->scripts[STEP_TEST];
 	bool is_current = json_equal(with_todays_test, old) && record.passed &&
-			  (!must_test || is_tested(&record, old, options));
+			  (!must_test || is_tested(box->cell, &record, old, options));
 	*freshness = is_current ? FRESHNESS_CURRENT : FRESHNESS_BUILT;
 	return 0;
 }

@@ -1,5 +1,6 @@
 #include "cell/test.h"
 
+#include "box/cross.h"
 #include "box/gpu.h"
 #include "box/prepare.h"
 #include "bundle/bundle.h"
@@ -342,6 +343,31 @@ static int run_in_built_tree(struct step_runner *runner, struct step_call call, 
 	return step_runner_run(runner, &call, err);
 }
 
+/* For a cell of another platform than this host's. May mark the test as skipped. */
+static int check_emulation(struct step_runner *runner, struct error *err)
+{
+	const struct cell *cell = runner->attempt->box->cell;
+	const char *platform = cell->platform->name;
+	if (cell->test_gpu == GPU_NEEDED) {
+		auto_free char *heading = sections_heading_to_set(cell, KEY_TEST_GPU);
+		return fail_check(err,
+				  "test: it needs a GPU, and qemu has none\nRun 'cudabox test' on an "
+				  "%s machine that has one, or set 'gpu = auto' in [%s] to skip it here.",
+				  platform, heading);
+	}
+	const char *obstacle = NULL;
+	if (cell->test_gpu == GPU_IF_THERE)
+		obstacle = "qemu has no GPU";
+	else if (!cross_can_run(cell))
+		obstacle = "qemu cannot be started";
+	if (obstacle) {
+		console_line("  test       " YELLOW "skipped" PLAIN
+			     ": %s; run 'cudabox test' on an %s machine", obstacle, platform);
+		runner->record.test = TEST_SKIPPED;
+	}
+	return 0;
+}
+
 static int run_script(struct step_runner *runner, const json_t *manifest, const char *script,
 		      bool is_clean, struct error *err)
 {
@@ -349,7 +375,11 @@ static int run_script(struct step_runner *runner, const json_t *manifest, const 
 	const struct cell *cell = attempt->box->cell;
 	bool uses_gpu = cell->test_gpu != GPU_UNUSED;
 	runner->record.test = TEST_FAILED; /* Until it has passed. */
-	if (uses_gpu && check_gpu(runner, manifest, err) < 0)
+	bool is_foreign = cell->platform != platform_host();
+	runner->record.tested_on_target = cell_is_cross(cell) && !is_foreign;
+	if (is_foreign && check_emulation(runner, err) < 0)
+		return -1;
+	if (!is_foreign && uses_gpu && check_gpu(runner, manifest, err) < 0)
 		return -1;
 	if (runner->record.test == TEST_SKIPPED)
 		return 0;

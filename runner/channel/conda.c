@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "recipe/target.h"
 #include "channel/channel.h"
 #include "channel/conda_cuda.h"
 #include "channel/conda_download.h"
@@ -41,6 +42,11 @@ static int ask_for_cuda(struct question *question, const struct cell *cell, stru
 	const struct toolkit *toolkit = &cell->toolkit;
 	add_listed(&question->specs, cell, profile_section(toolkit->profile, CHANNEL_CONDA),
 		   "packages", NULL);
+	if (target_is_jetson(cell))
+		return fail_lacking(err, "CUDA %s for Jetson comes only from NVIDIA", cell->cuda);
+	const char *variant = platform_value(cell->platform, "conda_cuda_variant");
+	if (variant)
+		strvec_push(&question->constraints, variant);
 	if (!question->specs.count)
 		return fail_lacking(err, "conda-forge has no nvcc before CUDA 12.0");
 	strvec_pushf(&question->specs, "cuda-version %s.*", toolkit->minor.text);
@@ -159,8 +165,60 @@ static int note_compiler_version(struct pinset *set, const struct cell *cell, st
 	return note_version(set, same(cell->compiler.family, "gcc") ? gcc : "clang", err);
 }
 
+/* Solves among the builder's packages. With `adds_own`, also for the layer of a native cell. */
+static json_t *solve_on_builder(const struct request *request, struct question *question,
+				bool adds_own, struct error *err)
+{
+	struct cell native = *request->cell;
+	native.platform = native.builder;
+	native.fortran = false;
+	struct request on_builder = *request;
+	on_builder.cell = &native;
+	if (adds_own && ask_for(question, &native, request->slot, err) < 0)
+		return NULL;
+	struct conflict ignored;
+	return solver_solve(&on_builder, question, &ignored, err);
+}
+
+/* The target's toolkit, with the builder's programs of the same versions in place of its own. */
+static json_t *solve_cross_toolkit(const struct request *request, struct question *question,
+				   struct error *err)
+{
+	auto_json json_t *targets = conda_cuda_solve(request, question, err);
+	if (!targets)
+		return NULL;
+	auto_json json_t *packages = json_array();
+	auto_clear(question) struct question programs = {.with_cuda = true, .alone = true};
+	for (size_t i = 0; i < json_array_size(targets); i++) {
+		json_t *package = json_array_get(targets, i);
+		const char *name = json_get_text(package, "name");
+		if (listed_for_builder(request->cell, name))
+			strvec_pushf(&programs.specs, "%s ==%s", name,
+				     json_get_text(package, "version"));
+		else
+			json_array_append(packages, package);
+	}
+	auto_json json_t *builders = solve_on_builder(request, &programs, false, err);
+	if (!builders)
+		return NULL;
+	json_array_extend(packages, builders);
+	return take_ptr(&packages);
+}
+
+static json_t *solve_cross(const struct request *request, struct question *question,
+			   struct error *err)
+{
+	if (request->slot == LAYER_CUDA)
+		return solve_cross_toolkit(request, question, err);
+	/* The shim is built with the builder's own gcc and glibc, and runs on them. */
+	bool adds_own = request->slot == LAYER_BASE || request->slot == LAYER_COMPILER;
+	return solve_on_builder(request, question, adds_own, err);
+}
+
 static json_t *solve(const struct request *request, struct question *question, struct error *err)
 {
+	if (cell_is_cross(request->cell) && layer_row(request->slot)->side != SIDE_TARGET)
+		return solve_cross(request, question, err);
 	if (request->slot == LAYER_CUDA)
 		return conda_cuda_solve(request, question, err);
 	struct conflict ignored;

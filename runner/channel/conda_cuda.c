@@ -119,6 +119,7 @@ static void make_question(struct question *question, const struct solving *solvi
 {
 	question->with_cuda = solving->core->with_cuda;
 	strvec_extend(&question->specs, &solving->core->specs);
+	strvec_extend(&question->constraints, &solving->core->constraints);
 	array_each (library, &solving->libraries)
 		add_library(question, solving, library, tolerated);
 }

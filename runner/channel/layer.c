@@ -81,6 +81,7 @@ static const struct layer_row rows[LAYERS_ALL] = {
 	{
 		.layer = LAYER_BASE,
 		.name = "base",
+		.side = SIDE_BOTH,
 		.is_in = always,
 		.pinned_from = PINNED_FROM_CONDA,
 		.stage = STAGE_MAIN,
@@ -109,6 +110,7 @@ static const struct layer_row rows[LAYERS_ALL] = {
 	{
 		.layer = LAYER_COMPILER,
 		.name = "compiler",
+		.side = SIDE_BOTH,
 		.is_in = always,
 		.pinned_from = PINNED_FROM_CONDA,
 		.stage = STAGE_MAIN,
@@ -126,6 +128,7 @@ static const struct layer_row rows[LAYERS_ALL] = {
 	{
 		.layer = LAYER_CUDA,
 		.name = "cuda",
+		.side = SIDE_BOTH,
 		.is_in = has_cuda,
 		.pinned_from = PINNED_FROM_CUDA_CHANNELS,
 		.stage = STAGE_MAIN,
@@ -143,6 +146,7 @@ static const struct layer_row rows[LAYERS_ALL] = {
 	{
 		.layer = LAYER_TOOLS,
 		.name = "tools",
+		.side = SIDE_BUILDER,
 		.is_in = has_tools,
 		.pinned_from = PINNED_FROM_CONDA,
 		.stage = STAGE_MAIN,
@@ -209,6 +213,7 @@ static const struct layer_row rows[LAYERS_ALL] = {
 	{
 		.layer = LAYER_REPAIR,
 		.name = "repair",
+		.side = SIDE_BUILDER,
 		.is_in = has_wheel,
 		.pinned_from = PINNED_FROM_CONDA,
 		.stage = STAGE_MAIN,
@@ -221,6 +226,7 @@ static const struct layer_row rows[LAYERS_ALL] = {
 	{
 		.layer = LAYER_PATCHELF,
 		.name = "patchelf",
+		.side = SIDE_BUILDER,
 		.is_in = has_bundle,
 		.pinned_from = PINNED_FROM_CONDA,
 		.stage = STAGE_MAIN,
@@ -228,6 +234,20 @@ static const struct layer_row rows[LAYERS_ALL] = {
 		.blamed = KEY_BUNDLE,
 		.keeps_previous = true,
 		.assembly = ASSEMBLE_PACKAGES,
+	},
+	/* qemu, which runs the target's programs on the builder. */
+	{
+		.layer = LAYER_EMULATOR,
+		.name = "emulator",
+		.side = SIDE_BOTH,
+		.is_in = cell_is_cross,
+		.pinned_from = PINNED_FROM_CONDA,
+		.stage = STAGE_MAIN,
+		.asks = ASKS_LIST,
+		.blamed = KEY_PLATFORM,
+		.is_pinned_last = true,
+		.assembly = ASSEMBLE_PACKAGES,
+		.in_clean_box = CLEAN_HAS_IT,
 	},
 	/* cudabox's own programs and libraries for the box, built with the cell's compiler. */
 	{

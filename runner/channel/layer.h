@@ -23,6 +23,7 @@ enum layer {
 	LAYER_TEST_PIP,
 	LAYER_REPAIR,
 	LAYER_PATCHELF,
+	LAYER_EMULATOR,
 	LAYER_SUPPORT,
 	LAYER_ROOT,
 	LAYERS_ALL, /* How many there are. */
@@ -53,6 +54,13 @@ enum layer_asks {
 	ASKS_WHEELS,	      /* "pip; glibc 2.28; python 3.12; beside fmt; numpy" */
 	ASKS_COMPILER,	      /* "compiler clang 17; glibc 2.28; gcc 13; fortran" */
 	ASKS_TOOLKIT,	      /* "cuda 12.6; glibc 2.28; from nvidia; cublas; for sm_70" */
+};
+
+/* Whose files a layer holds in a cell that is built on one platform for another. */
+enum layer_side {
+	SIDE_TARGET,  /* It is the same layer as on a host of the cell's platform. */
+	SIDE_BUILDER, /* It is the same layer as in a cell for the builder's platform. */
+	SIDE_BOTH,    /* The builder's programs, and the target's libraries. */
 };
 
 /* box/prepare.c has the function for each. */
@@ -107,6 +115,7 @@ struct layer_row {
 	enum pinned_from pinned_from;
 	enum stage stage;
 	enum layer_asks asks;
+	enum layer_side side;
 	enum key blamed; /* The recipe's key that an error in pinning points to. */
 	enum assembly_method assembly;
 	unsigned id_inputs; /* Bits of enum id_input. */

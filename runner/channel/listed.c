@@ -17,6 +17,11 @@ bool listed_matches(const struct cell *cell, const char *value, const char *name
 	return strvec_matches(&globs, name);
 }
 
+bool listed_for_builder(const struct cell *cell, const char *name)
+{
+	return cell_is_cross(cell) && profile_matches(profile("layers", "cuda"), "programs", name);
+}
+
 char *library_packages(const struct cell *cell, const char *library, const char *key)
 {
 	const char *value = toolkit_library_value(&cell->toolkit, library, key);

@@ -21,3 +21,5 @@ const struct pin *library_find_pin(const struct pins *pins, const struct cell *c
 				   const char *library);
 /* Whether a toolkit's pins bring the library, and all that it needs. */
 bool library_is_pinned(const struct pins *pins, const struct cell *cell, const char *library);
+/* Whether a cross cell takes this component or package of the toolkit for its builder. */
+bool listed_for_builder(const struct cell *cell, const char *name);

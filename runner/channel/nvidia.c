@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "util/file.h"
 #include "channel/addon.h"
 #include "channel/apt.h"
 #include "channel/channel.h"
@@ -111,6 +112,10 @@ static int pin_release(const struct catalogue *catalogue, struct pinset *set, st
 	pins_clear(&set->pins);
 	if (pin_components(catalogue, core, &set->pins, err) < 0)
 		return -1;
+	bool needs_targets_nvcc = cell_is_cross(catalogue->request->cell) &&
+				  !pins_find(&set->pins, "libnvptxcompiler");
+	if (needs_targets_nvcc && pin_component(catalogue, REDIST_TARGETS_NVCC, &set->pins, err) < 0)
+		return -1;
 	/* nvcc is listed first. */
 	const char *nvcc = set->pins.items[0].version;
 	replace_text(&set->version, xstrndup(nvcc, strspn(nvcc, DIGITS ".")));
@@ -124,6 +129,8 @@ static int pin_release(const struct catalogue *catalogue, struct pinset *set, st
 static int from_apt(const struct request *request, struct pinset *set, struct error *err)
 {
 	const struct cell *cell = request->cell;
+	if (cell_is_cross(cell))
+		return fail_lacking(err, "cross cells need CUDA 11.4.2 or newer");
 	bool exact = !same(cell->cuda, cell->toolkit.minor.text);
 	auto_free char *nvcc = exact ? toolkit_nvcc_of(&cell->toolkit, cell->cuda) : NULL;
 	if (exact && !nvcc)
@@ -256,6 +263,11 @@ static char *place_from_redist(const char *path, const struct pin *pin, const st
 {
 	const char *inside = below_top(path);
 	if (!inside)
+		return NULL;
+	bool is_library = path_below(inside, "lib");
+	if (same(pin->name, REDIST_TARGETS_NVCC) && !is_library)
+		return NULL;
+	if (listed_for_builder(cell, pin->name) && is_library)
 		return NULL;
 	if (fnmatch("lib/[0-9]*/*", inside, 0) != 0)
 		return layout_in_toolkit(inside, pin, cell);

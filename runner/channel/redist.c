@@ -2,18 +2,31 @@
 
 #include <stdlib.h>
 
+#include "recipe/target.h"
+#include "channel/listed.h"
 #include "channel/channel.h"
+
+static const char *build_for(const struct cell *cell, const char *name)
+{
+	if (listed_for_builder(cell, name))
+		return cell->builder->nvidia_redist;
+	return target_is_jetson(cell) ? platform_value(cell->platform, "jetson_redist")
+				      : cell->platform->nvidia_redist;
+}
 
 int redist_pin(struct pins *pins, const json_t *manifest, const char *product,
 	       const char *component, const struct cell *cell, struct error *err)
 {
-	const json_t *about = json_object_get(manifest, component);
-	const json_t *archive = json_object_get(about, cell->platform->nvidia_redist);
+	const json_t *about = json_object_get(manifest, same(component, REDIST_TARGETS_NVCC) ? "cuda_nvcc" : component);
+	const char *build = build_for(cell, component);
+	const json_t *archive = json_object_get(about, build);
 	if (json_object_get(about, "cuda_variant")) {
 		auto_free char *variant =
 			xasprintf("cuda%s", version_cut(cell->toolkit.minor.text, 1).text);
 		archive = json_object_get(archive, variant);
 	}
+	if (!json_is_object(archive) && about && cell->platform != platform_default())
+		return fail_lacking(err, "it has no %s for %s", component, build);
 	if (!json_is_object(archive))
 		return fail_lacking(err, "it has no %s", component);
 

@@ -57,6 +57,19 @@ const struct platform *platform_find(const char *name)
 	return NULL;
 }
 
+const struct platform *platform_named(const char *name)
+{
+	array_each (platform, all_platforms())
+		if (profile_matches(profile("platforms", platform->name), "names", name))
+			return platform;
+	return platform_find(name);
+}
+
+const char *platform_value(const struct platform *platform, const char *key)
+{
+	return profile_value(profile("platforms", platform->name), key);
+}
+
 const struct platform *platform_default(void)
 {
 	return &all_platforms()->items[0];

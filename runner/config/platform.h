@@ -28,6 +28,10 @@ struct platform {
 
 /* NULL if the profile has none of that name. */
 const struct platform *platform_find(const char *name);
+/* The same, also by another of its `names`, such as arm64. */
+const struct platform *platform_named(const char *name);
+/* Any key of its section; NULL if it has none such. */
+const char *platform_value(const struct platform *platform, const char *key);
 /* The one that is meant where a lock, a manifest or a mirror names none. */
 const struct platform *platform_default(void);
 /* The machine that cudabox runs on; the default, if the profile does not know that. */

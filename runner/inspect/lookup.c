@@ -17,7 +17,7 @@ static const struct library_dir {
 	{LAYER_CUDA, "extras/CUPTI/lib64"},
 	{LAYER_CUDA, "nvvm/lib64"},
 	{LAYER_PACKAGES, "lib"},
-	{LAYER_COMPILER, "lib"},
+	{LAYER_COMPILER, NULL}, /* See box_compiler_libraries(). */
 	{LAYER_CUDA, CUDA_FOREIGN_LIBRARIES},
 	{LAYER_BASE, "lib"},
 };
@@ -48,12 +48,19 @@ static char *resolve(const char *layer_dir, const char *path)
 	return take_ptr(&real);
 }
 
+static char *folder_of(const struct box *box, const struct library_dir *where)
+{
+	return where->dir ? platform_expand(box->cell->platform, where->dir)
+			  : box_compiler_libraries(box);
+}
+
 static char *find_in_dir(const struct box *box, const struct library_dir *where, const char *name)
 {
-	if (!box_has(box, where->layer))
+	/* The libraries of a cross cell's base are the builder's. */
+	if (!box_has(box, where->layer) || (where->layer == LAYER_BASE && cell_is_cross(box->cell)))
 		return NULL;
 	auto_free char *layer_dir = real_layer_dir(box, where->layer);
-	auto_free char *dir = platform_expand(box->cell->platform, where->dir);
+	auto_free char *dir = folder_of(box, where);
 	auto_free char *path = path_join(dir, name);
 	return resolve(layer_dir, path);
 }
@@ -102,7 +109,9 @@ static json_t *list_all(const struct box *box, const struct box_uses *uses)
 {
 	json_t *found = json_object();
 	for (size_t i = 0; i < COUNT(searched); i++) {
-		if (!box_has(box, searched[i]))
+		bool is_builders = cell_is_cross(box->cell) &&
+ (searched[i] == LAYER_COMPILER || searched[i] == LAYER_TOOLS);
+		if (!box_has(box, searched[i]) || is_builders)
 			continue;
 		struct error ignored = ERROR_INIT;
 		auto_free char *layer_dir = real_layer_dir(box, searched[i]);
@@ -243,7 +252,7 @@ void lookup_static(const struct box *box, const struct strvec *globs, struct str
 			continue;
 		struct error ignored = ERROR_INIT;
 		auto_free char *layer_dir = box_layer_dir(box, where->layer);
-		auto_free char *inside = platform_expand(box->cell->platform, where->dir);
+		auto_free char *inside = folder_of(box, where);
 		auto_free char *dir = path_join(layer_dir, inside);
 		auto_clear(strvec) struct strvec names = STRVEC_INIT;
 		path_list_at(AT_FDCWD, dir, &names, &ignored);

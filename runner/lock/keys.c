@@ -1,5 +1,8 @@
 #include "lock/keys.h"
 
+#include <string.h>
+
+#include "recipe/target.h"
 #include "channel/origins.h"
 #include "lock/key_text.h"
 #include "recipe/limit.h"
@@ -33,10 +36,33 @@ static char *joined(const struct strvec *items)
 }
 
 /* The default platform is not named, since locks from before platforms name none. */
-static char *platform_of(const struct cell *cell)
+static char *name_of(const struct platform *platform)
 {
-	const char *name = cell->platform->name;
-	return same(name, platform_default()->name) ? NULL : xstrdup(name);
+	return platform == platform_default() ? NULL : xstrdup(platform->name);
+}
+
+/* "aarch64", "aarch64 on x86_64" or "Jetson aarch64 on x86_64". */
+static char *platform_of(const struct cell *cell, int slot)
+{
+	enum layer_side side = SIDE_BOTH;
+	if (slot_is_layer(slot))
+		side = layer_row(slot)->side;
+	else if (slot_is_use(slot))
+		side = SIDE_TARGET;
+	if (side != SIDE_BOTH)
+		return name_of(side == SIDE_BUILDER ? cell->builder : cell->platform);
+	const char *board = slot == LAYER_CUDA && target_is_jetson(cell) ? "Jetson " : "";
+	if (cell_is_cross(cell))
+		return xasprintf("%s%s on %s", board, cell->platform->name, cell->builder->name);
+	return *board ? xasprintf("%s%s", board, cell->platform->name) : name_of(cell->platform);
+}
+
+const char *lock_key_host(const struct key_fields *key)
+{
+	if (!key->platform)
+		return platform_default()->name;
+	const char *space = strrchr(key->platform, ' ');
+	return space ? space + 1 : key->platform;
 }
 
 static void fill_compiler(struct key_fields *key, const struct cell *cell)
@@ -84,7 +110,7 @@ static void fill_wheels(struct key_fields *key, const struct cell *cell)
 static struct key_fields layer_fields(const struct cell *cell, enum layer layer)
 {
 	struct key_fields key = {
-		.slot = layer, .glibc = xstrdup(cell->glibc), .platform = platform_of(cell)};
+		.slot = layer, .glibc = xstrdup(cell->glibc), .platform = platform_of(cell, layer)};
 	auto_clear(strvec) struct strvec asked = STRVEC_INIT;
 	layer_list_asked(&asked, cell, layer);
 	switch (layer_row(layer)->asks) {
@@ -136,7 +162,7 @@ static struct key_fields use_fields(const struct cell *cell, const struct use *u
 		.slot = SLOT_USE,
 		.name = xstrdup(use->name),
 		.glibc = xstrdup(cell->glibc),
-		.platform = platform_of(cell),
+		.platform = platform_of(cell, SLOT_USE),
 		.from = xstrdup(use->shown),
 	};
 }
@@ -165,7 +191,7 @@ static struct key_fields prefetch_fields(const struct cell *cell)
 	}
 	return (struct key_fields){
 		.slot = SLOT_PREFETCH,
-		.platform = platform_of(cell),
+		.platform = platform_of(cell, SLOT_PREFETCH),
 		.items = xasprintf("%s; %.16s", cell->name, digest_finish(&digest).hex),
 	};
 }

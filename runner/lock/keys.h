@@ -19,3 +19,5 @@ char *lock_key_for_any_arch(const struct cell *cell);
 char *lock_key_for_any_torch(const struct cell *cell);
 /* The key that the slot of a git origin would have with that depth. */
 char *lock_key_at_depth(const struct cell *cell, int slot, enum clone_depth depth);
+/* The name of the platform whose hosts use a set with that key. Others may use it too. */
+const char *lock_key_host(const struct key_fields *key);

@@ -28,11 +28,30 @@ static void add_keys(json_t *keys, const struct lock *lock, const struct cell *c
 		add_keys(keys, lock, *used);
 }
 
+static bool was_locked_on(const struct lock *lock, const char *host)
+{
+	array_each (set, lock)
+		if ((*set)->asked.slot == LAYER_BASE && same(lock_key_host(&(*set)->asked), host))
+			return true;
+	return false;
+}
+
+/* Only a host of another platform can tell which of its sets it still needs. */
+static void add_other_hosts_keys(json_t *keys, const struct lock *lock)
+{
+	array_each (set, lock) {
+		const char *host = lock_key_host(&(*set)->asked);
+		if (!same(host, platform_host()->name) && was_locked_on(lock, host))
+			json_put(keys, (*set)->key, json_true());
+	}
+}
+
 json_t *wanted_keys(const struct lock *lock, const struct matrix *matrix)
 {
 	json_t *keys = json_object();
 	array_each (cell, matrix)
 		add_keys(keys, lock, cell);
+	add_other_hosts_keys(keys, lock);
 	return keys;
 }
 

@@ -14,6 +14,8 @@ int recorded_read(struct recorded *recorded, const json_t *manifest, const char 
 
 	struct cell *cell = recorded->matrix.items;
 	cell->platform = manifest_platform(manifest);
+	cell->builder = manifest_builder(manifest);
+	cell_name(cell);
 	cell->recorded_format = (int)json_integer_value(json_object_get(manifest, "format"));
 	const json_t *wheel = json_object_get(manifest, "wheel");
 	json_decref(cell->patches);

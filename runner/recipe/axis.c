@@ -10,7 +10,7 @@
 enum { AXES_MAX = 16, AXIS_VALUE_MAX = 40 };
 
 /* The version comes before the compiler, whose default depends on the toolkit. */
-static const enum key fixed_axes[] = {KEY_VERSION, KEY_COMPILER, KEY_GLIBC, KEY_PYTHON};
+static const enum key fixed_axes[] = {KEY_VERSION, KEY_COMPILER, KEY_GLIBC, KEY_PYTHON, KEY_PLATFORM};
 
 static int parse_glibc(struct strvec *values, const char *item, struct error *err)
 {
@@ -20,6 +20,15 @@ static int parse_glibc(struct strvec *values, const char *item, struct error *er
 	strvec_push(values, item);
 	if (!strvec_has(&known, item))
 		return fail_usage(err, "unknown glibc '%s' (known: %s)", item, list);
+	return 0;
+}
+
+static int parse_platform(struct strvec *values, const char *item, struct error *err)
+{
+	const struct platform *platform = platform_named(item);
+	if (!platform)
+		return fail_usage(err, "unknown platform '%.60s' (known: x86_64, aarch64)", item);
+	strvec_push(values, platform->name);
 	return 0;
 }
 
@@ -36,6 +45,8 @@ static int parse_item(struct axis *axis, struct axis_item *item, struct error *e
 		return value_cuda_versions(&item->values, item->text, err);
 	case KEY_GLIBC:
 		return parse_glibc(&item->values, item->text, err);
+	case KEY_PLATFORM:
+		return parse_platform(&item->values, item->text, err);
 	case KEY_COMPILER: {
 		const struct axis_item *before = item_before(axis, item);
 		return compiler_parse(&item->values, item->text,
@@ -158,7 +169,7 @@ int axes_read(struct axes *axes, const struct recipe *recipe, struct error *err)
 	array_each (setting, recipe) {
 		if (setting->key != KEY_AXIS || has_axis(axes, setting->name))
 			continue;
-		if (axes->count == AXES_MAX) {
+		if (axes->count == AXES_MAX + 1 /* The platform is not counted. */) {
 			fail_usage(err, "a recipe may have %d axes in all", AXES_MAX);
 			return recipe_blame(recipe, setting, err);
 		}
@@ -185,6 +196,7 @@ void axes_clear(struct axes *axes)
 void axes_start_cell(const struct axes *axes, const char *const *values, struct cell *cell)
 {
 	cell->platform = platform_host();
+	cell->builder = platform_host();
 	for (size_t i = 0; i < axes->count; i++) {
 		const char *value = *values[i] ? values[i] : NULL;
 		struct error err = ERROR_INIT;
@@ -196,6 +208,10 @@ void axes_start_cell(const struct axes *axes, const char *const *values, struct 
 			break;
 		case KEY_COMPILER:
 			cell->compiler = compiler_choose(value, cell->cuda ? &cell->toolkit : NULL);
+			break;
+		case KEY_PLATFORM:
+			if (value)
+				cell->platform = platform_find(value);
 			break;
 		case KEY_GLIBC:
 			cell->glibc = xstrdup(value);

@@ -35,6 +35,8 @@ static char *variant_with_glibc(const struct cell *cell, const char *glibc)
 		int length = (int)strcspn(axis, "=");
 		strbuf_addf(&variant, "-%.*s%s", length, axis, axis + length + 1);
 	}
+	if (cell->platform != platform_default())
+		strbuf_addf(&variant, "-%s", cell->platform->name);
 	return strbuf_take(&variant);
 }
 
@@ -128,6 +130,11 @@ void cell_list_withheld(const struct cell *cell, struct strvec *withheld)
 		if (!same(variable, cell->private.variables.items[i]))
 			strvec_pushf(withheld, "$%.*s", (int)strcspn(variable, "="), variable);
 	}
+}
+
+bool cell_is_cross(const struct cell *cell)
+{
+	return cell->builder != cell->platform;
 }
 
 bool cell_is_hermetic(const struct cell *cell)

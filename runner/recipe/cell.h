@@ -59,6 +59,7 @@ struct scope {
 struct cell {
 	/* What tells cells apart. The matrix sets these, then calls cell_name() and cell_fill(). */
 	const struct platform *platform; /* What its outputs run on. */
+	const struct platform *builder;	 /* What its compilers and tools run on. */
 	char *cuda; /* As asked for, "12.6" or "12.6.2"; NULL for a box with no toolkit. */
 	struct toolkit toolkit;
 	struct compiler compiler;
@@ -143,6 +144,8 @@ void cell_hide_credentials(struct cell *cell);
 /* Pushes, for a message, the steps and variables that lose a credential for lack of a network. */
 void cell_list_withheld(const struct cell *cell, struct strvec *withheld);
 
+/* Whether it is built on one platform for another. */
+bool cell_is_cross(const struct cell *cell);
 /* Whether nothing but its recorded inputs can shape its outputs. */
 bool cell_is_hermetic(const struct cell *cell);
 /* Whether git in the box is to find one of its origins in place of another repository. */

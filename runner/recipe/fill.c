@@ -25,6 +25,9 @@ static char *substituted(const struct cell *cell, const struct setting *setting)
 	}
 	if (cell->python)
 		strbuf_replace(&text, "${python}", python_series(cell->python).text);
+	/* A recipe may have an axis of that name in [matrix]. */
+	if (!strvec_get(&cell->axes, "platform"))
+		strbuf_replace(&text, "${platform}", cell->platform->name);
 	strvec_each (axis, &cell->axes) {
 		int length = (int)strcspn(axis, "=");
 		auto_free char *reference = xasprintf("${%.*s}", length, axis);

@@ -202,6 +202,11 @@ static int parse_cxx_runtime(const struct key_input *in, struct error *err)
 	return 0;
 }
 
+static char *format_platform(const struct cell *cell)
+{
+	return cell->platform == platform_default() ? NULL : xstrdup(cell->platform->name);
+}
+
 static char *format_cxx_runtime(const struct cell *cell)
 {
 	return xstrdup(cxx_runtime_names[cell->cxx_runtime]);
@@ -377,6 +382,8 @@ const struct key_row key_table[KEY_COUNT] = {
 	[KEY_LANGUAGES] = {"host", "languages", ini_plain, parse_languages,
 		.format = format_languages},
 	[KEY_GLIBC] = {"host", "glibc", ini_plain, .read_by_matrix = true, .field = CELL(glibc)},
+	[KEY_PLATFORM] = {"host", "platform", ini_plain, .read_by_matrix = true,
+		.format = format_platform},
 	[KEY_CPU] = {"host", "cpu", ini_plain, parse_cpu, .field = CELL(cpu)},
 	[KEY_CXX_RUNTIME] = {"host", "cxx_runtime", ini_plain, parse_cxx_runtime,
 		.format = format_cxx_runtime},

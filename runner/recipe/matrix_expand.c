@@ -1,4 +1,5 @@
 /* matrix_expand(): multiplies a recipe's axes into cells, and refuses what ends in no cell. */
+#include "recipe/target.h"
 #include "recipe/matrix.h"
 
 #include <string.h>
@@ -65,6 +66,25 @@ static void mark_used(struct expansion *expansion)
 static char *without_ptx(const char *arch)
 {
 	return xstrndup(arch, strcspn(arch, "+"));
+}
+
+/* Drops Jetson's archs from an x86 cell. At least one arch must remain. */
+static int narrow_to_platform(const struct recipe *recipe, struct cell *cell, struct error *err)
+{
+	const struct setting *setting = recipe_find(recipe, KEY_ARCH, NULL, cell->name);
+	/* A manifest's cell stays as it was built. */
+	if (!setting || !setting->line)
+		return 0;
+	for (size_t i = cell->archs.count; i-- > 0;) {
+		if (target_has_arch(cell->platform, cell->archs.items[i]))
+			continue;
+		if (cell->archs.count == 1) {
+			target_refuse_arch(cell->archs.items[i], err);
+			return recipe_blame(recipe, setting, err);
+		}
+		strvec_remove(&cell->archs, i);
+	}
+	return target_check_archs(cell, err) < 0 ? recipe_blame(recipe, setting, err) : 0;
 }
 
 /* Drops the archs that the cell's toolkit lacks. At least one must remain. */
@@ -149,7 +169,7 @@ static int add_cell(struct expansion *expansion, struct error *err)
 		return -1;
 	if (is_repeat)
 		return 0;
-	if (narrow_archs(expansion, &cell, err) < 0)
+	if (narrow_archs(expansion, &cell, err) < 0 || narrow_to_platform(recipe, &cell, err) < 0)
 		return -1;
 	cell.may_fail = is_listed(recipe, KEY_MAY_FAIL, cell.name);
 	*array_push(expansion->matrix) = cell;
@@ -288,6 +308,15 @@ static bool arch_fits_a_cell(const struct matrix *matrix, const struct setting *
 	return false;
 }
 
+static bool arch_fits_a_platform(const struct matrix *matrix, const struct setting *setting,
+				 const char *arch)
+{
+	array_each (cell, matrix)
+		if (setting_applies(setting, cell->name) && target_has_arch(cell->platform, arch))
+			return true;
+	return false;
+}
+
 static int check_archs(const struct expansion *expansion, const struct setting *setting,
 		       struct error *err)
 {
@@ -306,6 +335,9 @@ static int check_archs(const struct expansion *expansion, const struct setting *
 		if (!strvec_has(&expansion->archs_used, arch) &&
 		    !arch_fits_a_cell(expansion->matrix, setting, arch))
 			return refuse_arch(arch, err);
+	strvec_each (arch, &archs)
+		if (setting->line && !arch_fits_a_platform(expansion->matrix, setting, arch))
+			return target_refuse_arch(arch, err);
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "recipe/objection.h"
 
+#include "recipe/target.h"
 #include "recipe/sections.h"
 #include "recipe/torch.h"
 
@@ -65,8 +66,9 @@ static char *library_objection(const struct cell *cell, const struct library *li
 
 char *cell_objection(const struct cell *cell, const struct strvec *versions, enum key *key)
 {
-	if (!cell->cuda)
-		return NULL;
+	char *of_target = target_objection(cell, key);
+	if (of_target || !cell->cuda)
+		return of_target;
 	char *of_compiler =
 		compiler_objection(&cell->compiler, &cell->toolkit, cell->cuda, cell->glibc);
 	if (of_compiler) {

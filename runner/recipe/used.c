@@ -90,6 +90,8 @@ static const char *choose(const struct recipe *recipe, const struct axis *axis,
 		return recipe->cuda_line ? user->cuda : "";
 	case KEY_COMPILER:
 		return compiler;
+	case KEY_PLATFORM:
+		return user->platform->name;
 	case KEY_GLIBC:
 		return user->glibc;
 	case KEY_PYTHON:
@@ -119,7 +121,7 @@ static int start_cell(struct cell *cell, const struct recipe *recipe, const stru
 			return -1;
 	}
 	axes_start_cell(&axes, values, cell);
-	cell->platform = user->platform;
+	cell->builder = user->builder;
 	cell->compiler = user->compiler; /* Which gcc clang goes with depends on the toolkit. */
 	cell_name(cell);
 	return 0;

@@ -50,6 +50,8 @@ json_t *manifest_start(const struct box *box)
 	json_set_text(manifest, "cell", box->cell->name);
 	if (box->cell->platform != platform_default())
 		json_set_text(manifest, "platform", box->cell->platform->name);
+	if (box->cell->platform != platform_default() || cell_is_cross(box->cell))
+		json_set_text(manifest, "built_on", box->cell->builder->name);
 	json_set_text(manifest, "isolation", box->isolation->name);
 	json_object_set_new(manifest, "hermetic", json_boolean(cell_is_hermetic(box->cell)));
 	json_object_set_new(manifest, "patches",
@@ -231,6 +233,12 @@ const struct platform *manifest_platform(const json_t *manifest)
 	if (!json_object_get(manifest, "platform"))
 		return platform_default();
 	return platform_find(json_get_text(manifest, "platform"));
+}
+
+const struct platform *manifest_builder(const json_t *manifest)
+{
+	const struct platform *builder = platform_find(json_get_text(manifest, "built_on"));
+	return builder ? builder : manifest_platform(manifest);
 }
 
 bool manifest_is_format_1(const json_t *manifest)

@@ -46,6 +46,8 @@ json_t *manifest_source_files(const char *path, const json_t *manifest);
 bool manifest_is_format_1(const json_t *manifest);
 /* What the outputs run on. NULL for an unknown platform, which manifest_read() never returns. */
 const struct platform *manifest_platform(const json_t *manifest);
+/* The platform that it was built on. */
+const struct platform *manifest_builder(const json_t *manifest);
 
 /* Members, borrowed from the manifest. Each is NULL if it is absent, or if the manifest is NULL. */
 const json_t *manifest_recipe(const json_t *manifest);	  /* Section -> key -> value. */

@@ -44,6 +44,8 @@ void result_set_folder(struct result *result, const char *out)
 		run_record_read(&record, result->folder);
 	result->test_skipped = run_record_test_is(&record, TEST_SKIPPED) ||
 			       run_record_test_is(&record, TEST_NOT_RUN);
+	result->test_emulated = cell_is_cross(result->cell) && !record.tested_on_target &&
+ run_record_test_is(&record, TEST_PASSED);
 	result->from_cache =
 		result->verdict == VERDICT_PASSED && cache_record_has_cell(result->folder);
 }
@@ -254,6 +256,8 @@ static json_t *result_to_json(const struct result *result)
 	json_set_text(json, "folder", result->folder);
 	auto_free char *problem = result->problem.status ? result_problem(result, ".") : NULL;
 	json_set_text(json, "error", problem);
+	if (result->test_emulated)
+		json_object_set_new(json, "test_emulated", json_true());
 	json_object_set_new(json, "test_skipped", json_boolean(result->test_skipped));
 	json_object_set_new(json, "shared_cache", cache_record_read(result->folder));
 	json_object_set_new(json, "may_fail", json_boolean(result->cell->may_fail));

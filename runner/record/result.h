@@ -17,6 +17,7 @@ struct result {
 	enum verdict verdict;
 	struct error problem;
 	double seconds;
+	bool test_emulated; /* It passed under qemu. */
 	bool test_skipped; /* For want of a GPU, or by --no-test. */
 	bool from_cache;   /* It passed, with a build from the shared cache. */
 	bool other_inputs; /* Its test ran with another recipe or source than its build had. */

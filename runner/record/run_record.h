@@ -38,7 +38,7 @@ enum build_state {
 enum test_state {
 	TEST_NONE, /* The recipe has no test. */
 	TEST_NOT_RUN,
-	TEST_SKIPPED, /* For want of a GPU. */
+	TEST_SKIPPED, /* For want of a GPU, or of qemu. */
 	TEST_PASSED,
 	TEST_FAILED,
 };
@@ -76,6 +76,7 @@ struct run_record {
 	char *error; /* NULL unless it failed. */
 	enum build_state build;
 	enum test_state test;
+	bool tested_on_target; /* The test of a cross cell ran on a real machine, not under qemu. */
 	bool tested_other_inputs; /* The test ran with another recipe or source than the build. */
 	/* What `build` and `test` are about, as record/cell_keys.h computes it; "" for no key. */
 	struct sha256 build_key, test_key;

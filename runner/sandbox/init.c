@@ -64,10 +64,10 @@ static int write_setting(const char *path, const char *text, struct error *err)
 	return 0;
 }
 
-static int map_ids(const struct init_setup *setup, struct error *err)
+static int map_ids(int inside, uid_t uid, gid_t gid, struct error *err)
 {
-	auto_free char *users = xasprintf("%d %u 1\n", SANDBOX_UID, setup->uid);
-	auto_free char *groups = xasprintf("%d %u 1\n", SANDBOX_UID, setup->gid);
+	auto_free char *users = xasprintf("%d %u 1\n", inside, uid);
+	auto_free char *groups = xasprintf("%d %u 1\n", inside, gid);
 	/* Kernels before 3.19 have no such file. */
 	if (write_setting("/proc/self/setgroups", "deny", err) < 0 && err->errnum != ENOENT)
 		return -1;
@@ -169,13 +169,22 @@ static int enter_namespaces(const struct init_setup *setup, struct init_report *
 {
 	struct error *err = &report->error;
 	report->step = SANDBOX_IDS;
-	if (map_ids(setup, err) < 0)
+	/* Only the root of a user namespace can write to its binfmt_misc. */
+	bool starts_as_root = setup->plan->foreign_machine != 0;
+	if (map_ids(starts_as_root ? 0 : SANDBOX_UID, setup->uid, setup->gid, err) < 0)
 		return -1;
 	report->step = SANDBOX_LOOPBACK;
 	if (set_up_network(setup->namespaces & CLONE_NEWNET, err) < 0)
 		return -1;
 	limit_tasks();
-	return mounts_enter(setup->plan, setup->namespaces & CLONE_NEWPID, &report->step, err);
+	if (mounts_enter(setup->plan, setup->namespaces & CLONE_NEWPID, &report->step, err) < 0)
+		return -1;
+	if (!starts_as_root)
+		return 0;
+	/* In a second user namespace, the program is the same user as in every other sandbox. */
+	if (unshare(CLONE_NEWUSER) < 0)
+		return fail_errno(err, "create a user namespace");
+	return map_ids(SANDBOX_UID, 0, 0, err);
 }
 
 static int set_up(const struct init_setup *setup, int *terminal, struct init_report *report)

@@ -1,6 +1,7 @@
 #include "sandbox/mounts.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -138,6 +139,26 @@ static int make_dev(struct error *err)
 	return mount_new("tmpfs", "dev/shm", MS_NODEV, "mode=1777", err);
 }
 
+/* The rule holds for this user namespace and those within it, while the mount lasts. */
+static int register_interpreter(const struct sandbox_plan *plan, struct error *err)
+{
+	static const char folder[] = "run/binfmt_misc";
+	if (mount_new("binfmt_misc", folder, MS_NODEV | MS_NOEXEC, NULL, err) < 0)
+		return -1;
+	/* The start of a 64-bit ELF header. The mask lets any OS ABI pass, and ET_EXEC or ET_DYN. */
+	auto_free char *rule = xasprintf(
+		":foreign:M::\\x7fELF\\x02\\x01..........\\x02\\x00\\x%02x\\x%02x:"
+		"\\xff\\xff\\xff\\xff\\xff\\xff\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00"
+		"\\xfe\\xff\\xff\\xff:%s:P",
+		plan->foreign_machine & 0xff, plan->foreign_machine >> 8, plan->interpreter);
+	auto_free char *path = path_join(folder, "register");
+	auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0 || write(fd, rule, strlen(rule)) < 0)
+		return fail_errno(err, "register %s", plan->interpreter);
+	cleanup_close(&fd);
+	return make_read_only(folder, err);
+}
+
 static int add_entry(const struct sandbox_mount *entry, struct error *err)
 {
 	const char *target = entry->target + 1;
@@ -167,6 +188,8 @@ int mounts_enter(const struct sandbox_plan *plan, bool own_pids, enum sandbox_st
 		return -1;
 	/* For the shim's locks: /tmp may be on NFS, and /dev/shm may be the host's. */
 	if (mount_new("tmpfs", "run/lock", MS_NODEV | MS_NOEXEC, "mode=1777", err) < 0)
+		return -1;
+	if (plan->foreign_machine && register_interpreter(plan, err) < 0)
 		return -1;
 	array_each (entry, plan)
 		if (add_entry(entry, err) < 0)

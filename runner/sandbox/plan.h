@@ -29,6 +29,12 @@ struct sandbox_plan {
 	struct strvec argv; /* The first is a path, or a name on the PATH of env. */
 	struct strvec env;  /* The whole environment. */
 	char *cwd;
+	/*
+	 * Programs for this e_machine are started by `interpreter`, a path in the sandbox, with
+	 * their own path before their argv. 0 for none. Ask sandbox_can_interpret() first.
+	 */
+	int foreign_machine;
+	const char *interpreter;
 	bool network; /* The program gets the host's network. */
 	/* On an interrupt it gets SIGINT and a moment, in which make removes a half-written file.
 	 */

@@ -1,5 +1,6 @@
 #include "sandbox/sandbox.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
@@ -252,4 +253,19 @@ int sandbox_probe(const char *anchor, struct sandbox_result *result, struct erro
 {
 	auto_clear(sandbox_plan) struct sandbox_plan empty = {.anchor = xstrdup(anchor)};
 	return sandbox_capture(&empty, NULL, NULL, result, err);
+}
+
+bool sandbox_can_interpret(void)
+{
+	static bool is_known, can;
+	if (is_known)
+		return can;
+	/* Nothing runs, so any folder serves as the anchor, and any machine for the rule. */
+	auto_clear(sandbox_plan) struct sandbox_plan empty = {
+		.anchor = xstrdup("/usr"), .foreign_machine = EM_SPARCV9, .interpreter = "/none"};
+	struct sandbox_result result;
+	struct error err = ERROR_INIT;
+	can = sandbox_capture(&empty, NULL, NULL, &result, &err) == 0 && result.status == 0;
+	is_known = err.kind != ERROR_INTERRUPTED;
+	return can;
 }

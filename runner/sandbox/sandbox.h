@@ -34,3 +34,5 @@ int sandbox_interact(const struct sandbox_plan *plan, struct sandbox_result *res
 		     struct error *err);
 /* Makes an empty sandbox, to learn early whether this host allows them. */
 int sandbox_probe(const char *anchor, struct sandbox_result *result, struct error *err);
+/* Whether this host allows a plan's `foreign_machine`. Linux does from 6.7 on. */
+bool sandbox_can_interpret(void);

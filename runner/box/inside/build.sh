@@ -1,11 +1,16 @@
 #!/bin/bash
 # Builds the support layer into /out. It runs in a box that has only the base and the compiler.
-# CUDABOX_SYSROOT is the folder of the pinned glibc.
+# CUDABOX_SYSROOT and CUDABOX_TARGET_SYSROOT are the pinned glibc of the builder and of the outputs.
+# In a cross cell, CUDABOX_BUILDER is the builder's triple and CUDABOX_TARGET the target's name.
 set -eu
 sysroot=$CUDABOX_SYSROOT
 mkdir -p /out/bin /out/lib/{gconv,locale} /out/share
 compile() {
-	gcc -std=gnu11 -D_GNU_SOURCE -O1 -fPIC "$@"
+	"${CUDABOX_BUILDER:+$CUDABOX_BUILDER-}gcc" -std=gnu11 -D_GNU_SOURCE -O1 -fPIC "$@"
+}
+
+compile_for_target() {
+	CUDABOX_BUILDER='' compile "$@"
 }
 
 put_words() {
@@ -59,10 +64,16 @@ index_encodings() {
 make_libraries() {
 	compile -shared -s -o /out/lib/libsteady.so steady.c
 	compile -O0 -shared -s -o /out/lib/libdirect.so direct.c
-	compile -shared -s -o /out/lib/libeveryone.so sorted.c stamp.c scratch.c
+	local everyone=(sorted.c stamp.c scratch.c)
+	if [ -n "${CUDABOX_TARGET-}" ]; then
+		mkdir /out/target
+		compile_for_target -shared -s -o /out/target/libeveryone.so "${everyone[@]}"
+		everyone+=("-DMACHINE=\"$CUDABOX_TARGET\"" machine.c)
+	fi
+	compile -shared -s -o /out/lib/libeveryone.so "${everyone[@]}"
 	compile -shared -s -o /out/lib/libquiet.so quiet.c /tmp/layers.o
-	ln -s "$sysroot/usr/include" /out/share/glibc-include
-	compile -c -o /tmp/iostream.o iostream.c
+	ln -s "$CUDABOX_TARGET_SYSROOT/usr/include" /out/share/glibc-include
+	compile_for_target -c -o /tmp/iostream.o iostream.c
 	ar rcD /out/lib/libiostream.a /tmp/iostream.o
 	# Code that is linked from libstdc++.a would bring megabytes of debug information along.
 	objcopy -D --strip-debug "$(gcc -print-file-name=libstdc++.a)" /out/lib/libstdc++.a

@@ -1,0 +1,80 @@
+#include "box/cross.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "util/file.h"
+
+#define EMULATE "/usr/builder/emulate"
+/* qemu shows a program each file below this folder in place of the box's own. */
+#define OVERLAY "usr/builder/overlay"
+#define PRELOADED "/support/lib/libeveryone.so"
+
+static int put_script(struct assembly *root, struct error *err)
+{
+	auto_free char *script =
+		xasprintf("#!/bin/sh\n"
+			  "# What the shim preloads, as for nvcc --run, is not for the target.\n"
+			  "case $LD_PRELOAD in *" BOX_LAYERS "/support/*) unset LD_PRELOAD ;; esac\n"
+			  "exec " BOX_LAYERS "/emulator/bin/%s -L /" OVERLAY
+			  " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
+			  platform_value(root->box->cell->platform, "emulator"));
+	const struct stat like = {.st_mode = S_IFREG | 0755, .st_mtim.tv_sec = TREE_EPOCH};
+	return tree_put_bytes(&root->tree, EMULATE + 1, script, strlen(script), &like, err);
+}
+
+/*
+ * `packages` come first on PATH, and may bring the target's build of a program such as xz. The
+ * builder's is faster, and needs no qemu.
+ */
+static int prefer_builders_programs(struct assembly *root, struct error *err)
+{
+	static const enum layer builders[] = {LAYER_BASE, LAYER_COMPILER};
+	auto_free char *packages = box_layer_dir(root->box, LAYER_PACKAGES);
+	auto_free char *bin = path_join(packages, "bin");
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	if (path_is_dir(bin) && path_list_at(AT_FDCWD, bin, &names, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT(builders); i++) {
+		auto_free char *dir = box_layer_dir(root->box, builders[i]);
+		strvec_each (name, &names) {
+			auto_free char *own = xasprintf("%s/bin/%s", dir, name);
+			auto_free char *link = path_join("usr/builder/bin", name);
+			auto_free char *target = path_join("/usr/bin", name);
+			if (box_shows(root->box, builders[i]) && path_exists(own) &&
+			    tree_put_symlink(&root->tree, link, target, err) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+int cross_add_to_root(struct assembly *root, struct error *err)
+{
+	const struct box *box = root->box;
+	if (!box_has(box, LAYER_EMULATOR))
+		return 0;
+	auto_free char *sysroot = box_sysroot(box);
+	auto_free char *gconv = path_join(sysroot, "usr/lib64/gconv");
+	if (put_script(root, err) < 0 ||
+	    tree_put_symlink(&root->tree, OVERLAY "/usr/lib64/gconv", gconv, err) < 0)
+		return -1;
+	if (box_has(box, LAYER_SUPPORT) &&
+	    tree_put_symlink(&root->tree, OVERLAY BOX_LAYERS PRELOADED,
+			     BOX_LAYERS "/support/target/libeveryone.so", err) < 0)
+		return -1;
+	return box_has(box, LAYER_PACKAGES) ? prefer_builders_programs(root, err) : 0;
+}
+
+void cross_plan(const struct box *box, struct sandbox_plan *plan)
+{
+	if (!box_has(box, LAYER_EMULATOR) || !sandbox_can_interpret())
+		return;
+	plan->foreign_machine = box->cell->platform->elf_machine;
+	plan->interpreter = EMULATE;
+}
+
+bool cross_can_run(const struct cell *cell)
+{
+	return cell->platform == platform_host() || sandbox_can_interpret();
+}

@@ -1,0 +1,20 @@
+/*
+ * What the box of a cross cell has beyond any other. To a build it looks like a machine of the
+ * target: /usr/include and /usr/lib64 are the target's, and so are gcc and uname's answer. The
+ * builder's libraries are in /lib64. Each loader searches both, and skips the other's files.
+ */
+#pragma once
+
+#include "box/merge.h"
+
+/* In the root layer. */
+#define CROSS_BUILDER_LIBRARIES "usr/builder/lib64"
+#define CROSS_NO_EMULATION \
+	"this kernel gives a box no binfmt_misc of its own (Linux 6.7 and newer do)"
+
+/* Adds the script that starts qemu, and what it needs, to the root of a box that has qemu. */
+int cross_add_to_root(struct assembly *root, struct error *err);
+/* Has the kernel start the target's programs with that script, where it can. */
+void cross_plan(const struct box *box, struct sandbox_plan *plan);
+/* Whether this host can run the cell's programs in a box, itself or with qemu. */
+bool cross_can_run(const struct cell *cell);

@@ -161,6 +161,10 @@ static void name_layer(struct box *box, enum layer layer)
 		add_toolkit(&digest, box);
 	if (row->id_inputs & ID_ROOT)
 		add_root(&digest, box);
+	if (layer == LAYER_SUPPORT && !box_has(box, LAYER_BASELINE)) {
+		auto_free char *versions = box_baseline_versions(box);
+		digest_add_field(&digest, versions);
+	}
 	if (row->embedded)
 		add_embedded(&digest, row->embedded);
 	box->ids[layer] = digest_finish(&digest);
@@ -267,7 +271,8 @@ struct box box_made_clean(const struct box *box, bool with_compiler, bool with_c
 			box_leave_out(&clean, row->layer);
 	if (cell_is_cross(box->cell) && box->cell->platform == platform_host())
 		make_native(&clean);
-	if (!with_compiler)
+	/* Without a baseline layer, only the compiler has a C++ runtime to run on. */
+	if (!with_compiler && box_has(box, LAYER_BASELINE))
 		box_leave_out(&clean, LAYER_COMPILER);
 	if (!with_cuda)
 		box_leave_out(&clean, LAYER_CUDA);
@@ -388,7 +393,17 @@ const struct platform *box_machine(const struct box *box)
 char *box_compiler_libraries(const struct box *box)
 {
 	const struct cell *cell = box->cell;
-	return cell_is_cross(cell) ? path_join(cell->platform->triple, "lib") : xstrdup("lib");
+	if (!cell_is_cross(cell))
+		return xstrdup("lib");
+	return xasprintf("lib/gcc/%s/%s", cell->platform->triple,
+			 box->pins.of[LAYER_COMPILER]->version);
+}
+
+char *box_baseline_versions(const struct box *box)
+{
+	const struct ini_section *day = profile("glibc", box->cell->glibc);
+	return xasprintf("GLIBCXX=%s CXXABI=%s GCC=%s", profile_value(day, "GLIBCXX"),
+			 profile_value(day, "CXXABI"), profile_value(day, "GCC"));
 }
 
 char *box_sysroot(const struct box *box)

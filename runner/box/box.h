@@ -76,6 +76,8 @@ char *box_layer_mount_point(enum layer layer);
 const struct platform *box_machine(const struct box *box);
 /* The folder of the compiler layer that has the run-time libraries for the outputs. */
 char *box_compiler_libraries(const struct box *box);
+/* "GLIBCXX=3.4.24 CXXABI=1.3.11 GCC=7.0.0": the C++ runtime of the glibc's day. */
+char *box_baseline_versions(const struct box *box);
 /* The folder of the pinned glibc, below the base layer's mount point. */
 char *box_sysroot(const struct box *box);
 /* "12" if the names of Python 3.12 are to shape no object, as in inside/spelling.h; else "". */

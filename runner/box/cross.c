@@ -12,13 +12,15 @@
 
 static int put_script(struct assembly *root, struct error *err)
 {
+	const struct cell *cell = root->box->cell;
+	auto_free char *glibc = xasprintf(BOX_LAYERS "/emulator/%s/lib64", cell->builder->sysroot);
 	auto_free char *script =
 		xasprintf("#!/bin/sh\n"
 			  "# What the shim preloads, as for nvcc --run, is not for the target.\n"
 			  "case $LD_PRELOAD in *" BOX_LAYERS "/support/*) unset LD_PRELOAD ;; esac\n"
-			  "exec " BOX_LAYERS "/emulator/bin/%s -L /" OVERLAY
-			  " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
-			  platform_value(root->box->cell->platform, "emulator"));
+			  "exec %s/%s --library-path %s " BOX_LAYERS "/emulator/bin/%s \\\n"
+			  "\t-L /" OVERLAY " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
+			  glibc, cell->builder->loader, glibc, platform_value(cell->platform, "emulator"));
 	const struct stat like = {.st_mode = S_IFREG | 0755, .st_mtim.tv_sec = TREE_EPOCH};
 	return tree_put_bytes(&root->tree, EMULATE + 1, script, strlen(script), &like, err);
 }
@@ -49,9 +51,31 @@ static int prefer_builders_programs(struct assembly *root, struct error *err)
 	return 0;
 }
 
+/* glibc's linker scripts name its libraries in /lib64, which is the builder's. */
+static int mend_linker_scripts(struct assembly *root, struct error *err)
+{
+	static const char *const names[] = {"libc.so", "libm.so", "libpthread.so"};
+	auto_free char *base = box_layer_dir(root->box, LAYER_BASE);
+	for (size_t i = 0; i < COUNT(names); i++) {
+		auto_free char *path = path_join("usr/lib64", names[i]);
+		auto_free char *file =
+			xasprintf("%s/%s/%s", base, root->box->cell->platform->sysroot, path);
+		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+		struct error no_script = ERROR_INIT;
+		if (file_read(file, 4096, &text, &no_script) < 0 || !text_after(text.data, "/*"))
+			continue;
+		strbuf_replace(&text, " /lib64/", " /usr/lib64/");
+		if (tree_put_text(&root->tree, path, text.data, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 int cross_add_to_root(struct assembly *root, struct error *err)
 {
 	const struct box *box = root->box;
+	if (cell_is_cross(box->cell) && !box->clean && mend_linker_scripts(root, err) < 0)
+		return -1;
 	if (!box_has(box, LAYER_EMULATOR))
 		return 0;
 	auto_free char *sysroot = box_sysroot(box);

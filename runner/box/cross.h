@@ -12,7 +12,7 @@
 #define CROSS_NO_EMULATION \
 	"this kernel gives a box no binfmt_misc of its own (Linux 6.7 and newer do)"
 
-/* Adds the script that starts qemu, and what it needs, to the root of a box that has qemu. */
+/* Does nothing to the root of a native cell. */
 int cross_add_to_root(struct assembly *root, struct error *err);
 /* Has the kernel start the target's programs with that script, where it can. */
 void cross_plan(const struct box *box, struct sandbox_plan *plan);

@@ -18,7 +18,7 @@ enum pick {
 	PICK_GLIBC,	  /* All, of a folder of the pinned glibc. */
 	PICK_PLAIN_NAMES, /* Each TRIPLE-NAME, as NAME. */
 	PICK_RUN_TIME,	  /* Shared libraries, by the names that the loader asks for. */
-	PICK_CROSS_RUN_TIME, /* The same, in a cross cell only. */
+	PICK_CROSS_RUN_TIME, /* The same, of a cross compiler's box_compiler_libraries(). */
 	PICK_SYSTEM,	  /* The `system_libraries` of profiles/layers.ini. */
 };
 
@@ -58,7 +58,7 @@ static const struct link_rule link_rules[] = {
 	{LAYER_BASE, PICK_SYSTEM, "lib", "usr/lib64", OF_MACHINE},
 	{LAYER_CUDA, PICK_RUN_TIME, CUDA_FOREIGN_LIBRARIES, "usr/lib64", OF_TARGET},
 	{LAYER_COMPILER, PICK_RUN_TIME, "lib", "usr/lib64", OF_BUILDER},
-	{LAYER_COMPILER, PICK_CROSS_RUN_TIME, "${platform.triple}/lib", "usr/lib64", OF_TARGET},
+	{LAYER_COMPILER, PICK_CROSS_RUN_TIME, NULL, "usr/lib64", OF_TARGET},
 	{LAYER_PACKAGES, PICK_RUN_TIME, "lib", "usr/lib64", OF_TARGET},
 	{LAYER_BASELINE, PICK_RUN_TIME, "lib", "usr/lib64", OF_TARGET},
 	{LAYER_CUDA, PICK_RUN_TIME, "nvvm/lib64", "usr/lib64", OF_BUILDER},
@@ -155,11 +155,13 @@ static int link_file(struct assembly *assembly, enum layer layer, const char *fr
 static int apply_rule(struct assembly *assembly, const struct link_rule *rule, struct error *err)
 {
 	const struct box *box = assembly->box;
+	if (!rule_applies(box, rule))
+		return 0;
 	auto_free char *layer_dir = box_layer_dir(box, rule->layer);
-	auto_free char *folder = platform_expand(owner_of(box, rule), rule->from);
+	auto_free char *folder = rule->from ? platform_expand(owner_of(box, rule), rule->from) : box_compiler_libraries(box);
 	bool is_set_apart = same(rule->to, "usr/lib64") && owner_of(box, rule) != box->cell->platform;
 	auto_free char *dir = path_join(layer_dir, folder);
-	if (!rule_applies(box, rule) || !path_is_dir(dir))
+	if (!path_is_dir(dir))
 		return 0;
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	if (path_list_at(AT_FDCWD, dir, &names, err) < 0)
@@ -188,8 +190,12 @@ static int prefer_newer(struct assembly *assembly, const char *package, const ch
 		box_has(assembly->box, LAYER_PACKAGES)
 			? pins_find(&sets->of[LAYER_PACKAGES]->pins, package)
 			: NULL;
-	if (!of_compiler ||
-	    (of_packages && version_compare(of_packages->version, of_compiler->version) > 0))
+	if (!of_compiler)
+		return 0;
+	/* In a cross cell that pin is the builder's, and the target's copy comes with its gcc. */
+	const char *version = cell_is_cross(assembly->box->cell) ? sets->of[LAYER_COMPILER]->version
+								 : of_compiler->version;
+	if (of_packages && version_compare(of_packages->version, version) > 0)
 		return 0;
 	auto_free char *path = path_join("usr/lib64", library);
 	auto_free char *folder = box_compiler_libraries(assembly->box);

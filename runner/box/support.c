@@ -62,6 +62,9 @@ int support_assemble(struct assembly *assembly, struct error *err)
 		box_plan_variable(&plain, &visit, "CUDABOX_BUILDER", cell->builder->triple, &plan);
 		box_plan_variable(&plain, &visit, "CUDABOX_TARGET", cell->platform->name, &plan);
 	}
+	auto_free char *versions = box_baseline_versions(&plain);
+	if (!box_has(&plain, LAYER_BASELINE))
+		box_plan_variable(&plain, &visit, "CUDABOX_BASELINE", versions, &plan);
 	auto_free char *targets = box_sysroot(&plain);
 	box_plan_variable(&plain, &visit, "CUDABOX_TARGET_SYSROOT", targets, &plan);
 	auto_free char *sysroot = path_join(BOX_LAYERS "/base", cell->builder->sysroot);

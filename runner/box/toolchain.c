@@ -5,7 +5,6 @@
 #include "util/file.h"
 
 #define PREFIX BOX_LAYERS "/compiler"
-#define BASELINE BOX_LAYERS "/baseline/lib"
 #define SUPPORT BOX_LAYERS "/support/lib"
 /* Symbols taken from libstdc++.a stay private. Never ALL, which would hide the project's own. */
 #define HIDE_ARCHIVE "--exclude-libs=libstdc++.a"
@@ -71,6 +70,12 @@ static int configure_clang(struct assembly *assembly, struct error *err)
 	return merge_text(assembly, "etc/clang.cfg", options.data, err);
 }
 
+static const char *baseline_dir(const struct box *box)
+{
+	return layer_row(LAYER_BASELINE)->is_in(box->cell) ? BOX_LAYERS "/baseline/lib"
+							   : BOX_LAYERS "/support/baseline";
+}
+
 /*
  * The linker script that stands for libstdc++.so. The baseline is made as the manylinux images make
  * it: link to the libstdc++ of the glibc's day, and take from the compiler's libstdc++.a only the
@@ -87,7 +92,7 @@ static char *libstdcxx_script(const struct box *box)
 		glibc, glibc);
 	if (box->cxx_runtime == CXX_STATIC)
 		return xasprintf("GROUP(%s)\n", archive);
-	return xasprintf("GROUP(" BASELINE "/libstdc++.so.6 " SUPPORT "/libiostream.a %s)\n",
+	return xasprintf("GROUP(%s/libstdc++.so.6 " SUPPORT "/libiostream.a %s)\n", baseline_dir(box),
 			 archive);
 }
 
@@ -95,7 +100,7 @@ static char *libstdcxx_script(const struct box *box)
 static const char *libgcc_dir(const struct box *box)
 {
 	if (box->cxx_runtime != CXX_FULL)
-		return BASELINE;
+		return baseline_dir(box);
 	/* Translated, /usr/lib64 is in the root layer, which is made after the shim is linked. */
 	return box->isolation->has_fixed_paths ? "/usr/lib64" : PREFIX "/lib";
 }

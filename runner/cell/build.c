@@ -1,5 +1,6 @@
 #include "cell/build.h"
 
+#include "box/cross.h"
 #include "ask/arch_option.h"
 #include "ask/cpu_build.h"
 #include "bundle/bundle.h"
@@ -114,6 +115,10 @@ static int build_and_check(struct step_runner *runner, bool on_kept_tree, struct
 {
 	const struct attempt *attempt = runner->attempt;
 	auto_free char *out = path_join(attempt->work, "out");
+	const struct cell *cell = attempt->box->cell;
+	if (!cross_can_run(cell))
+		step_runner_note(runner, "programs for %s cannot run here: " CROSS_NO_EMULATION,
+				 cell->platform->name);
 	if (run_steps(runner, out, on_kept_tree, err) < 0)
 		return -1;
 	objects_keep_list(attempt);

@@ -16,7 +16,7 @@ char *runtime_record_path(const char *folder)
 	return path_join(folder, MANIFEST_FILE);
 }
 
-json_t *runtime_record_read(const char *folder, struct error *err)
+static json_t *read_either(const char *folder, struct error *err)
 {
 	if (!runtime_record_is_dev(folder))
 		return manifest_read_in(folder, err);
@@ -29,5 +29,19 @@ json_t *runtime_record_read(const char *folder, struct error *err)
 		fail_usage(err, "%s is for a platform that this cudabox does not know", path);
 	}
 	fail_advise(err, "Remove it, and run 'cudabox build'.");
+	return NULL;
+}
+
+json_t *runtime_record_read(const char *folder, struct error *err)
+{
+	auto_json json_t *record = read_either(folder, err);
+	if (!record)
+		return NULL;
+	const struct platform *platform = manifest_platform(record);
+	if (platform == platform_host() && manifest_builder(record) == platform)
+		return json_incref(record);
+	fail_usage(err, "%s was built on %s for %s, so this %s host cannot start it outside a box",
+		   folder, manifest_builder(record)->name, platform->name, platform_host()->name);
+	fail_advise(err, "Use 'cudabox shell' or 'cudabox test'.");
 	return NULL;
 }

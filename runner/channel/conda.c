@@ -172,6 +172,10 @@ static json_t *solve_on_builder(const struct request *request, struct question *
 	struct cell native = *request->cell;
 	native.platform = native.builder;
 	native.fortran = false;
+	auto_free char *own_glibc =
+		xstrdup(profile_value(profile("layers", layer_name(request->slot)), "glibc"));
+	if (own_glibc)
+		native.glibc = own_glibc;
 	struct request on_builder = *request;
 	on_builder.cell = &native;
 	if (adds_own && ask_for(question, &native, request->slot, err) < 0)

@@ -6,6 +6,12 @@ static bool always(const struct cell *cell)
 	return true;
 }
 
+/* Otherwise the support layer has stubs to link to; see box/inside/baseline.sh. */
+static bool has_baseline(const struct cell *cell)
+{
+	return !platform_value(cell->platform, "baseline_from");
+}
+
 static bool has_cuda(const struct cell *cell)
 {
 	return cell->cuda != NULL;
@@ -96,7 +102,7 @@ static const struct layer_row rows[LAYERS_ALL] = {
 	{
 		.layer = LAYER_BASELINE,
 		.name = "baseline",
-		.is_in = always,
+		.is_in = has_baseline,
 		.pinned_from = PINNED_FROM_CONDA,
 		.stage = STAGE_MAIN,
 		.asks = ASKS_LIST,

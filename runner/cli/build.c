@@ -78,8 +78,11 @@ static int report(const struct invocation *invocation, const struct project *pro
 	show_outputs(built);
 	exec_hints_show(&hints);
 	bool is_tested = strvec_has(&built->steps, step_names[STEP_TEST]);
+	const char *remark = built->test_skipped ? " (test skipped)" : "";
+	if (is_tested && cell_is_cross(result.cell))
+		remark = " (under qemu)";
 	console_line(GREEN "%s%s" PLAIN " in %s", is_tested ? "passed" : "built",
-		     built->test_skipped ? " (test skipped)" : "",
+		     remark,
 		     text_duration(result.seconds).text);
 	return EXIT_DONE;
 }

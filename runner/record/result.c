@@ -67,6 +67,11 @@ const char *result_word(const struct result *result)
 		return result->verdict == VERDICT_FAILED ? "failed (allowed)" : "error (allowed)";
 	if (result->other_inputs && !result->test_skipped && result->verdict == VERDICT_PASSED)
 		return "passed (not recorded)";
+	if (result->test_emulated && result->from_cache)
+		return "passed (from cache, under qemu)";
+	if (result->test_emulated)
+		return result->verdict == VERDICT_PASSED ? "passed (under qemu)"
+							 : "up to date (under qemu)";
 	if (result->from_cache)
 		return result->test_skipped ? "built (from cache, test skipped)"
 					    : "passed (from cache)";

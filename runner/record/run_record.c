@@ -159,6 +159,7 @@ bool run_record_read(struct run_record *record, const char *folder)
 	read_steps(&record->steps, json_object_get(json, "steps"));
 	json_get_texts(json_object_get(json, "notes"), &record->notes);
 	read_test(record, json_get_text(json, "test"));
+	record->tested_on_target = json_is_true(json_object_get(json, "tested_on_target"));
 	read_build_extent(record, json_object_get(json, "build"));
 	read_isolation(record, json_object_get(json, "isolation"));
 	read_gpus(record, json_object_get(json, "gpu"));
@@ -293,6 +294,7 @@ int run_record_write(const struct run_record *record, const char *folder, struct
 	put(json, "error", json_text(record->error));
 	put(json, "built", build_state_to_json(record->build));
 	put(json, "test", test_to_json(record));
+	put(json, "tested_on_target", record->tested_on_target ? json_true() : NULL);
 	put(json, "keys", keys_to_json(record));
 	put(json, "build", build_extent_to_json(record));
 	put(json, "isolation", isolation_to_json(record));

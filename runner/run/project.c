@@ -1,5 +1,7 @@
 #include "run/project.h"
 
+#include "util/file.h"
+#include "record/manifest.h"
 #include "box/variables.h"
 #include "cell/outdated.h"
 #include "cell/outdir.h"
@@ -95,6 +97,24 @@ static void mark_outdated(const struct project *project, const char *out,
 				common ? common : &project->failures[i]);
 }
 
+/*
+ * On a host of its own platform, a cell that was cross-built is tested as the cell that it was. It
+ * has been locked as a native one, which gives its clean box a base for this host.
+ */
+static void take_recorded_builders(struct project *project, const char *out)
+{
+	array_each (cell, &project->matrix) {
+		auto_free char *folder = path_join(out, cell->name);
+		auto_json json_t *manifest = record_read(folder, MANIFEST_FILE);
+		if (cell_is_cross(cell) || !manifest || manifest_platform(manifest) != cell->platform)
+			continue;
+		struct cell_pins pins;
+		cell->builder = manifest_builder(manifest);
+		if (!lock_pins_of(&project->lock, cell, &pins))
+			cell->builder = cell->platform;
+	}
+}
+
 int run_project(struct results *results, struct project *project, struct store *store,
 		const struct run_project_options *options, struct error *err)
 {
@@ -117,8 +137,10 @@ int run_project(struct results *results, struct project *project, struct store *
 	if (outcome < 0)
 		return -1;
 	start_results(results, project);
-	if (options->tests_only)
+	if (options->tests_only) {
+		take_recorded_builders(project, options->run.out);
 		return run_tests(results, &project->lock, store, &options->run, err);
+	}
 	return run_cells(results, &project->lock, store, &options->run, err);
 }
 

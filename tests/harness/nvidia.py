@@ -21,12 +21,12 @@ def numbers(version):
     return tuple(map(int, version.split(".")))
 
 
-def archive_name(component, version, variant=None):
-    return f"{component}-linux-x86_64-{version}{f'_cuda{variant}' if variant else ''}-archive"
+def archive_name(component, version, variant=None, build="linux-x86_64"):
+    return f"{component}-{build}-{version}{f'_cuda{variant}' if variant else ''}-archive"
 
 
-def archive_path(component, version, variant=None):
-    return f"{component}/linux-x86_64/{archive_name(component, version, variant)}.tar.xz"
+def archive_path(component, version, variant=None, build="linux-x86_64"):
+    return f"{component}/{build}/{archive_name(component, version, variant, build)}.tar.xz"
 
 
 class Site:
@@ -36,16 +36,20 @@ class Site:
     def __str__(self):
         return str(self.dir)
 
-    def add_archive(self, label, component, version, data, product="cuda", variant=None):
-        path = archive_path(component, version, variant)
+    def add_archive(self, label, component, version, data, product="cuda", variant=None,
+                    build="linux-x86_64"):
+        path = archive_path(component, version, variant, build)
         archive = {"relative_path": path, "sha256": sha256(data), "size": str(len(data)),
                    "md5": hashlib.md5(data).hexdigest()}
         about = {"name": component, "license": "CUDA Toolkit", "version": version,
-                 "linux-x86_64": {f"cuda{variant}": archive} if variant else archive}
+                 build: {f"cuda{variant}": archive} if variant else archive}
         if variant:
             about["cuda_variant"] = [variant]
         name = f"{product}/redist/redistrib_{label}.json"
         manifest = read_json(self.dir / name) if (self.dir / name).exists() else {}
+        others = {key: value for key, value in manifest.get(component, {}).items()
+                  if key.startswith("linux-")}
+        about = {**others, **about}
         manifest.update({"release_date": "2024-01-01", component: about})
         write_files(self.dir, {f"{product}/redist/{path}": data, name: json.dumps(manifest)})
 

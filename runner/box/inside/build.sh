@@ -2,11 +2,13 @@
 # Builds the support layer into /out. It runs in a box that has only the base and the compiler.
 # CUDABOX_SYSROOT and CUDABOX_TARGET_SYSROOT are the pinned glibc of the builder and of the outputs.
 # In a cross cell, CUDABOX_BUILDER is the builder's triple and CUDABOX_TARGET the target's name.
+# CUDABOX_BASELINE has the versions for baseline.sh, in a box that has no baseline layer.
 set -eu
 sysroot=$CUDABOX_SYSROOT
 mkdir -p /out/bin /out/lib/{gconv,locale} /out/share
 compile() {
-	"${CUDABOX_BUILDER:+$CUDABOX_BUILDER-}gcc" -std=gnu11 -D_GNU_SOURCE -O1 -fPIC "$@"
+	"${CUDABOX_BUILDER:+$CUDABOX_BUILDER-}gcc" -std=gnu11 -D_GNU_SOURCE -O1 -fPIC \
+		${CUDABOX_BASELINE:+-static-libgcc} "$@"
 }
 
 compile_for_target() {
@@ -62,6 +64,9 @@ index_encodings() {
 }
 
 make_libraries() {
+	if [ -n "${CUDABOX_BASELINE-}" ]; then
+		bash baseline.sh /out/baseline "$CUDABOX_BASELINE"
+	fi
 	compile -shared -s -o /out/lib/libsteady.so steady.c
 	compile -O0 -shared -s -o /out/lib/libdirect.so direct.c
 	local everyone=(sorted.c stamp.c scratch.c)

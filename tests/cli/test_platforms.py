@@ -1,0 +1,88 @@
+"""The platform axis: cells' names, Jetson's archs, and what is locked for Arm."""
+import json
+
+import pytest
+
+from harness.arm import ARM_HOST, preloading
+from harness.nvidia import Site
+from harness.project import Project, read_json
+
+BOTH = {"platform": "x86_64, aarch64"}
+ARM = {"platform": "aarch64"}
+RELEASES = ["11.4.4", "11.5.2", "11.6.2", "11.7.1", "11.8.0", "12.0.1", "12.1.1", "12.2.2", "12.3.2",
+            "12.4.1", "12.5.1", "12.6.3", "12.8.1", "12.9.1", "13.0.2", "13.3.0", "13.5.0"]
+
+
+def create(tmp_path, **sections):
+    return Project.create(tmp_path / "app", seed=False, **sections)
+
+
+def lock_toolkit_alone(project):
+    """Every other set is a made-up one, so nothing is solved."""
+    pin = {"name": "x", "version": "1", "source": "conda-forge", "path": "noarch/x-1-0.conda",
+           "sha256": "0" * 64, "size": 1, "license": "MIT"}
+    project._write_lock({})
+    lacking = project.cudabox("lock", "--check", status=None).stderr
+    keys = [line.split("not pinned:")[1].strip() for line in lacking.splitlines()
+            if "not pinned:" in line]
+    project._write_lock({key: {"version": "14.1", "archives": [pin]} for key in keys
+                         if not key.startswith("cuda ")})
+    # With this variable the harness keeps the made-up sets from other tests.
+    project.env["CUDABOX_CONDA_FORGE_URL"] = str(project.dir / "none")
+    project.cudabox("lock")
+    return {key: {pin["name"]: pin["path"] for pin in pins["archives"]}
+            for key, pins in read_json(project.lock)["pins"].items() if key.startswith("cuda ")}
+
+
+def test_only_arm_cells_name_their_platform(tmp_path):
+    project = create(tmp_path, host={"platform": "amd64, arm64"})
+    names = [cell["name"] for cell in project.json("plan")["cells"]]
+    assert names == ["gcc13-glibc2.28", "gcc13-glibc2.28-aarch64"]
+
+
+def test_an_x86_cell_drops_the_archs_that_an_arm_cell_takes(tmp_path):
+    project = create(tmp_path, host=BOTH, cuda={"version": "13.0", "arch": "87, 90"})
+    x86, arm = map(json.dumps, project.json("plan")["cells"])
+    assert "87" not in x86 and "87" in arm
+
+
+@pytest.mark.parametrize("sections, message", [
+    ({"host": {"platform": "riscv"}}, "unknown platform 'riscv'"),
+    ({"cuda": {"version": "12.6", "arch": "87"}}, "Set 'platform = aarch64' in [host]"),
+    ({"cuda": {"version": "13.0", "arch": "90, 110+ptx"}}, "the arch 110 is a Jetson's"),
+    ({"host": BOTH, "cuda": {"version": "12.6", "arch": "80, 87"}}, "[cuda *-aarch64]"),
+    ({"host": ARM, "cuda": "11.2"}, "need CUDA 11.4 or newer"),
+    ({"host": {**ARM, "compiler": "clang 18"}}, "cannot have clang"),
+])
+def test_what_a_platform_cannot_have_is_refused(tmp_path, sections, message):
+    assert message in create(tmp_path, **sections).cudabox("plan", status=2).stderr
+
+
+@pytest.mark.parametrize("arch", ["80", "87"])
+def test_every_release_locks_against_the_real_manifests(tmp_path, arch):
+    project = create(tmp_path, nvidia=Site(tmp_path / "site").add_real_manifests(), host=ARM, cuda={
+        "version": ", ".join(RELEASES), "arch": arch, "libraries": "cublas, cuobjdump"})
+    sets = lock_toolkit_alone(project)
+    assert len(sets) == len(RELEASES)
+    for key, paths in sets.items():
+        has_own_build = key.startswith(("cuda 11.8", "cuda 12.")) and "cuda 12.3" not in key
+        build = "linux-aarch64" if arch == "87" and has_own_build else "linux-sbsa"
+        assert {"cuda_nvcc", "cuda_cudart", "libcublas"} <= set(paths)
+        for name, path in paths.items():
+            is_program = name in ("cuda_nvcc", "libnvvm", "cuda_cuobjdump", "cuda_nvdisasm")
+            assert f"/{'linux-x86_64' if is_program else build}/" in path
+
+
+def test_locking_keeps_the_sets_of_a_host_of_another_platform(tmp_path):
+    project = Project.create(tmp_path / "app")
+    project.env["CUDABOX_CONDA_FORGE_URL"] = str(tmp_path / "none")
+    x86 = read_json(project.lock)["pins"]
+    arm = {key.replace("glibc 2.28", "glibc 2.28; platform aarch64"): pins
+           for key, pins in x86.items() if not key.startswith("baseline")}
+    some = x86["base; glibc 2.28"]
+    stale_x86, stale_arm = "tools; glibc 2.28; git", "tools; glibc 2.28; platform aarch64; git"
+    for env, kept in (({}, stale_arm), (preloading(tmp_path, ARM_HOST), stale_x86)):
+        project._write_lock({**x86, **arm, stale_x86: some, stale_arm: some})
+        project.cudabox("lock", env=env)
+        assert set(read_json(project.lock)["pins"]) == {*x86, *arm, kept}
+        project.cudabox("lock", "--check", env=env)

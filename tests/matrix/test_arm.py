@@ -1,0 +1,158 @@
+"""Cells for aarch64, built on this host with real compilers, and run under qemu."""
+import platform
+
+import pytest
+
+from harness.arm import ARM_HOST, OLD_KERNEL, nvidia_arm, preloading
+from harness.nvidia import numbers
+from harness.project import KERNEL, Project, read_json
+
+pytestmark = pytest.mark.skipif(
+    platform.machine() != "x86_64" or numbers(platform.release().split("-")[0]) < (6, 7),
+    reason="qemu in a box needs x86_64 and Linux 6.7")
+
+ARM = {"platform": "aarch64", "compiler": "gcc 14"}
+EM_AARCH64 = 183
+CUDA_PROGRAM = KERNEL + """#include <iostream>
+int main() {
+    int version = 0;
+    cudaRuntimeGetVersion(&version);
+    std::cout << version << std::endl;
+}
+"""
+# It throws, and needs a symbol that is newer than the baseline, and one that has two versions.
+CXX_PROGRAM = """#include <condition_variable>
+#include <filesystem>
+#include <iostream>
+void wait_for(std::condition_variable &c, std::unique_lock<std::mutex> &l) { c.wait(l); }
+int main() {
+    try { throw std::runtime_error(std::filesystem::path("/a/hello").filename()); }
+    catch (const std::exception &e) { std::cout << e.what() << std::endl; }
+}
+"""
+PLAIN = {"files": {"a.c": "int main(void) { return 0; }\n"}, "host": ARM,
+         "build": "gcc a.c -o /out/a"}
+
+
+def machine_of(path):
+    return int.from_bytes(path.read_bytes()[18:20], "little")
+
+
+def test_cuda_program_runs_under_qemu_and_verifies_from_a_mirror(tmp_path):
+    project = Project.create(
+        tmp_path / "app", {"m.cu": CUDA_PROGRAM}, nvidia=nvidia_arm(), host=ARM,
+        cuda={"version": "13.0.2", "arch": "90, 110"},
+        build="nvcc -c m.cu && nvcc m.o -o /out/static && nvcc -cudart shared m.o -o /out/shared",
+        test={"run": 'for p in static shared; do test "$(/out/$p 2>&1)" = 13000; done',
+              "clean": "yes"})
+    assert "passed (under qemu)" in project.run()
+    assert project.cell.name == "cuda13.0-gcc14-glibc2.28-aarch64"
+    assert machine_of(project.out / "static") == EM_AARCH64
+    assert (project.manifest["platform"], project.manifest["built_on"]) == ("aarch64", "x86_64")
+    assert "up to date (under qemu)" in project.run()
+    project.cudabox("mirror", tmp_path / "mirror")
+    assert list((tmp_path / "mirror").glob("**/cuda_cudart-linux-sbsa-*"))
+    verified = project.cudabox("verify", project.cell, env={"CUDABOX_MIRROR": tmp_path / "mirror"})
+    assert "identical" in verified.stdout + verified.stderr
+
+
+def test_box_looks_like_the_target_and_keeps_to_the_baseline(tmp_path):
+    project = Project.create(tmp_path / "app", {"a.cc": CXX_PROGRAM}, host=ARM, build="""
+        test "$(uname -m) ${platform} $(id -u)" = "aarch64 aarch64 1000"
+        g++ -c a.cc && ar rc a.a a.o && c++ a.a -o /out/a && strip /out/a
+        test "$(env -i /out/a 2>&1)" = hello
+        $CXX_FOR_BUILD a.cc -o own && test "$(./own)" = hello
+        readelf -h own | grep X86-64
+        readelf -V /out/a | grep -o 'GLIBCXX_[0-9.]*' | sort -V | tail -1 >/out/newest""")
+    project.run()
+    assert machine_of(project.out / "a") == EM_AARCH64
+    assert numbers((project.out / "newest").read_text().split("_")[1]) <= (3, 4, 24)
+    assert "cannot start it" in project.cudabox("exec", "--", "a", status=2).stderr
+    assert "cannot build for aarch64" in project.run("--isolation", "paths", status=2)
+
+
+def test_build_systems_find_the_targets_packages_and_run_its_programs(tmp_path):
+    files = {
+        "z.c": "#include <zlib.h>\nint main(void) { return !zlibVersion(); }\n",
+        "k.cu": KERNEL + "int main() {}\n",
+        "CMakeLists.txt": """cmake_minimum_required(VERSION 3.20)
+            project(p C CUDA)
+            find_package(ZLIB REQUIRED)
+            find_package(CUDAToolkit REQUIRED)
+            try_run(ran built ${CMAKE_BINARY_DIR}/t ${CMAKE_SOURCE_DIR}/z.c LINK_LIBRARIES ZLIB::ZLIB)
+            if(NOT ran EQUAL 0 OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+              message(FATAL_ERROR "${ran} on ${CMAKE_SYSTEM_PROCESSOR}")
+            endif()
+            add_executable(k k.cu)
+            target_link_libraries(k CUDA::cudart)""",
+        "meson.build": """project('p', 'c')
+            assert(host_machine.cpu_family() == 'aarch64')
+            executable('z', 'z.c', dependencies: dependency('zlib'))"""}
+    project = Project.create(
+        tmp_path / "app", files, nvidia=nvidia_arm(), cuda={"version": "13.0.2", "arch": "90"},
+        host={**ARM, "tools": "cmake, meson, ninja", "packages": "zlib", "python": "3.12"},
+        build="""
+            cmake -B c && make -C c && cp c/k /out
+            meson setup m && ninja -C m && cp m/z /out
+            python -c 'import sysconfig, ssl; print(sysconfig.get_config_var("SOABI"))' >/out/abi""",
+        test="/out/k && /out/z")
+    assert "passed (under qemu)" in project.run()
+    assert {machine_of(project.out / name) for name in "kz"} == {EM_AARCH64}
+    assert (project.out / "abi").read_text() == "cpython-312-aarch64-linux-gnu\n"
+
+
+def test_compile_cache_keeps_the_platforms_apart(tmp_path):
+    files = {"a.c": f"#include <stdio.h>\nconst char *a = \"{tmp_path}\";\n"}
+    project = Project.create(tmp_path / "app", files, build="gcc -c a.c -o /out/a.o",
+                             host={**ARM, "platform": "amd64, arm64"})
+    project.run()
+    assert machine_of(project.folder("*2.28") / "out/a.o") == 62
+    (project.dir / "other").write_text("")
+    project.run("--only", "*-aarch64")
+    cell = project.folder("*-aarch64")
+    assert machine_of(cell / "out/a.o") == EM_AARCH64
+    assert read_json(cell / "run.json")["steps"][-1]["compiles"]["cached"] == 1
+
+
+def test_without_binfmt_the_build_passes_and_the_test_waits(tmp_path):
+    project = Project.create(tmp_path / "app", test="/out/a", **PLAIN)
+    old_kernel = preloading(tmp_path, OLD_KERNEL)
+    said = project.run(env=old_kernel)
+    assert "built (test skipped)" in said and "Linux 6.7" in said
+    assert project.record["test"] == "skipped"
+    assert "up to date (test skipped)" in project.run(env=old_kernel)
+    assert "passed (under qemu)" in project.run()
+
+
+def test_a_test_for_a_gpu_never_runs_under_qemu(tmp_path):
+    project = Project.create(tmp_path / "app", test={"run": "false", "gpu": "auto"}, **PLAIN)
+    assert "qemu has no GPU" in project.run()
+    project.edit("gpu = auto", "gpu = yes")
+    assert "qemu has none" in project.run(status=1)
+
+
+def test_an_ordinary_user_gets_qemu(tmp_path):
+    project = Project.create(tmp_path / "app", test="/out/a", **PLAIN)
+    project.run()
+    project.own_store()
+    project.as_ordinary_user()
+    assert "passed (under qemu)" in project.run("--force")
+
+
+def test_an_arm_host_tests_the_cross_build_on_a_base_of_its_own(tmp_path):
+    project = Project.create(tmp_path / "app", **PLAIN, test={
+        "run": "test ! -e /opt/cudabox/emulator", "clean": "yes"})
+    project.run(status=1)
+    # The Arm host's sets are mocked by the cross cell's, so the box has no shell that it can start.
+    pins = read_json(project.lock)["pins"]
+    project._write_lock({**pins, **{key.removesuffix(" on x86_64"): pins[key] for key in pins
+                                    if key.startswith(("base", "compiler"))}})
+    project.own_store(borrow=("trees", "archives"))
+    said = project.cudabox("test", env=preloading(tmp_path, ARM_HOST), status=None).stderr
+    assert "run /usr/bin/bash" in said and "does not count" not in said
+    layers = tmp_path / "store-app/layers"
+    assert not [*layers.glob("emulator-*"), *layers.glob("support-*")]
+    [root] = layers.glob("root-*")
+    assert not (root / "usr/builder").exists()
+    assert "aarch64" in str((root / "usr/lib64/libc.so.6").readlink())
+    assert machine_of(root / "usr/lib64/libstdc++.so.6") == EM_AARCH64

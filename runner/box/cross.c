@@ -14,13 +14,13 @@ static int put_script(struct assembly *root, struct error *err)
 {
 	const struct cell *cell = root->box->cell;
 	auto_free char *glibc = xasprintf(BOX_LAYERS "/emulator/%s/lib64", cell->builder->sysroot);
-	auto_free char *script =
-		xasprintf("#!/bin/sh\n"
-			  "# What the shim preloads, as for nvcc --run, is not for the target.\n"
-			  "case $LD_PRELOAD in *" BOX_LAYERS "/support/*) unset LD_PRELOAD ;; esac\n"
-			  "exec %s/%s --library-path %s " BOX_LAYERS "/emulator/bin/%s \\\n"
-			  "\t-L /" OVERLAY " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
-			  glibc, cell->builder->loader, glibc, platform_value(cell->platform, "emulator"));
+	auto_free char *script = xasprintf(
+		"#!/bin/sh\n"
+		"# What the shim preloads, as for nvcc --run, is not for the target.\n"
+		"case $LD_PRELOAD in *" BOX_LAYERS "/support/*) unset LD_PRELOAD ;; esac\n"
+		"exec %s/%s --library-path %s " BOX_LAYERS "/emulator/bin/%s \\\n"
+		"\t-L /" OVERLAY " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
+		glibc, cell->builder->loader, glibc, platform_value(cell->platform, "emulator"));
 	const struct stat like = {.st_mode = S_IFREG | 0755, .st_mtim.tv_sec = TREE_EPOCH};
 	return tree_put_bytes(&root->tree, EMULATE + 1, script, strlen(script), &like, err);
 }

@@ -148,7 +148,8 @@ int cuda_assemble(struct assembly *assembly, struct error *err)
 	/* Some releases of nvcc, CMake and Meson look for the target's folder by another name. */
 	const struct platform *platform = assembly->box->cell->platform;
 	const char *alias = platform_value(platform, "cuda_target_alias");
-	if (alias && tree_put_symlink(&assembly->tree, alias, path_name(platform->cuda_target), err) < 0)
+	if (alias &&
+	    tree_put_symlink(&assembly->tree, alias, path_name(platform->cuda_target), err) < 0)
 		return -1;
 	const char *files = channel_of(&pins->items[0])->toolkit_files;
 	if (files && restore_profile(assembly, files, err) < 0)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "box/cross.h"
 #include "box/aliases.h"
+#include "box/cross.h"
 #include "box/distribution.h"
 #include "box/downloads.h"
 #include "box/driver.h"
@@ -46,10 +46,11 @@ static void plan_layers(const struct box *box, const char *other_root, struct sa
 	add_part(plan, root, "etc", "/etc");
 	add_part(plan, root, "var", "/var");
 	bool is_mixed = box_machine(box) != box->cell->platform;
-	const char *const links[][2] = {{"usr/bin", "/bin"},
-					       {"usr/bin", "/sbin"},
-					       {"usr/lib", "/lib"},
-					       {is_mixed ? CROSS_BUILDER_LIBRARIES : "usr/lib64", "/lib64"}};
+	const char *const links[][2] = {
+		{"usr/bin", "/bin"},
+		{"usr/bin", "/sbin"},
+		{"usr/lib", "/lib"},
+		{is_mixed ? CROSS_BUILDER_LIBRARIES : "usr/lib64", "/lib64"}};
 	for (size_t i = 0; i < COUNT(links); i++)
 		sandbox_add(plan, MOUNT_SYMLINK, links[i][0], links[i][1]);
 
@@ -192,6 +193,9 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 	env_unset(&plan->env, &box->cell->unset);
 	if (plan_jobs(box, visit, plan, err) < 0)
 		return -1;
+	if (visit->gpu && box_machine(box) != box->cell->platform)
+		return fail_usage(err, "programs for %s run under qemu here, which has no GPU",
+				  box->cell->platform->name);
 	if (visit->gpu && !gpu_is_there())
 		return fail(err, "there is no GPU to use: %s", gpu_probe()->absent);
 	if (visit->gpu)

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "box/cross.h"
 #include "box/aliases.h"
+#include "box/cross.h"
 #include "box/cuda.h"
 #include "box/distribution.h"
 #include "box/shim.h"
@@ -15,11 +15,11 @@
 /* Which entries of a folder get a link in the root. */
 enum pick {
 	PICK_ALL,
-	PICK_GLIBC,	  /* All, of a folder of the pinned glibc. */
-	PICK_PLAIN_NAMES, /* Each TRIPLE-NAME, as NAME. */
-	PICK_RUN_TIME,	  /* Shared libraries, by the names that the loader asks for. */
+	PICK_GLIBC,	     /* All, of a folder of the pinned glibc. */
+	PICK_PLAIN_NAMES,    /* Each TRIPLE-NAME, as NAME. */
+	PICK_RUN_TIME,	     /* Shared libraries, by the names that the loader asks for. */
 	PICK_CROSS_RUN_TIME, /* The same, of a cross compiler's box_compiler_libraries(). */
-	PICK_SYSTEM,	  /* The `system_libraries` of profiles/layers.ini. */
+	PICK_SYSTEM,	     /* The `system_libraries` of profiles/layers.ini. */
 };
 
 /* Whose files a folder holds. The two differ only in a cross cell; see cross.h. */
@@ -129,8 +129,7 @@ static bool rule_applies(const struct box *box, const struct link_rule *rule)
 		return false;
 	if (rule->layer == LAYER_BASELINE)
 		return box->clean && box->cxx_runtime != CXX_FULL;
-	return box_shows(box, rule->layer) ||
-	       (box_has(box, rule->layer) && picks_run_time(rule));
+	return box_shows(box, rule->layer) || (box_has(box, rule->layer) && picks_run_time(rule));
 }
 
 /* Puts a symbolic link into the layer at `to`; or, if the box hides that layer, the file itself. */
@@ -158,8 +157,10 @@ static int apply_rule(struct assembly *assembly, const struct link_rule *rule, s
 	if (!rule_applies(box, rule))
 		return 0;
 	auto_free char *layer_dir = box_layer_dir(box, rule->layer);
-	auto_free char *folder = rule->from ? platform_expand(owner_of(box, rule), rule->from) : box_compiler_libraries(box);
-	bool is_set_apart = same(rule->to, "usr/lib64") && owner_of(box, rule) != box->cell->platform;
+	auto_free char *folder = rule->from ? platform_expand(owner_of(box, rule), rule->from)
+					    : box_compiler_libraries(box);
+	bool is_set_apart =
+		same(rule->to, "usr/lib64") && owner_of(box, rule) != box->cell->platform;
 	auto_free char *dir = path_join(layer_dir, folder);
 	if (!path_is_dir(dir))
 		return 0;
@@ -171,7 +172,8 @@ static int apply_rule(struct assembly *assembly, const struct link_rule *rule, s
 		if (!link || groups_have_library(&box->withheld, name))
 			continue;
 		auto_free char *from = path_join(folder, name);
-		auto_free char *to = path_join(is_set_apart ? CROSS_BUILDER_LIBRARIES : rule->to, link);
+		auto_free char *to =
+			path_join(is_set_apart ? CROSS_BUILDER_LIBRARIES : rule->to, link);
 		if (link_file(assembly, rule->layer, from, to, err) < 0)
 			return -1;
 	}
@@ -239,7 +241,8 @@ int root_assemble(struct assembly *assembly, struct error *err)
 	if (prefer_newer(assembly, "libstdcxx", "libstdc++.so.6", err) < 0 ||
 	    prefer_newer(assembly, "libgcc", "libgcc_s.so.1", err) < 0 ||
 	    make_skeleton(assembly, err) < 0 || aliases_link(assembly, err) < 0 ||
-	    cross_add_to_root(assembly, err) < 0 || distribution_add(assembly, err) < 0 || box_uses_add_mount_points(assembly, err) < 0)
+	    cross_add_to_root(assembly, err) < 0 || distribution_add(assembly, err) < 0 ||
+	    box_uses_add_mount_points(assembly, err) < 0)
 		return -1;
 	return box_has(assembly->box, LAYER_SUPPORT) ? shim_install(assembly, err) : 0;
 }

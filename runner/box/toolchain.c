@@ -12,8 +12,8 @@
 /* Where gcc has its files. They are searched for, since they move between releases. */
 struct gcc_files {
 	const char *triple; /* Only this target's are looked for. */
-	char *gcc_dir; /* The first folder that the linker searches. */
-	char *config;  /* c++config.h */
+	char *gcc_dir;	    /* The first folder that the linker searches. */
+	char *config;	    /* c++config.h */
 };
 
 static void gcc_files_clear(struct gcc_files *files)
@@ -92,8 +92,8 @@ static char *libstdcxx_script(const struct box *box)
 		glibc, glibc);
 	if (box->cxx_runtime == CXX_STATIC)
 		return xasprintf("GROUP(%s)\n", archive);
-	return xasprintf("GROUP(%s/libstdc++.so.6 " SUPPORT "/libiostream.a %s)\n", baseline_dir(box),
-			 archive);
+	return xasprintf("GROUP(%s/libstdc++.so.6 " SUPPORT "/libiostream.a %s)\n",
+			 baseline_dir(box), archive);
 }
 
 /* The folder of the libgcc_s.so.1 to link to. */
@@ -133,7 +133,8 @@ static int link_sysroot(struct assembly *assembly, struct error *err)
 	/* The builder's own gcc must not see /usr, which is the target's. */
 	const char *builders = box->cell->builder->sysroot;
 	auto_free char *in_base = path_join(BOX_LAYERS "/base", builders);
-	if (cell_is_cross(box->cell) && tree_put_symlink(&assembly->tree, builders, in_base, err) < 0)
+	if (cell_is_cross(box->cell) &&
+	    tree_put_symlink(&assembly->tree, builders, in_base, err) < 0)
 		return -1;
 	return box->isolation->link_sysroot(&assembly->tree, box->cell->platform->sysroot, seen,
 					    err);
@@ -143,7 +144,7 @@ int toolchain_assemble(struct assembly *assembly, struct error *err)
 {
 	const struct cell *cell = assembly->box->cell;
 	auto_clear(gcc_files) struct gcc_files files = {
-.triple = cell_is_cross(cell) ? cell->platform->triple : NULL};
+		.triple = cell_is_cross(cell) ? cell->platform->triple : NULL};
 	if (packages_assemble(assembly, err) < 0 ||
 	    tree_walk(assembly->dir, note_gcc_file, &files, err) < 0)
 		return -1;

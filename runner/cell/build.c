@@ -1,8 +1,8 @@
 #include "cell/build.h"
 
-#include "box/cross.h"
 #include "ask/arch_option.h"
 #include "ask/cpu_build.h"
+#include "box/cross.h"
 #include "bundle/bundle.h"
 #include "cell/built_tree.h"
 #include "cell/failed_tree.h"

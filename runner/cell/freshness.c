@@ -20,8 +20,8 @@ static bool holds_its_outputs(const char *folder, const json_t *manifest)
 	       bundle_record_is_whole(manifest, folder);
 }
 
-static bool is_tested(const struct cell *cell, const struct run_record *record, const json_t *manifest,
-		      struct freshness_options options)
+static bool is_tested(const struct cell *cell, const struct run_record *record,
+		      const json_t *manifest, struct freshness_options options)
 {
 	if (!same(record->test_key.hex, key_of_test(manifest).hex))
 		return false;

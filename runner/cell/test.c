@@ -350,10 +350,11 @@ static int check_emulation(struct step_runner *runner, struct error *err)
 	const char *platform = cell->platform->name;
 	if (cell->test_gpu == GPU_NEEDED) {
 		auto_free char *heading = sections_heading_to_set(cell, KEY_TEST_GPU);
-		return fail_check(err,
-				  "test: it needs a GPU, and qemu has none\nRun 'cudabox test' on an "
-				  "%s machine that has one, or set 'gpu = auto' in [%s] to skip it here.",
-				  platform, heading);
+		return fail_check(
+			err,
+			"test: it needs a GPU, and qemu has none\nRun 'cudabox test' on an "
+			"%s machine that has one, or set 'gpu = auto' in [%s] to skip it here.",
+			platform, heading);
 	}
 	const char *obstacle = NULL;
 	if (cell->test_gpu == GPU_IF_THERE)
@@ -362,7 +363,8 @@ static int check_emulation(struct step_runner *runner, struct error *err)
 		obstacle = "qemu cannot be started";
 	if (obstacle) {
 		console_line("  test       " YELLOW "skipped" PLAIN
-			     ": %s; run 'cudabox test' on an %s machine", obstacle, platform);
+			     ": %s; run 'cudabox test' on an %s machine",
+			     obstacle, platform);
 		runner->record.test = TEST_SKIPPED;
 	}
 	return 0;

@@ -2,7 +2,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "recipe/target.h"
 #include "channel/channel.h"
 #include "channel/conda_cuda.h"
 #include "channel/conda_download.h"
@@ -11,6 +10,7 @@
 #include "channel/purl.h"
 #include "channel/solver.h"
 #include "recipe/python.h"
+#include "recipe/target.h"
 #include "util/file.h"
 
 static void add_listed(struct strvec *specs, const struct cell *cell,

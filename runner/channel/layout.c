@@ -42,7 +42,7 @@ char *layout_in_toolkit(const char *path, const struct pin *pin, const struct ce
 	if (in_target && (path_below(in_target, "bin") || path_below(in_target, "nvvm")))
 		return NULL;
 	if (same(path, ".") ||
- (cell_is_cross(cell) && path_below(path, cell->builder->cuda_target)))
+	    (cell_is_cross(cell) && path_below(path, cell->builder->cuda_target)))
 		return NULL;
 	for (size_t i = 0; i < COUNT(moves); i++) {
 		char *placed = layout_moved_to_target(path, moves[i].from, moves[i].to, cell);

@@ -2,7 +2,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "util/file.h"
 #include "channel/addon.h"
 #include "channel/apt.h"
 #include "channel/channel.h"
@@ -13,6 +12,7 @@
 #include "channel/redist.h"
 #include "channel/server.h"
 #include "util/console.h"
+#include "util/file.h"
 #include "util/url.h"
 
 /* For a version that no profile knows, patch releases are looked for from this one down. */
@@ -114,7 +114,8 @@ static int pin_release(const struct catalogue *catalogue, struct pinset *set, st
 		return -1;
 	bool needs_targets_nvcc = cell_is_cross(catalogue->request->cell) &&
 				  !pins_find(&set->pins, "libnvptxcompiler");
-	if (needs_targets_nvcc && pin_component(catalogue, REDIST_TARGETS_NVCC, &set->pins, err) < 0)
+	if (needs_targets_nvcc &&
+	    pin_component(catalogue, REDIST_TARGETS_NVCC, &set->pins, err) < 0)
 		return -1;
 	/* nvcc is listed first. */
 	const char *nvcc = set->pins.items[0].version;

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "recipe/target.h"
-#include "channel/listed.h"
 #include "channel/channel.h"
+#include "channel/listed.h"
+#include "recipe/target.h"
 
 static const char *build_for(const struct cell *cell, const char *name)
 {
@@ -17,7 +17,8 @@ static const char *build_for(const struct cell *cell, const char *name)
 int redist_pin(struct pins *pins, const json_t *manifest, const char *product,
 	       const char *component, const struct cell *cell, struct error *err)
 {
-	const json_t *about = json_object_get(manifest, same(component, REDIST_TARGETS_NVCC) ? "cuda_nvcc" : component);
+	const json_t *about = json_object_get(
+		manifest, same(component, REDIST_TARGETS_NVCC) ? "cuda_nvcc" : component);
 	const char *build = build_for(cell, component);
 	const json_t *archive = json_object_get(about, build);
 	if (json_object_get(about, "cuda_variant")) {

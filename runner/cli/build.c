@@ -81,8 +81,7 @@ static int report(const struct invocation *invocation, const struct project *pro
 	const char *remark = built->test_skipped ? " (test skipped)" : "";
 	if (is_tested && cell_is_cross(result.cell))
 		remark = " (under qemu)";
-	console_line(GREEN "%s%s" PLAIN " in %s", is_tested ? "passed" : "built",
-		     remark,
+	console_line(GREEN "%s%s" PLAIN " in %s", is_tested ? "passed" : "built", remark,
 		     text_duration(result.seconds).text);
 	return EXIT_DONE;
 }

@@ -22,7 +22,7 @@ struct platform {
 	const char *triple;	   /* The prefix of conda-forge's compilers. */
 	const char *sysroot;	   /* The folder of glibc in conda-forge's packages. */
 	const char *nvidia_redist; /* Its name in NVIDIA's manifests. */
-	const char *nvidia_arch;   /* Its name in NVIDIA's apt repositories and NCCL's archives. */
+	const char *nvidia_arch;   /* Its name in NVIDIA's apt repositories. */
 	const char *cuda_target;   /* The folder of its headers and libraries in a toolkit. */
 };
 

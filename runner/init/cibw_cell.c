@@ -4,6 +4,7 @@
 
 #include "box/places.h"
 #include "config/profile.h"
+#include "recipe/target.h"
 #include "recipe/toolkit.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -104,6 +105,8 @@ bool cibw_set_archs(const struct cibw_cell *cell, const char *list, bool is_for_
 		auto_free char *range = toolkit_arch_range(number.data);
 		if (!range)
 			return false;
+		if (!target_has_arch(platform_host(), number.data))
+			continue;
 		/* For CMake, a bare number asks for PTX too. */
 		bool has_ptx = is_for_cmake ? !same(item + length, "-real") : item[length] == '+';
 		auto_free char *arch = xasprintf("%s%s", number.data, has_ptx ? "+ptx" : "");

@@ -110,7 +110,7 @@ static json_t *list_all(const struct box *box, const struct box_uses *uses)
 	json_t *found = json_object();
 	for (size_t i = 0; i < COUNT(searched); i++) {
 		bool is_builders = cell_is_cross(box->cell) &&
- (searched[i] == LAYER_COMPILER || searched[i] == LAYER_TOOLS);
+				   (searched[i] == LAYER_COMPILER || searched[i] == LAYER_TOOLS);
 		if (!box_has(box, searched[i]) || is_builders)
 			continue;
 		struct error ignored = ERROR_INIT;

@@ -1,5 +1,7 @@
 #include "inspect/nearest.h"
 
+#include "recipe/target.h"
+
 #include <stdlib.h>
 
 static long number_of(const char *text)
@@ -30,6 +32,9 @@ bool archs_have(const struct cell *cell, const char *oldest)
 
 char *nearest_archs(const struct cell *cell, const char *oldest)
 {
+	/* What came with Xavier reached other GPUs with Turing. */
+	if (same(oldest, "72") && !target_has_arch(cell->platform, oldest))
+		oldest = "75";
 	if (!cell->cuda || !cell->archs.count || archs_have(cell, oldest) ||
 	    !toolkit_has_arch(&cell->toolkit, oldest))
 		return NULL;

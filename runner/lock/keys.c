@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "recipe/target.h"
 #include "channel/origins.h"
 #include "lock/key_text.h"
 #include "recipe/limit.h"
 #include "recipe/pip_item.h"
 #include "recipe/python_view.h"
+#include "recipe/target.h"
 #include "recipe/torch.h"
 
 enum stage lock_stage_of(int slot)

@@ -10,7 +10,8 @@
 enum { AXES_MAX = 16, AXIS_VALUE_MAX = 40 };
 
 /* The version comes before the compiler, whose default depends on the toolkit. */
-static const enum key fixed_axes[] = {KEY_VERSION, KEY_COMPILER, KEY_GLIBC, KEY_PYTHON, KEY_PLATFORM};
+static const enum key fixed_axes[] = {KEY_VERSION, KEY_COMPILER, KEY_GLIBC, KEY_PYTHON,
+				      KEY_PLATFORM};
 
 static int parse_glibc(struct strvec *values, const char *item, struct error *err)
 {

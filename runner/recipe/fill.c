@@ -25,8 +25,8 @@ static char *substituted(const struct cell *cell, const struct setting *setting)
 	}
 	if (cell->python)
 		strbuf_replace(&text, "${python}", python_series(cell->python).text);
-	/* A recipe may have an axis of that name in [matrix]. */
-	if (!strvec_get(&cell->axes, "platform"))
+	/* In a manifest from before 0.4.0, this is a variable of the shell. */
+	if (setting->line)
 		strbuf_replace(&text, "${platform}", cell->platform->name);
 	strvec_each (axis, &cell->axes) {
 		int length = (int)strcspn(axis, "=");

@@ -1,6 +1,6 @@
 /* matrix_expand(): multiplies a recipe's axes into cells, and refuses what ends in no cell. */
-#include "recipe/target.h"
 #include "recipe/matrix.h"
+#include "recipe/target.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "recipe/objection.h"
 
-#include "recipe/target.h"
 #include "recipe/sections.h"
+#include "recipe/target.h"
 #include "recipe/torch.h"
 
 /* A glob for cells whose version has the library; NULL if none of `versions` has it. */

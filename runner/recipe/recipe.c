@@ -71,6 +71,9 @@ static int identify(struct setting *setting, const char *section, const char *wr
 	if (!same(section, "matrix"))
 		return refuse_key(section, setting->name, err);
 	setting->key = KEY_AXIS;
+	/* Before 0.4.0 an axis could have this name, and a manifest of then must still open. */
+	if (!setting->line && same(setting->name, key_name(KEY_PLATFORM)))
+		return 0;
 	return check_axis_name(setting->name, err);
 }
 

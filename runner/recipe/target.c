@@ -25,7 +25,6 @@ static const char *native_only(const struct cell *cell, enum key *key)
 		{cell->wheel.dir != NULL, KEY_WHEEL, "[wheel]"},
 		{cell->pip.count > 0, KEY_PIP, "'pip'"},
 		{cell->test_pip.count > 0, KEY_TEST_PIP, "'pip'"},
-		{cell->bundle, KEY_BUNDLE, "[bundle]"},
 	};
 	for (size_t i = 0; i < COUNT(features); i++) {
 		if (features[i].is_asked_for) {
@@ -44,6 +43,10 @@ char *target_objection(const struct cell *cell, enum key *key)
 		*key = KEY_VERSION;
 		return xasprintf("cells for %s need CUDA %s or newer, not %s", name, since,
 				 cell->cuda);
+	}
+	if (cell->bundle && platform_value(cell->platform, "baseline_from")) {
+		*key = KEY_BUNDLE;
+		return xasprintf("a cell for %s cannot have [bundle]", name);
 	}
 	if (!cell_is_cross(cell))
 		return NULL;
@@ -75,7 +78,8 @@ int target_refuse_arch(const char *arch, struct error *err)
 {
 	return fail_usage(err,
 			  "the arch %.*s is a Jetson's, and no x86_64 machine has such a GPU.\n"
-			  "Set 'platform = " JETSON_PLATFORM "' in [host], or take it out of 'arch'.",
+			  "Set 'platform = " JETSON_PLATFORM
+			  "' in [host], or take it out of 'arch'.",
 			  (int)strcspn(arch, "+"), arch);
 }
 

@@ -45,7 +45,7 @@ void result_set_folder(struct result *result, const char *out)
 	result->test_skipped = run_record_test_is(&record, TEST_SKIPPED) ||
 			       run_record_test_is(&record, TEST_NOT_RUN);
 	result->test_emulated = cell_is_cross(result->cell) && !record.tested_on_target &&
- run_record_test_is(&record, TEST_PASSED);
+				run_record_test_is(&record, TEST_PASSED);
 	result->from_cache =
 		result->verdict == VERDICT_PASSED && cache_record_has_cell(result->folder);
 }

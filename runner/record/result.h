@@ -18,10 +18,10 @@ struct result {
 	struct error problem;
 	double seconds;
 	bool test_emulated; /* It passed under qemu. */
-	bool test_skipped; /* For want of a GPU, or by --no-test. */
-	bool from_cache;   /* It passed, with a build from the shared cache. */
-	bool other_inputs; /* Its test ran with another recipe or source than its build had. */
-	char *folder;	   /* NULL unless it holds what this run built, or found up to date. */
+	bool test_skipped;  /* For want of a GPU, or by --no-test. */
+	bool from_cache;    /* It passed, with a build from the shared cache. */
+	bool other_inputs;  /* Its test ran with another recipe or source than its build had. */
+	char *folder;	    /* NULL unless it holds what this run built, or found up to date. */
 };
 
 struct results {

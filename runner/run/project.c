@@ -1,12 +1,11 @@
 #include "run/project.h"
 
-#include "util/file.h"
-#include "record/manifest.h"
 #include "box/variables.h"
 #include "cell/outdated.h"
 #include "cell/outdir.h"
 #include "dev/shell.h"
 #include "project/exposure.h"
+#include "record/manifest.h"
 #include "run/uses.h"
 #include "util/console.h"
 #include "util/file.h"
@@ -106,7 +105,8 @@ static void take_recorded_builders(struct project *project, const char *out)
 	array_each (cell, &project->matrix) {
 		auto_free char *folder = path_join(out, cell->name);
 		auto_json json_t *manifest = record_read(folder, MANIFEST_FILE);
-		if (cell_is_cross(cell) || !manifest || manifest_platform(manifest) != cell->platform)
+		if (cell_is_cross(cell) || !manifest ||
+		    manifest_platform(manifest) != cell->platform)
 			continue;
 		struct cell_pins pins;
 		cell->builder = manifest_builder(manifest);

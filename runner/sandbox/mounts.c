@@ -145,7 +145,8 @@ static int register_interpreter(const struct sandbox_plan *plan, struct error *e
 	static const char folder[] = "run/binfmt_misc";
 	if (mount_new("binfmt_misc", folder, MS_NODEV | MS_NOEXEC, NULL, err) < 0)
 		return -1;
-	/* The start of a 64-bit ELF header. The mask lets any OS ABI pass, and ET_EXEC or ET_DYN. */
+	/* The start of a 64-bit ELF header. The mask lets any OS ABI pass, and ET_EXEC or ET_DYN.
+	 */
 	auto_free char *rule = xasprintf(
 		":foreign:M::\\x7fELF\\x02\\x01..........\\x02\\x00\\x%02x\\x%02x:"
 		"\\xff\\xff\\xff\\xff\\xff\\xff\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00"

@@ -1,6 +1,4 @@
 """The platform axis: cells' names, Jetson's archs, and what is locked for Arm."""
-import json
-
 import pytest
 
 from harness.arm import ARM_HOST, preloading
@@ -21,7 +19,7 @@ def lock_toolkit_alone(project):
     """Every other set is a made-up one, so nothing is solved."""
     pin = {"name": "x", "version": "1", "source": "conda-forge", "path": "noarch/x-1-0.conda",
            "sha256": "0" * 64, "size": 1, "license": "MIT"}
-    project._write_lock({})
+    project._write_lock({"tools; glibc 2.28; x": {"archives": [pin]}})
     lacking = project.cudabox("lock", "--check", status=None).stderr
     keys = [line.split("not pinned:")[1].strip() for line in lacking.splitlines()
             if "not pinned:" in line]
@@ -34,16 +32,12 @@ def lock_toolkit_alone(project):
             for key, pins in read_json(project.lock)["pins"].items() if key.startswith("cuda ")}
 
 
-def test_only_arm_cells_name_their_platform(tmp_path):
-    project = create(tmp_path, host={"platform": "amd64, arm64"})
-    names = [cell["name"] for cell in project.json("plan")["cells"]]
-    assert names == ["gcc13-glibc2.28", "gcc13-glibc2.28-aarch64"]
-
-
-def test_an_x86_cell_drops_the_archs_that_an_arm_cell_takes(tmp_path):
-    project = create(tmp_path, host=BOTH, cuda={"version": "13.0", "arch": "87, 90"})
-    x86, arm = map(json.dumps, project.json("plan")["cells"])
-    assert "87" not in x86 and "87" in arm
+def test_only_the_arm_cell_names_its_platform_and_has_jetsons_arch(tmp_path):
+    project = create(tmp_path, nvidia=Site(tmp_path / "site").add_real_manifests(),
+                     host={"platform": "amd64, arm64"}, cuda={"version": "13.0.2", "arch": "87, 90"})
+    lock_toolkit_alone(project)
+    assert {cell["name"]: cell["recipe"]["cuda"]["arch"] for cell in project.json("plan")["cells"]} == {
+        "cuda13.0-gcc15-glibc2.28": "90", "cuda13.0-gcc15-glibc2.28-aarch64": "87, 90"}
 
 
 @pytest.mark.parametrize("sections, message", [

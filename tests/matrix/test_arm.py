@@ -50,8 +50,8 @@ def test_cuda_program_runs_under_qemu_and_verifies_from_a_mirror(tmp_path):
     assert machine_of(project.out / "static") == EM_AARCH64
     assert (project.manifest["platform"], project.manifest["built_on"]) == ("aarch64", "x86_64")
     assert "up to date (under qemu)" in project.run()
-    project.cudabox("mirror", tmp_path / "mirror")
-    assert list((tmp_path / "mirror").glob("**/cuda_cudart-linux-sbsa-*"))
+    project.cudabox("mirror", "--to", tmp_path / "mirror")
+    assert list((tmp_path / "mirror").glob(f"**/{project.pins('cuda')['cuda_cudart']['sha256']}*"))
     verified = project.cudabox("verify", project.cell, env={"CUDABOX_MIRROR": tmp_path / "mirror"})
     assert "identical" in verified.stdout + verified.stderr
 
@@ -101,6 +101,27 @@ def test_build_systems_find_the_targets_packages_and_run_its_programs(tmp_path):
     assert (project.out / "abi").read_text() == "cpython-312-aarch64-linux-gnu\n"
 
 
+def test_configure_and_the_working_loop_see_an_arm_machine(project):
+    files = {"a.c": "int main(void) { return 0; }\n", "configure.ac": """AC_INIT([a], [1])
+AC_CONFIG_AUX_DIR([.])
+AC_CANONICAL_HOST
+AC_PROG_CC
+AC_RUN_IFELSE([AC_LANG_PROGRAM()], [echo $host_cpu >/out/cpu])
+AC_OUTPUT
+"""}
+    app = project(files=files, host={**ARM, "tools": "autoconf, automake"}, test="/out/a",
+                  build="autoreconf -i && ./configure && gcc a.c -o /out/a")
+    assert "passed (under qemu)" in app.cudabox("build", "--test").stderr
+    assert app.shell("/out/a && cat /out/cpu") == "aarch64\n"
+
+
+@pytest.mark.parametrize("glibc", ["2.17", "2.34"])
+def test_other_glibcs_build_and_run(project, glibc):
+    app = project(files={"a.cc": CXX_PROGRAM}, host={**ARM, "glibc": glibc},
+                  build="g++ a.cc -pthread -o /out/a", test={"run": "/out/a", "clean": "yes"})
+    assert "passed (under qemu)" in app.run()
+
+
 def test_compile_cache_keeps_the_platforms_apart(tmp_path):
     files = {"a.c": f"#include <stdio.h>\nconst char *a = \"{tmp_path}\";\n"}
     project = Project.create(tmp_path / "app", files, build="gcc -c a.c -o /out/a.o",
@@ -131,12 +152,12 @@ def test_a_test_for_a_gpu_never_runs_under_qemu(tmp_path):
     assert "qemu has none" in project.run(status=1)
 
 
-def test_an_ordinary_user_gets_qemu(tmp_path):
-    project = Project.create(tmp_path / "app", test="/out/a", **PLAIN)
-    project.run()
-    project.own_store()
-    project.as_ordinary_user()
-    assert "passed (under qemu)" in project.run("--force")
+def test_an_ordinary_user_gets_qemu(project):
+    app = project(test="/out/a", **PLAIN)
+    app.run()
+    app.own_store()
+    app.as_ordinary_user()
+    assert "passed (under qemu)" in app.run("--force")
 
 
 def test_an_arm_host_tests_the_cross_build_on_a_base_of_its_own(tmp_path):

@@ -78,6 +78,8 @@ static void add_toolkit(struct digest *digest, const struct box *box)
 	const char *release = box->pins.of[LAYER_CUDA]->release;
 	digest_add_field(digest, box->cell->toolkit.minor.text);
 	digest_add_field(digest, release ? release : "");
+	if (cell_is_cross(box->cell))
+		add_section(digest, box, "layers", "cross toolkit");
 	for (size_t i = 0; all_channels[i]; i++)
 		if (all_channels[i]->toolkit_files)
 			add_section(digest, box, "files", all_channels[i]->toolkit_files);

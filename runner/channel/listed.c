@@ -19,7 +19,8 @@ bool listed_matches(const struct cell *cell, const char *value, const char *name
 
 bool listed_for_builder(const struct cell *cell, const char *name)
 {
-	return cell_is_cross(cell) && profile_matches(profile("layers", "cuda"), "programs", name);
+	return cell_is_cross(cell) &&
+	       profile_matches(profile("layers", "cross toolkit"), "programs", name);
 }
 
 char *library_packages(const struct cell *cell, const char *library, const char *key)

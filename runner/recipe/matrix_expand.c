@@ -25,6 +25,7 @@ struct expansion {
 	json_t *replaced;	  /* The names that a glob section has led to. */
 	struct strvec candidates; /* Every name that a glob could have been meant for. */
 	struct strvec archs_used;
+	char *for_another_host; /* Why a cell was left out for that reason, or NULL. */
 	struct strvec versions; /* Of CUDA. */
 };
 
@@ -161,6 +162,11 @@ static int add_cell(struct expansion *expansion, struct error *err)
 	auto_free char *why = cell_objection(&cell, &expansion->versions, &key);
 	if (why) {
 		leave_out(expansion, &cell, why, recipe_find(recipe, key, NULL, cell.name));
+		/* That another host must build it is no mistake in the recipe. */
+		if (key == KEY_PLATFORM) {
+			mark_used(expansion);
+			replace_text(&expansion->for_another_host, xstrdup(why));
+		}
 		return 0;
 	}
 	mark_used(expansion);
@@ -264,6 +270,9 @@ static int check_items(const struct expansion *expansion, struct error *err)
 					    err);
 		}
 	}
+	if (!expansion->matrix->count && expansion->for_another_host)
+		return fail_usage(err, "%s: %s", expansion->recipe->path,
+				  expansion->for_another_host);
 	if (!expansion->matrix->count)
 		return fail_usage(err, "%s: every cell is excluded", expansion->recipe->path);
 	return 0;
@@ -379,5 +388,6 @@ int matrix_expand(struct matrix *matrix, const struct recipe *recipe, struct err
 	strvec_clear(&expansion.candidates);
 	strvec_clear(&expansion.archs_used);
 	strvec_clear(&expansion.versions);
+	cleanup_free(&expansion.for_another_host);
 	return result;
 }

@@ -37,6 +37,10 @@ static const char *native_only(const struct cell *cell, enum key *key)
 
 char *target_objection(const struct cell *cell, enum key *key)
 {
+	/* Any host may read a manifest's cell, whose builder is not known yet. */
+	const struct setting *glibc = cell_setting(cell, KEY_GLIBC);
+	if (glibc && !glibc->line)
+		return NULL;
 	const char *name = cell->platform->name;
 	const char *since = platform_value(cell->platform, "cuda_since");
 	if (cell->cuda && since && version_compare(cell->toolkit.minor.text, since) < 0) {

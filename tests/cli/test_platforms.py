@@ -1,9 +1,12 @@
 """The platform axis: cells' names, Jetson's archs, and what is locked for Arm."""
+import json
+
 import pytest
 
 from harness.arm import ARM_HOST, preloading
+from harness.channel import record, repodata
 from harness.nvidia import Site
-from harness.project import Project, read_json
+from harness.project import Project, read_json, write_files
 
 BOTH = {"platform": "x86_64, aarch64"}
 ARM = {"platform": "aarch64"}
@@ -26,7 +29,7 @@ def lock_toolkit_alone(project):
     project._write_lock({key: {"version": "14.1", "archives": [pin]} for key in keys
                          if not key.startswith("cuda ")})
     # With this variable the harness keeps the made-up sets from other tests.
-    project.env["CUDABOX_CONDA_FORGE_URL"] = str(project.dir / "none")
+    project.env["CUDABOX_CONDA_FORGE_URL"] = str(project.dir / "channel")
     project.cudabox("lock")
     return {key: {pin["name"]: pin["path"] for pin in pins["archives"]}
             for key, pins in read_json(project.lock)["pins"].items() if key.startswith("cuda ")}
@@ -80,3 +83,30 @@ def test_locking_keeps_the_sets_of_a_host_of_another_platform(tmp_path):
         project.cudabox("lock", env=env)
         assert set(read_json(project.lock)["pins"]) == {*x86, *arm, kept}
         project.cudabox("lock", "--check", env=env)
+
+
+def test_an_arm_host_leaves_out_the_x86_cells(tmp_path):
+    project = create(tmp_path, host=BOTH)
+    project.env.update(preloading(tmp_path, ARM_HOST))
+    lock_toolkit_alone(project)
+    plan = project.json("plan")
+    assert [cell["name"] for cell in plan["cells"]] == ["gcc13-glibc2.28-aarch64"]
+    assert "cannot build for x86_64" in json.dumps(plan["left_out"])
+    project.edit("x86_64, aarch64", "x86_64")
+    assert "build that on an x86_64 host" in project.cudabox("plan", status=2).stderr
+
+
+def test_conda_forge_gives_the_builders_nvcc_and_the_targets_libraries(tmp_path):
+    arm, version = "linux-aarch64", "13.0.88"
+    channel = {
+        "linux-64": [record("cuda-nvcc-tools", version), record("cuda-nvcc-tools", "13.1.80")],
+        arm: [record("cuda-nvcc-tools", version, subdir=arm),
+              record("cuda-nvcc-impl", version, "cuda-cudart", subdir=arm),
+              record("cuda-cudart", version, subdir=arm)],
+        "noarch": [record(name, version, subdir="noarch") for name in (
+            "cuda-version", f"cuda-cccl_{arm}", f"cuda-cudart-static_{arm}", f"cuda-driver-dev_{arm}")]}
+    write_files(tmp_path / "app/channel", {f"{subdir}/repodata.json": json.dumps(repodata(records))
+                                           for subdir, records in channel.items()})
+    [paths] = lock_toolkit_alone(create(tmp_path, host=ARM, cuda="13.0")).values()
+    assert paths["cuda-nvcc-tools"] == "linux-64/cuda-nvcc-tools-13.0.88-0.conda"
+    assert paths["cuda-cudart"].startswith("linux-aarch64/")

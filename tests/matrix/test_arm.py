@@ -112,7 +112,8 @@ AC_OUTPUT
     app = project(files=files, host={**ARM, "tools": "autoconf, automake"}, test="/out/a",
                   build="autoreconf -i && ./configure && gcc a.c -o /out/a")
     assert "passed (under qemu)" in app.cudabox("build", "--test").stderr
-    assert app.shell("/out/a && cat /out/cpu") == "aarch64\n"
+    assert (app.folder("dev/*-aarch64") / "out/cpu").read_text() == "aarch64\n"
+    assert app.shell("gcc a.c -o /tmp/a && /tmp/a && uname -m") == "aarch64\n"
 
 
 @pytest.mark.parametrize("glibc", ["2.17", "2.34"])

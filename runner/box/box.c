@@ -71,6 +71,8 @@ static void add_compiler(struct digest *digest, const struct box *box)
 	digest_add_field(digest, box->cell->compiler.family);
 	digest_add_field(digest, cxx_runtime_names[box->cxx_runtime]);
 	digest_add_field(digest, box->old_abi ? "old" : "");
+	if (cell_is_cross(box->cell))
+		digest_add_field(digest, box->cell->platform->triple);
 }
 
 static void add_toolkit(struct digest *digest, const struct box *box)

@@ -66,6 +66,8 @@ static int write_settings(struct assembly *root, struct error *err)
 	strbuf_addf(&text, "compiler=%s\n", box->cell->compiler.family);
 	strbuf_addf(&text, "compiler_version=%s\n", box->pins.of[LAYER_COMPILER]->version);
 	strbuf_addf(&text, "triple=%s\n", box->cell->platform->triple);
+	if (cell_is_cross(box->cell))
+		strbuf_adds(&text, "cross=yes\n");
 	strbuf_addf(&text, "cpu=%s\n", box->cell->platform->cpu);
 	add_cpu(&text, box->cell);
 	strbuf_addf(&text, "archs=%s\n", archs);

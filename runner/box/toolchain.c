@@ -125,16 +125,27 @@ static int choose_runtime(struct assembly *assembly, const struct gcc_files *fil
 	return tree_put_text(&assembly->tree, files->config, config.data, err);
 }
 
+static int link_cross_sysroots(struct assembly *assembly, struct error *err)
+{
+	const struct cell *cell = assembly->box->cell;
+	/* A cross linker looks for a library's own needs in each -rpath below its sysroot. */
+	static const char *const folders[] = {"/build", "/deps", "/home", "/opt", "/out", "/tmp"};
+	for (size_t i = 0; i < COUNT(folders); i++) {
+		auto_free char *link = xasprintf("%s%s", cell->platform->sysroot, folders[i]);
+		if (tree_put_symlink(&assembly->tree, link, folders[i], err) < 0)
+			return -1;
+	}
+	/* The builder's own gcc must not see /usr, which is the target's. */
+	auto_free char *in_base = path_join(BOX_LAYERS "/base", cell->builder->sysroot);
+	return tree_put_symlink(&assembly->tree, cell->builder->sysroot, in_base, err);
+}
+
 static int link_sysroot(struct assembly *assembly, struct error *err)
 {
 	const struct box *box = assembly->box;
 	auto_free char *pinned = box_sysroot(box);
 	auto_free char *seen = translate_paths(box, pinned);
-	/* The builder's own gcc must not see /usr, which is the target's. */
-	const char *builders = box->cell->builder->sysroot;
-	auto_free char *in_base = path_join(BOX_LAYERS "/base", builders);
-	if (cell_is_cross(box->cell) &&
-	    tree_put_symlink(&assembly->tree, builders, in_base, err) < 0)
+	if (cell_is_cross(box->cell) && link_cross_sysroots(assembly, err) < 0)
 		return -1;
 	return box->isolation->link_sysroot(&assembly->tree, box->cell->platform->sysroot, seen,
 					    err);

@@ -9,6 +9,8 @@ from harness.project import Project, read_json
 
 GOLDEN = ROOT / "tests/cli/layers.json"
 KINDS = re.findall(r'\.name = "([a-z-]+)"', (ROOT / "runner/channel/layer.c").read_text())
+# Only a cross cell has it. It is packages alone, assembled as `tools` is.
+KINDS.remove("emulator")
 
 # What is made of the sources that are compiled into cudabox. Those are in the layers' ids, so an
 # edit of them moves the ids by itself, and needs no new record here.

@@ -123,6 +123,17 @@ def test_other_glibcs_build_and_run(project, glibc):
     assert "passed (under qemu)" in app.run()
 
 
+def test_the_linker_searches_as_a_native_one_does(project):
+    files = {"a.c": "int a(void) { return 0; }\n", "b.c": "int a(void); int b(void) { return a(); }\n",
+             "m.c": "int b(void); int main(void) { return b(); }\n"}
+    project(files=files, host=ARM, build="""
+        mkdir a b && gcc -shared -fPIC a.c -o a/liba.so
+        LIBRARY_PATH=$PWD/a gcc -shared -fPIC b.c -la -o b/libb.so
+        LD_LIBRARY_PATH=$PWD/a gcc m.c -Lb -lb
+        gcc m.c -Lb -lb -Wl,--disable-new-dtags,-rpath,$PWD/a:$PWD/b -o m && ./m
+        cp a/liba.so /out""").run()
+
+
 def test_compile_cache_keeps_the_platforms_apart(tmp_path):
     files = {"a.c": f"#include <stdio.h>\nconst char *a = \"{tmp_path}\";\n"}
     project = Project.create(tmp_path / "app", files, build="gcc -c a.c -o /out/a.o",

@@ -40,11 +40,13 @@ static const struct sample {
 	[KEY_COMPILER] = {"gcc 12", "gcc 12.3", ""},
 	[KEY_LANGUAGES] = {"c", "fortran", ""},
 	[KEY_GLIBC] = {"2.17", "2.28", ""},
+	[KEY_PLATFORM] = {"x86_64", "aarch64", ""},
 	[KEY_CPU] = {"x86-64", "x86-64-v3", ""},
 	[KEY_CXX_RUNTIME] = {"baseline", "full", ""},
 	[KEY_PYTHON] = {"3.11", "3.12", ""},
 	[KEY_TEST_GPU] = {"yes", "auto", ""},
 	[KEY_WHEEL_BUNDLE] = {"cublas", "torch", ""},
+	[KEY_AUTO_REQUIRES] = {"no", "yes", ""},
 	[KEY_CONFIG_SETTINGS] = {"a=1", "a=2", ""},
 	[KEY_FETCH_SHA256] = {HASH "0", HASH "1", ""},
 };

@@ -163,13 +163,13 @@ TEST(a_key_names_only_a_platform_that_is_not_the_default)
 	auto_clear(matrix) struct matrix matrix = {0};
 	load(&matrix, recipe_with_every_slot);
 	struct cell *cell = matrix.items;
-	cell->platform = platform_default();
+	cell->platform = cell->builder = platform_default();
 	auto_free char *plain = lock_key(cell, LAYER_CUDA);
 	EXPECT_TEXT(plain, "cuda 12.6.2; glibc 2.28; from conda-forge, nvidia; all, cudnn; for "
 			   "torch's cmake; for sm_70");
 	auto_free char *origin = lock_key(cell, SLOT_ORIGIN);
 
-	cell->platform = &made_up;
+	cell->platform = cell->builder = &made_up;
 	auto_free char *named = lock_key(cell, LAYER_TOOLS);
 	EXPECT_TEXT(named, "tools; glibc 2.28; platform riscv64; cmake, git");
 	auto_free char *same_origin = lock_key(cell, SLOT_ORIGIN);

@@ -61,6 +61,26 @@ static const char *real_compiler(const char *name, bool is_clang)
 	return format("%s/bin/%s-%s", toolchain, setting("triple"), driver);
 }
 
+static void add_folders(struct words *options, const char *variable, const char *option)
+{
+	const char *value = getenv(variable);
+	char *state = NULL, *list = format("%s", value ? value : "");
+	for (char *dir = strtok_r(list, ":", &state); dir; dir = strtok_r(NULL, ":", &state))
+		words_add(options, format("%s%s", option, dir));
+}
+
+/* A cross gcc and its linker ignore the variables from which native ones take search paths. */
+static void add_search_paths(struct words *options, const struct words *flat, struct inputs inputs)
+{
+	if (!listed(setting("cross"), "yes") || !(inputs.first_source || inputs.has_objects))
+		return;
+	for (size_t i = 0; i < flat->count; i++)
+		if (listed(flat->items[i], "-c -S -E -M -MM -fsyntax-only"))
+			return;
+	add_folders(options, "LIBRARY_PATH", "-L");
+	add_folders(options, "LD_LIBRARY_PATH", "-Wl,-rpath-link,");
+}
+
 /* `defaults` are those of cpu_defaults(). */
 static _Noreturn void run_and_record(const struct command *command, struct words defaults,
 				     const char *source, bool is_clang)
@@ -98,6 +118,7 @@ int host_main(const char *name, char **argv)
 		defaults = cpu_defaults(&command, &appended, is_clang);
 	bool rewritten = cpu_replace_native(&command.flat, is_clang);
 	cpu_replace_native(&appended, is_clang);
+	add_search_paths(&appended, &command.flat, inputs);
 
 	words_add(&command.argv, command.program);
 	if (is_clang && is_driver) {

@@ -18,7 +18,7 @@ enum pick {
 	PICK_GLIBC,	     /* All, of a folder of the pinned glibc. */
 	PICK_PLAIN_NAMES,    /* Each TRIPLE-NAME, as NAME. */
 	PICK_RUN_TIME,	     /* Shared libraries, by the names that the loader asks for. */
-	PICK_CROSS_RUN_TIME, /* The same, of a cross compiler's box_compiler_libraries(). */
+	PICK_CROSS_RUN_TIME, /* The same, in a cross cell only. */
 	PICK_SYSTEM,	     /* The `system_libraries` of profiles/layers.ini. */
 };
 
@@ -33,7 +33,8 @@ enum owner {
 struct link_rule {
 	enum layer layer;
 	enum pick pick;
-	const char *from; /* It may hold ${platform.KEY}, which is the owner's. */
+	/* It may hold the owner's ${platform.KEY}. NULL for box_compiler_libraries(). */
+	const char *from;
 	const char *to;
 	enum owner owner;
 };
@@ -58,6 +59,7 @@ static const struct link_rule link_rules[] = {
 	{LAYER_BASE, PICK_SYSTEM, "lib", "usr/lib64", OF_MACHINE},
 	{LAYER_CUDA, PICK_RUN_TIME, CUDA_FOREIGN_LIBRARIES, "usr/lib64", OF_TARGET},
 	{LAYER_COMPILER, PICK_RUN_TIME, "lib", "usr/lib64", OF_BUILDER},
+	{LAYER_COMPILER, PICK_CROSS_RUN_TIME, "${platform.triple}/lib", "usr/lib64", OF_TARGET},
 	{LAYER_COMPILER, PICK_CROSS_RUN_TIME, NULL, "usr/lib64", OF_TARGET},
 	{LAYER_PACKAGES, PICK_RUN_TIME, "lib", "usr/lib64", OF_TARGET},
 	{LAYER_BASELINE, PICK_RUN_TIME, "lib", "usr/lib64", OF_TARGET},
@@ -202,6 +204,11 @@ static int prefer_newer(struct assembly *assembly, const char *package, const ch
 	auto_free char *path = path_join("usr/lib64", library);
 	auto_free char *folder = box_compiler_libraries(assembly->box);
 	auto_free char *from = path_join(folder, library);
+	auto_free char *layer_dir = box_layer_dir(assembly->box, LAYER_COMPILER);
+	auto_free char *file = path_join(layer_dir, from);
+	if (cell_is_cross(assembly->box->cell) && !path_exists(file))
+		replace_text(&from, xasprintf("%s/lib/%s", assembly->box->cell->platform->triple,
+					      library));
 	return link_file(assembly, LAYER_COMPILER, from, path, err);
 }
 

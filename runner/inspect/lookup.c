@@ -118,6 +118,14 @@ static json_t *list_all(const struct box *box, const struct box_uses *uses)
 		tree_walk(layer_dir, list_entry, &(struct listing){layer_dir, ".", found},
 			  &ignored);
 	}
+	if (cell_is_cross(box->cell) && box_has(box, LAYER_COMPILER)) {
+		/* A cross compiler has some of the target's libraries here, such as libgfortran. */
+		struct error ignored = ERROR_INIT;
+		auto_free char *layer_dir = real_layer_dir(box, LAYER_COMPILER);
+		auto_free char *dir =
+			xasprintf("%s/%s/lib", layer_dir, box->cell->platform->triple);
+		tree_walk(dir, list_entry, &(struct listing){dir, found}, &ignored);
+	}
 	array_each (use, uses) {
 		struct error ignored = ERROR_INIT;
 		tree_walk(use->dir, list_entry, &(struct listing){use->dir, ".", found}, &ignored);

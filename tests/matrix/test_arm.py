@@ -134,6 +134,13 @@ def test_the_linker_searches_as_a_native_one_does(project):
         cp a/liba.so /out""").run()
 
 
+def test_fortran_runs_in_a_clean_box(project):
+    app = project(files={"a.f90": "print *, 1\nend\n"}, build="gfortran a.f90 -o /out/a",
+                  host={**ARM, "compiler": "gcc 15", "languages": "fortran"},
+                  test={"run": "/out/a", "clean": "yes"})
+    assert "passed (under qemu)" in app.run()
+
+
 def test_compile_cache_keeps_the_platforms_apart(tmp_path):
     files = {"a.c": f"#include <stdio.h>\nconst char *a = \"{tmp_path}\";\n"}
     project = Project.create(tmp_path / "app", files, build="gcc -c a.c -o /out/a.o",

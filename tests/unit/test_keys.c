@@ -44,6 +44,7 @@ static const struct sample {
 	[KEY_CPU] = {"x86-64", "x86-64-v3", ""},
 	[KEY_CXX_RUNTIME] = {"baseline", "full", ""},
 	[KEY_PYTHON] = {"3.11", "3.12", ""},
+	[KEY_CACHE] = {"no", "yes", ""},
 	[KEY_TEST_GPU] = {"yes", "auto", ""},
 	[KEY_WHEEL_BUNDLE] = {"cublas", "torch", ""},
 	[KEY_AUTO_REQUIRES] = {"no", "yes", ""},

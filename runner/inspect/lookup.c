@@ -124,7 +124,7 @@ static json_t *list_all(const struct box *box, const struct box_uses *uses)
 		auto_free char *layer_dir = real_layer_dir(box, LAYER_COMPILER);
 		auto_free char *dir =
 			xasprintf("%s/%s/lib", layer_dir, box->cell->platform->triple);
-		tree_walk(dir, list_entry, &(struct listing){dir, found}, &ignored);
+		tree_walk(dir, list_entry, &(struct listing){dir, ".", found}, &ignored);
 	}
 	array_each (use, uses) {
 		struct error ignored = ERROR_INIT;

@@ -219,3 +219,10 @@ def test_ctrl_c_waits_for_a_job_that_slurm_has_to_kill(on_cluster, cluster, tmp)
         process.send_signal(signal.SIGINT)
         assert process.wait() == -signal.SIGINT
     assert cluster.call("squeue", "-h") == ""
+
+
+def test_a_node_builds_for_arm_and_tests_under_qemu(on_cluster):
+    app = on_cluster(host={"platform": "aarch64", "compiler": "gcc 14"}, test="/out/a",
+                     files={"a.c": "int main() { return 0; }"}, build="gcc a.c -o /out/a")
+    assert "passed (under qemu)" in app.run(*ON)
+    assert app.manifest["built_on"] == "x86_64"

@@ -100,7 +100,8 @@ static int copy_index(const struct store *store, const char *channel, const char
 static char *copy_channel(const struct store *store, const char *channel,
 			  const struct platform *platform, struct error *err)
 {
-	auto_free char *dir = path_join(store->scratch.path, "channel");
+	auto_free char *dir =
+		xasprintf("%s/channel-%s", store->scratch.path, platform->conda_subdir);
 	if (path_exists(dir))
 		return url_of_path(dir);
 	auto_free char *staged = scratch_make_dir(&store->scratch, "channel", err);

@@ -43,9 +43,12 @@ static const int absent[] = {425, 426, 427, 428, 429, 430, 431, 432, 433, 435, 4
 static int deny_calls(scmp_filter_ctx filter)
 {
 	int result = 0;
-	for (size_t i = 0; !result && i < COUNT(denied); i++)
-		result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM),
-					  seccomp_syscall_resolve_name(denied[i]), 0);
+	for (size_t i = 0; !result && i < COUNT(denied); i++) {
+		int number = seccomp_syscall_resolve_name(denied[i]);
+		/* Lower numbers stand for calls that only other architectures have. */
+		if (number >= __NR_SCMP_ERROR)
+			result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), number, 0);
+	}
 	for (size_t i = 0; !result && i < COUNT(absent); i++)
 		result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), absent[i], 0);
 

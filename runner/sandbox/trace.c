@@ -1,5 +1,6 @@
 #include "sandbox/trace.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <seccomp.h>
@@ -8,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,20 +22,23 @@
 #include "util/replace.h"
 #include "util/text.h"
 
-/* Each architecture has its own system calls, numbers for them, and registers for arguments. */
-#if !defined(__x86_64__)
-#error "sandbox/trace.c knows only the system calls and registers of x86-64"
-#endif
-
 enum { NONE = -1, LINKS_MAX = 40, NOTES_LIMIT = 1 << 30 };
-/* Old headers lack these. */
-enum {
-	CALL_RENAMEAT2 = 316,
-	CALL_EXECVEAT = 322,
-	CALL_STATX = 332,
-	CALL_OPENAT2 = 437,
-	CALL_FACCESSAT2 = 439,
-};
+
+/* Each architecture has its own numbers for system calls, and registers for arguments. */
+#if defined(__x86_64__)
+enum { CALL_RENAMEAT2 = 316, CALL_EXECVEAT = 322, CALL_STATX = 332 }; /* Old headers lack these. */
+#define REGISTERS struct user_regs_struct
+#define NUMBER_IN(r) (r).orig_rax
+#define ARGUMENTS_IN(r) (r).rdi, (r).rsi, (r).rdx
+#elif defined(__aarch64__)
+enum { CALL_RENAMEAT2 = 276, CALL_EXECVEAT = 281, CALL_STATX = 291 };
+#define REGISTERS struct user_pt_regs
+#define NUMBER_IN(r) (r).regs[8]
+#define ARGUMENTS_IN(r) (r).regs[0], (r).regs[1], (r).regs[2]
+#else
+#error "sandbox/trace.c knows only the system calls and registers of x86-64 and Arm64"
+#endif
+enum { CALL_OPENAT2 = 437, CALL_FACCESSAT2 = 439 };
 
 /* The calls whose outcome depends on a path. */
 static const struct call {
@@ -41,20 +46,36 @@ static const struct call {
 	int dir_fd, path, open_flags; /* The index of each argument, or NONE. */
 	enum trace_use use;
 } calls[] = {
-	{SYS_open, NONE, 0, 1, TRACE_READ},	     {SYS_openat, 0, 1, 2, TRACE_READ},
-	{CALL_OPENAT2, 0, 1, NONE, TRACE_READ},	     {SYS_execve, NONE, 0, NONE, TRACE_READ},
-	{CALL_EXECVEAT, 0, 1, NONE, TRACE_READ},     {SYS_link, NONE, 0, NONE, TRACE_READ},
-	{SYS_linkat, 0, 1, NONE, TRACE_READ},	     {SYS_rename, NONE, 0, NONE, TRACE_MOVED},
-	{SYS_renameat, 0, 1, NONE, TRACE_MOVED},     {CALL_RENAMEAT2, 0, 1, NONE, TRACE_MOVED},
-	{SYS_getdents, 0, NONE, NONE, TRACE_LISTED}, {SYS_getdents64, 0, NONE, NONE, TRACE_LISTED},
-	{SYS_rmdir, NONE, 0, NONE, TRACE_LISTED},    {SYS_stat, NONE, 0, NONE, TRACE_LOOKED},
-	{SYS_lstat, NONE, 0, NONE, TRACE_LOOKED},    {SYS_newfstatat, 0, 1, NONE, TRACE_LOOKED},
-	{CALL_STATX, 0, 1, NONE, TRACE_LOOKED},	     {SYS_access, NONE, 0, NONE, TRACE_LOOKED},
-	{SYS_faccessat, 0, 1, NONE, TRACE_LOOKED},   {CALL_FACCESSAT2, 0, 1, NONE, TRACE_LOOKED},
-	{SYS_readlink, NONE, 0, NONE, TRACE_LOOKED}, {SYS_readlinkat, 0, 1, NONE, TRACE_LOOKED},
-	{SYS_chdir, NONE, 0, NONE, TRACE_LOOKED},    {SYS_mkdir, NONE, 0, NONE, TRACE_LOOKED},
-	{SYS_mkdirat, 0, 1, NONE, TRACE_LOOKED},     {SYS_unlink, NONE, 0, NONE, TRACE_LOOKED},
+	{SYS_openat, 0, 1, 2, TRACE_READ},
+	{CALL_OPENAT2, 0, 1, NONE, TRACE_READ},
+	{SYS_execve, NONE, 0, NONE, TRACE_READ},
+	{CALL_EXECVEAT, 0, 1, NONE, TRACE_READ},
+	{SYS_linkat, 0, 1, NONE, TRACE_READ},
+	{SYS_renameat, 0, 1, NONE, TRACE_MOVED},
+	{CALL_RENAMEAT2, 0, 1, NONE, TRACE_MOVED},
+	{SYS_getdents64, 0, NONE, NONE, TRACE_LISTED},
+	{SYS_newfstatat, 0, 1, NONE, TRACE_LOOKED},
+	{CALL_STATX, 0, 1, NONE, TRACE_LOOKED},
+	{SYS_faccessat, 0, 1, NONE, TRACE_LOOKED},
+	{CALL_FACCESSAT2, 0, 1, NONE, TRACE_LOOKED},
+	{SYS_readlinkat, 0, 1, NONE, TRACE_LOOKED},
+	{SYS_chdir, NONE, 0, NONE, TRACE_LOOKED},
+	{SYS_mkdirat, 0, 1, NONE, TRACE_LOOKED},
 	{SYS_unlinkat, 0, 1, NONE, TRACE_LOOKED},
+#if defined(__x86_64__)
+	/* Older forms of those, which Arm64 never had. */
+	{SYS_open, NONE, 0, 1, TRACE_READ},
+	{SYS_link, NONE, 0, NONE, TRACE_READ},
+	{SYS_rename, NONE, 0, NONE, TRACE_MOVED},
+	{SYS_getdents, 0, NONE, NONE, TRACE_LISTED},
+	{SYS_rmdir, NONE, 0, NONE, TRACE_LISTED},
+	{SYS_stat, NONE, 0, NONE, TRACE_LOOKED},
+	{SYS_lstat, NONE, 0, NONE, TRACE_LOOKED},
+	{SYS_access, NONE, 0, NONE, TRACE_LOOKED},
+	{SYS_readlink, NONE, 0, NONE, TRACE_LOOKED},
+	{SYS_mkdir, NONE, 0, NONE, TRACE_LOOKED},
+	{SYS_unlink, NONE, 0, NONE, TRACE_LOOKED},
+#endif
 };
 
 /* In memory that the caller, the tracer and the traced process share. */
@@ -153,13 +174,14 @@ static enum trace_use use_of_open(unsigned long long flags)
 
 static void see_call(struct tracer *tracer, pid_t pid)
 {
-	struct user_regs_struct registers;
-	if (ptrace(PTRACE_GETREGS, pid, NULL, &registers) < 0)
+	REGISTERS registers;
+	struct iovec buffer = {&registers, sizeof(registers)};
+	if (syscall(SYS_ptrace, PTRACE_GETREGSET, pid, (long)NT_PRSTATUS, &buffer) < 0)
 		return;
-	const unsigned long long arguments[] = {registers.rdi, registers.rsi, registers.rdx};
+	const unsigned long long arguments[] = {ARGUMENTS_IN(registers)};
 	const struct call *call = NULL;
 	for (size_t i = 0; i < COUNT(calls); i++)
-		if (calls[i].number == (int)registers.orig_rax)
+		if (calls[i].number == (int)NUMBER_IN(registers))
 			call = &calls[i];
 	if (!call)
 		return;
@@ -178,6 +200,9 @@ static void see_call(struct tracer *tracer, pid_t pid)
 	enum trace_use use = call->use;
 	if (call->open_flags != NONE)
 		use = use_of_open(arguments[call->open_flags]);
+	/* Whether a folder can be removed depends on what it holds. */
+	if (call->number == SYS_unlinkat && arguments[2] & AT_REMOVEDIR)
+		use = TRACE_LISTED;
 	if (*given.data == '/') {
 		follow(tracer, pid, given.data, use);
 	} else if (start && *start == '/') {

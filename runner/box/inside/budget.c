@@ -29,6 +29,8 @@ enum { PATIENCE_MS = 100, PATIENCE_STEP_MS = 10 };
 /* The headers of glibc 2.17 lack these. */
 #if !defined(SYS_memfd_create) && defined(__x86_64__)
 #define SYS_memfd_create 319
+#elif !defined(SYS_memfd_create) && defined(__aarch64__)
+#define SYS_memfd_create 279
 #endif
 enum { MEMFD_CLOSE_ON_EXEC = 1 };
 

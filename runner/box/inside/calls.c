@@ -5,6 +5,7 @@
 #include "cache.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/filter.h>
@@ -23,43 +24,57 @@
 
 #include "layers.h"
 
-/* Each architecture has its own system calls, numbers for them, and registers for arguments. */
-#if !defined(__x86_64__)
-#error "calls.c knows only the system calls and registers of x86-64"
+/*
+ * Each architecture has its own numbers for system calls, and registers for arguments. The headers
+ * of Linux 3.10 lack the numbers that are given here.
+ */
+#if defined(__x86_64__)
+enum { CALL_GETRANDOM = 318, CALL_STATX = 332, CALL_RSEQ = 334 };
+#define REGISTERS struct user_regs_struct
+#define NUMBER_IN(r) (r).orig_rax
+#define ARGUMENTS_IN(r) (r).rdi, (r).rsi, (r).rdx, (r).r10
+#elif defined(__aarch64__)
+#include <asm/ptrace.h>
+enum { CALL_GETRANDOM = 278, CALL_STATX = 291, CALL_RSEQ = 293 };
+#define REGISTERS struct user_pt_regs
+#define NUMBER_IN(r) (r).regs[8]
+#define ARGUMENTS_IN(r) (r).regs[0], (r).regs[1], (r).regs[2], (r).regs[3]
+#else
+#error "calls.c knows only the system calls and registers of x86-64 and Arm64"
 #endif
+enum { CALL_CLOSE_RANGE = 436, CALL_FACCESSAT2 = 439 };
 
-/* The headers of Linux 3.10 lack these. */
-enum {
-	CALL_GETRANDOM = 318,
-	CALL_STATX = 332,
-	CALL_RSEQ = 334,
-	CALL_CLOSE_RANGE = 436,
-	CALL_FACCESSAT2 = 439,
-};
+/* Larger pages end at multiples of this too. */
+enum { SMALLEST_PAGE = 4096 };
 
 /* clang-format off */
 static const int harmless[] = {
 	/* On descriptors, whose opening was seen. */
 	SYS_write, SYS_close, SYS_fstat, SYS_lseek, SYS_pread64, SYS_pwrite64, SYS_writev,
-	SYS_ioctl, SYS_fcntl, SYS_flock, SYS_dup, SYS_dup2, SYS_dup3, SYS_pipe, SYS_pipe2, SYS_poll,
-	SYS_ppoll, SYS_select, SYS_pselect6, SYS_ftruncate, SYS_fallocate, SYS_fadvise64, SYS_fsync,
+	SYS_ioctl, SYS_fcntl, SYS_flock, SYS_dup, SYS_dup3, SYS_pipe2,
+	SYS_ppoll, SYS_pselect6, SYS_ftruncate, SYS_fallocate, SYS_fadvise64, SYS_fsync,
 	SYS_fdatasync, SYS_fstatfs, SYS_fchdir, SYS_socket, CALL_CLOSE_RANGE,
 	/* Memory. */
 	SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_msync,
 	/* Signals and waiting. */
 	SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigsuspend,
-	SYS_rt_sigtimedwait, SYS_sigaltstack, SYS_kill, SYS_tgkill, SYS_alarm, SYS_futex,
+	SYS_rt_sigtimedwait, SYS_sigaltstack, SYS_kill, SYS_tgkill, SYS_setitimer, SYS_futex,
 	SYS_nanosleep, SYS_clock_nanosleep, SYS_sched_yield, SYS_restart_syscall,
 	/* Processes and threads. New ones are watched too. */
-	SYS_clone, SYS_fork, SYS_vfork, SYS_wait4, SYS_waitid, SYS_exit, SYS_exit_group,
-	SYS_arch_prctl, SYS_prctl, SYS_personality, SYS_set_tid_address, SYS_set_robust_list,
+	SYS_clone, SYS_wait4, SYS_waitid, SYS_exit, SYS_exit_group,
+	SYS_prctl, SYS_personality, SYS_set_tid_address, SYS_set_robust_list,
 	CALL_RSEQ, SYS_setrlimit, SYS_prlimit64, SYS_umask,
 	/* Questions about the process and the machine. */
-	SYS_getcwd, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgrp, SYS_getuid, SYS_geteuid,
+	SYS_getcwd, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid, SYS_getuid, SYS_geteuid,
 	SYS_getgid, SYS_getegid, SYS_getgroups, SYS_getpeername, SYS_getrlimit, SYS_getrusage,
-	SYS_times, SYS_time, SYS_gettimeofday, SYS_clock_gettime, SYS_clock_getres, SYS_sysinfo,
+	SYS_times, SYS_gettimeofday, SYS_clock_gettime, SYS_clock_getres, SYS_sysinfo,
 	SYS_uname, SYS_sched_getaffinity, SYS_sched_get_priority_min, SYS_sched_get_priority_max,
 	CALL_GETRANDOM,
+#if defined(__x86_64__)
+	/* Calls that Arm64 never had. */
+	SYS_dup2, SYS_pipe, SYS_poll, SYS_select, SYS_alarm, SYS_fork, SYS_vfork, SYS_arch_prctl,
+	SYS_getpgrp, SYS_time,
+#endif
 };
 /* clang-format on */
 
@@ -139,7 +154,8 @@ struct caller {
 /* Reads less than `size` where the memory ends, which it does only at the end of a page. */
 static ssize_t read_memory(pid_t pid, uintptr_t address, void *bytes, size_t size)
 {
-	size_t on_page = PAGE_SIZE - address % PAGE_SIZE, first = size < on_page ? size : on_page;
+	size_t on_page = SMALLEST_PAGE - address % SMALLEST_PAGE;
+	size_t first = size < on_page ? size : on_page;
 	/* NOLINTBEGIN(performance-no-int-to-ptr): the addresses are another process's. */
 	struct iovec here = {bytes, size}, there[] = {{(void *)address, first},
 						      {(void *)(address + first), size - first}};
@@ -210,30 +226,60 @@ static void note_connection(const struct caller *caller, uintptr_t address, size
 		record_refuse(caller->record, "it opens a connection");
 }
 
+/* Returns false for any call but the older forms, without a folder, that Arm64 never had. */
+static bool note_old_call(const struct caller *caller, long number, const uintptr_t *args)
+{
+	switch (number) {
+#if defined(__x86_64__)
+	case SYS_open:
+		note(caller, action_of_open((int)args[1]), AT_FDCWD, args[0]);
+		return true;
+	case SYS_creat:
+		note(caller, ACTION_REPLACE, AT_FDCWD, args[0]);
+		return true;
+	case SYS_stat:
+	case SYS_lstat:
+	case SYS_access:
+	case SYS_readlink:
+		note(caller, ACTION_LOOK, AT_FDCWD, args[0]);
+		return true;
+	case SYS_getdents:
+		note_name(caller, ACTION_LIST, (int)args[0], ".");
+		return true;
+	case SYS_chmod:
+		note(caller, ACTION_AMEND, AT_FDCWD, args[0]);
+		return true;
+	case SYS_unlink:
+		note(caller, ACTION_REMOVE, AT_FDCWD, args[0]);
+		return true;
+	case SYS_rename:
+		note(caller, ACTION_AMEND, AT_FDCWD, args[0]);
+		note(caller, ACTION_REPLACE, AT_FDCWD, args[1]);
+		return true;
+#endif
+	default:
+		(void)caller;
+		(void)args;
+		return false;
+	}
+}
+
 void calls_record(struct record *record, pid_t pid)
 {
 	const struct caller caller = {record, pid};
-	struct user_regs_struct registers;
-	if (ptrace(PTRACE_GETREGS, pid, NULL, &registers) < 0) {
+	REGISTERS registers;
+	struct iovec buffer = {&registers, sizeof(registers)};
+	if (syscall(SYS_ptrace, PTRACE_GETREGSET, pid, (long)NT_PRSTATUS, &buffer) < 0) {
 		record_refuse(record, "it cannot be watched with ptrace");
 		return;
 	}
-	const uintptr_t args[] = {registers.rdi, registers.rsi, registers.rdx, registers.r10};
-	switch (registers.orig_rax) {
-	case SYS_open:
-		note(&caller, action_of_open((int)args[1]), AT_FDCWD, args[0]);
-		break;
+	const uintptr_t args[] = {ARGUMENTS_IN(registers)};
+	long number = (long)NUMBER_IN(registers);
+	switch (number) {
 	case SYS_openat:
 		note(&caller, action_of_open((int)args[2]), (int)args[0], args[1]);
 		break;
-	case SYS_creat:
-		note(&caller, ACTION_REPLACE, AT_FDCWD, args[0]);
-		break;
-	case SYS_stat:
-	case SYS_lstat:
 	case SYS_statfs:
-	case SYS_access:
-	case SYS_readlink:
 	case SYS_chdir:
 		note(&caller, ACTION_LOOK, AT_FDCWD, args[0]);
 		break;
@@ -244,25 +290,17 @@ void calls_record(struct record *record, pid_t pid)
 	case CALL_STATX:
 		note(&caller, ACTION_LOOK, (int)args[0], args[1]);
 		break;
-	case SYS_getdents:
 	case SYS_getdents64:
 		note_name(&caller, ACTION_LIST, (int)args[0], ".");
 		break;
 	case SYS_execve:
 		note(&caller, ACTION_RUN, AT_FDCWD, args[0]);
 		break;
-	case SYS_chmod:
-		note(&caller, ACTION_AMEND, AT_FDCWD, args[0]);
-		break;
-	case SYS_unlink:
-		note(&caller, ACTION_REMOVE, AT_FDCWD, args[0]);
+	case SYS_fchmodat:
+		note(&caller, ACTION_AMEND, (int)args[0], args[1]);
 		break;
 	case SYS_unlinkat:
 		note(&caller, ACTION_REMOVE, (int)args[0], args[1]);
-		break;
-	case SYS_rename:
-		note(&caller, ACTION_AMEND, AT_FDCWD, args[0]);
-		note(&caller, ACTION_REPLACE, AT_FDCWD, args[1]);
 		break;
 	case SYS_renameat:
 		note(&caller, ACTION_AMEND, (int)args[0], args[1]);
@@ -276,6 +314,7 @@ void calls_record(struct record *record, pid_t pid)
 			record_refuse(record, "it reads standard input");
 		break;
 	default:
-		record_refuse(record, format("it makes system call %llu", registers.orig_rax));
+		if (!note_old_call(&caller, number, args))
+			record_refuse(record, format("it makes system call %ld", number));
 	}
 }

@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 /* The kernel's struct stat. glibc's headers would define the functions below as inlines. */
-#include <asm/fcntl.h>
 #include <asm/stat.h>
+#include <linux/fcntl.h>
 
-/* Other architectures may lack SYS_stat and SYS_open, or differ from glibc in struct stat. */
-#if !defined(__x86_64__)
-#error "steady.c knows only the system calls and the struct stat of x86-64"
+/* On other architectures, glibc's struct stat may differ from the kernel's. */
+#if !defined(__x86_64__) && !defined(__aarch64__)
+#error "steady.c knows only the struct stat of x86-64 and Arm64"
 #endif
 
 #define EPOCH 946684800
@@ -82,14 +82,15 @@ static void take_turn(const char *path)
 	    !in_toolkit())
 		return;
 	struct flock byte = {.l_type = F_WRLCK, .l_start = fixed_pid, .l_len = 1};
-	long fd = syscall(SYS_open, "/run/lock/cudabox-nvlink", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	long fd = syscall(SYS_openat, AT_FDCWD, "/run/lock/cudabox-nvlink",
+			  O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	syscall(SYS_fcntl, fd, F_SETLKW, &byte);
 }
 
 static int stat_path(const char *path, struct stat *st)
 {
 	take_turn(path);
-	return steadied(syscall(SYS_stat, path, st), st);
+	return steadied(syscall(SYS_newfstatat, AT_FDCWD, path, st, 0), st);
 }
 
 static int stat_descriptor(int fd, struct stat *st)

@@ -6,6 +6,7 @@
 #include "inspect/device_code.h"
 #include "inspect/devlink.h"
 #include "inspect/loads.h"
+#include "inspect/machines.h"
 #include "inspect/needs.h"
 #include "inspect/policy.h"
 #include "inspect/resolve.h"
@@ -101,7 +102,6 @@ static int read_demands(struct demands *demands, struct strvec *archs,
 			const struct invocation *invocation, struct error *err)
 {
 	*demands = (struct demands){
-		.platform = platform_host(),
 		.glibc = given_value(invocation, OPTION_GLIBC, NULL),
 		.archs = archs,
 		.dispatch = given(invocation, OPTION_DISPATCH),
@@ -147,11 +147,18 @@ static void take_recorded_sets(json_t *facts, const json_t *recorded_audit)
 	}
 }
 
-/* If the path lies in a cell's folder, adds what the cell's manifest knows of its files. */
+/*
+ * If the path lies in a cell's folder, adds what the cell's manifest knows of its files. `loads`
+ * has those of each platform under its name.
+ */
 static void add_recorded(json_t *found, json_t *loads, const char *path)
 {
 	auto_json json_t *manifest = manifest_around(path);
-	loads_select(loads, manifest_loads(manifest), found);
+	const struct platform *platform = manifest_platform(manifest);
+	if (!platform)
+		return;
+	loads_select(json_ensure(loads, platform->name, json_object), manifest_loads(manifest),
+		     found);
 	devlink_resolve(found, manifest_audit(manifest));
 	devlink_resolve(found, manifest_loads(manifest));
 	const char *name;
@@ -185,11 +192,39 @@ static void print_builds(const json_t *builds)
 	}
 }
 
-static int read_files(json_t *audit, json_t *loads, const struct strvec *operands,
-		      struct error *err)
+/* What the files of one platform come to. */
+struct sum {
+	const struct platform *platform;
+	json_t *loads, *total;
+};
+
+struct findings {
+	json_t *audit, *links, *builds;
+	json_t *loads; /* As add_recorded() has them. */
+	struct machines machines;
+	struct {
+		struct sum *items;
+		size_t count;
+	} sums;
+	struct judgement judgement;
+};
+
+static void findings_clear(struct findings *findings)
 {
-	auto_json json_t *links = json_object();
-	struct audit_options options = {.platform = platform_host(), .links = links};
+	json_decref(findings->audit);
+	json_decref(findings->links);
+	json_decref(findings->builds);
+	json_decref(findings->loads);
+	machines_clear(&findings->machines);
+	array_each (sum, &findings->sums)
+		json_decref(sum->total);
+	cleanup_free(&findings->sums.items);
+	judgement_clear(&findings->judgement);
+}
+
+static int read_files(struct findings *findings, const struct strvec *operands, struct error *err)
+{
+	struct audit_options options = {.links = findings->links};
 	strvec_each (path, operands) {
 		auto_json json_t *found = json_object();
 		auto_free char *name = path_normalize(path);
@@ -201,26 +236,69 @@ static int read_files(json_t *audit, json_t *loads, const struct strvec *operand
 		}
 		if (!json_object_size(found))
 			console_line("%s holds no ELF file, static library or device code", path);
-		add_recorded(found, loads, path);
-		json_object_update(audit, found);
+		add_recorded(found, findings->loads, path);
+		json_object_update(findings->audit, found);
 	}
-	resolve_files(audit, links);
-	devlink_resolve(audit, audit);
-	return json_object_size(audit) ? 0 : fail_usage(err, "there is nothing to audit");
+	return json_object_size(findings->audit) ? 0 : fail_usage(err, "there is nothing to audit");
 }
 
 /* The facts of all together, with the libraries whose own needs are not counted in them. */
-static json_t *describe_total(const json_t *audit, const json_t *loads)
+static json_t *describe_total(const struct machine *machine, const json_t *loads)
 {
+	const json_t *audit = machine->audit;
 	json_t *total = audit_total(audit, loads);
 	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
 	facts_list(total, FACT_NEEDS, &needs);
 	strvec_each (library, &needs)
 		if (!json_object_get(loads, library) &&
-		    !loads_is_the_systems(platform_host(), library) &&
+		    !loads_is_the_systems(machine->platform, library) &&
 		    !audit_includes(audit, library))
 			facts_add_new(total, FACT_NOT_SEEN, library);
 	return total;
+}
+
+/* The default platform goes without saying only if no other is at hand. */
+static void name_platform(const struct machine *machine, json_t *total)
+{
+	const char *path;
+	json_t *facts;
+	json_each (machine->audit, path, facts) {
+		if (!machines_has_host_code(facts))
+			continue;
+		facts_set_text(facts, FACT_PLATFORM, machine->platform->name);
+		facts_set_text(total, FACT_PLATFORM, machine->platform->name);
+	}
+}
+
+static void judge_machine(struct findings *findings, const struct machine *machine,
+			  struct demands demands)
+{
+	const struct platform *platform = machine->platform;
+	resolve_files_on(platform, machine->audit, findings->links);
+	devlink_resolve(machine->audit, machine->audit);
+	json_t *loads = json_ensure(findings->loads, platform->name, json_object);
+	json_t *total = describe_total(machine, loads);
+	*array_push(&findings->sums) = (struct sum){platform, loads, total};
+	bool is_mixed = findings->machines.count > 1;
+	if (is_mixed || platform != platform_host())
+		name_platform(machine, total);
+
+	demands.platform = platform;
+	policy_judge(&findings->judgement, machine->audit, loads, &demands);
+	if (demands.archs->count && !compat_has_code(total))
+		strvec_pushf(&findings->judgement.faults, "there is no device code at all%s%s",
+			     is_mixed ? " for " : "", is_mixed ? platform->name : "");
+}
+
+static void judge(struct findings *findings, const struct demands *demands)
+{
+	machines_split(&findings->machines, findings->audit);
+	array_each (machine, &findings->machines)
+		judge_machine(findings, machine, *demands);
+	struct judgement *judgement = &findings->judgement;
+	bool is_check = demands->glibc || demands->driver || demands->archs->count;
+	machines_list_strays(&findings->machines,
+			     is_check ? &judgement->faults : &judgement->remarks);
 }
 
 /* Nothing can be said while a library that the files load is missing or cannot be read. */
@@ -230,48 +308,65 @@ static struct compat compat_of_total(const json_t *total, const json_t *loads)
 	return gap ? (struct compat){0} : compat_of(total);
 }
 
-static void print_audit(const json_t *audit, const json_t *loads, const json_t *total,
-			const json_t *builds, const struct judgement *judgement)
+static void print_sum(const struct sum *sum, size_t files)
+{
+	auto_clear(compat) struct compat compat = compat_of_total(sum->total, sum->loads);
+	if (json_object_size(sum->loads))
+		print_facts("all together, with what they load from the box", sum->total, &compat);
+	else if (files > 1)
+		print_facts("all together", sum->total, &compat);
+	else
+		print_list("not seen", sum->total, FACT_NOT_SEEN);
+}
+
+static void print_audit(const struct findings *findings)
 {
 	auto_clear(strvec) struct strvec paths = STRVEC_INIT;
-	json_get_keys(audit, &paths);
+	json_get_keys(findings->audit, &paths);
 	strvec_each (path, &paths) {
-		const json_t *facts = json_object_get(audit, path);
+		const json_t *facts = json_object_get(findings->audit, path);
 		auto_clear(compat) struct compat compat = compat_of(facts);
 		print_facts(path, facts, &compat);
 	}
-	auto_clear(compat) struct compat of_total = compat_of_total(total, loads);
-	if (json_object_size(loads))
-		print_facts("all together, with what they load from the box", total, &of_total);
-	else if (paths.count > 1)
-		print_facts("all together", total, &of_total);
-	else
-		print_list("not seen", total, FACT_NOT_SEEN);
-	print_builds(builds);
-	strvec_each (remark, &judgement->remarks)
+	array_each (sum, &findings->sums)
+		print_sum(sum, paths.count);
+	print_builds(findings->builds);
+	strvec_each (remark, &findings->judgement.remarks)
 		console_line(YELLOW "note:" PLAIN " %s", remark);
-	strvec_each (fault, &judgement->faults)
+	strvec_each (fault, &findings->judgement.faults)
 		console_line(RED "fault:" PLAIN " %s", fault);
 }
 
-/* Adds to each file's facts, and to the total, where it runs. */
-static void print_json(json_t *audit, json_t *loads, json_t *total, const json_t *builds,
-		       const struct judgement *judgement)
+static json_t *sum_to_json(const struct sum *sum)
+{
+	auto_clear(compat) struct compat compat = compat_of_total(sum->total, sum->loads);
+	facts_set_runs_on(sum->total, compat_to_json(&compat));
+	return json_pack("{s:O, s:O}", "loads", sum->loads, "total", sum->total);
+}
+
+/* Adds to each file's facts, and to the totals, where it runs. */
+static void print_json(const struct findings *findings)
 {
 	const char *path;
 	json_t *facts;
-	json_object_foreach (audit, path, facts) {
+	json_object_foreach (findings->audit, path, facts) {
 		auto_clear(compat) struct compat compat = compat_of(facts);
 		facts_set_runs_on(facts, compat_to_json(&compat));
 	}
-	auto_clear(compat) struct compat of_total = compat_of_total(total, loads);
-	facts_set_runs_on(total, compat_to_json(&of_total));
-	auto_json json_t *json = json_pack(
-		"{s:O, s:O, s:O, s:o, s:o}", "files", audit, "loads", loads, "total", total,
-		"faults", json_texts(&judgement->faults), "notes", json_texts(&judgement->remarks));
+	auto_json json_t *json = json_pack("{s:O}", "files", findings->audit);
+	array_each (sum, &findings->sums) {
+		auto_json json_t *members = sum_to_json(sum);
+		if (sum == findings->sums.items)
+			json_object_update(json, members);
+		if (findings->sums.count > 1)
+			json_object_set(json_ensure(json, "platforms", json_object),
+					sum->platform->name, members);
+	}
+	json_object_set_new(json, "faults", json_texts(&findings->judgement.faults));
+	json_object_set_new(json, "notes", json_texts(&findings->judgement.remarks));
 	const char *cell;
 	json_t *manifest;
-	json_each (builds, cell, manifest)
+	json_each (findings->builds, cell, manifest)
 		json_object_set(json_ensure(json, "cpu", json_object), cell,
 				cpu_record_json(manifest));
 	json_print(json);
@@ -281,24 +376,18 @@ static int run(const struct invocation *invocation, struct error *err)
 {
 	struct demands demands;
 	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
-	auto_json json_t *audit = json_object();
-	auto_json json_t *loads = json_object();
+	auto_clear(findings) struct findings findings = {
+		.audit = json_object(), .links = json_object(), .loads = json_object()};
 	if (read_demands(&demands, &archs, invocation, err) < 0 ||
-	    read_files(audit, loads, &invocation->operands, err) < 0)
+	    read_files(&findings, &invocation->operands, err) < 0)
 		return -1;
-
-	auto_json json_t *total = describe_total(audit, loads);
-	auto_clear(judgement) struct judgement judgement = {0};
-	policy_judge(&judgement, audit, loads, &demands);
-	if (archs.count && !compat_has_code(total))
-		strvec_push(&judgement.faults, "there is no device code at all");
-
-	auto_json json_t *builds = find_builds(&invocation->operands);
+	judge(&findings, &demands);
+	findings.builds = find_builds(&invocation->operands);
 	if (given(invocation, OPTION_JSON))
-		print_json(audit, loads, total, builds, &judgement);
+		print_json(&findings);
 	else
-		print_audit(audit, loads, total, builds, &judgement);
-	return judgement.faults.count ? EXIT_FAILED : EXIT_DONE;
+		print_audit(&findings);
+	return findings.judgement.faults.count ? EXIT_FAILED : EXIT_DONE;
 }
 
 const struct command command_audit = {

@@ -18,6 +18,7 @@ struct auditing {
 	const struct audit_options *options;
 	json_t *links;	 /* Gets the links that are found; may be NULL. */
 	json_t *current; /* The facts of the file last visited, which the audit owns. */
+	const struct platform *of_members; /* Of its objects so far, if it is a static library. */
 };
 
 static void mark_foreign(json_t *facts, const char *platform)
@@ -76,6 +77,8 @@ static int read_elf(struct span span, struct fatbin_reading reading, struct erro
 		facts_set_kind(facts, BINARY_CUBIN);
 		return fatbin_read_cubin(span, facts, err);
 	}
+	if (!format_platform_of(elf.header.e_machine))
+		return fail_check(err, "its header is damaged");
 	if (needs_read(&elf, facts, err) < 0)
 		return -1;
 	if (needs_another_libc(facts)) {
@@ -83,6 +86,7 @@ static int read_elf(struct span span, struct fatbin_reading reading, struct erro
 		return 0;
 	}
 	facts_set_kind(facts, kind_of(&elf, facts));
+	facts_set_platform(facts, format_platform_of(elf.header.e_machine));
 	reading.is_library_code = soname_picks_kernels(facts_text(facts, FACT_SONAME));
 	return fatbin_read_elf(&elf, &reading, err);
 }
@@ -137,12 +141,19 @@ static int read_facts(const struct auditing *auditing, const struct binary *bina
 /*
  * Adds the facts of a member to those of its static library. One foreign member makes it foreign.
  */
-static void add_member(json_t *library, const char *name, const json_t *facts)
+static void add_member(struct auditing *auditing, const char *name, const json_t *facts)
 {
+	json_t *library = auditing->current;
+	if (facts_kind(facts) == BINARY_OBJECT) {
+		if (auditing->of_members && auditing->of_members != facts_platform(facts))
+			mark_foreign(library, "several processors");
+		auditing->of_members = facts_platform(facts);
+	}
 	if (facts_kind(facts) == BINARY_FOREIGN)
 		mark_foreign(library, facts_text(facts, FACT_PLATFORM));
 	if (facts_kind(library) == BINARY_FOREIGN)
 		return;
+	facts_set_platform(library, facts_platform(facts));
 	device_code_merge(library, facts);
 	if (facts_embedded(facts))
 		device_code_merge(facts_ensure_embedded(library), facts_embedded(facts));
@@ -166,10 +177,11 @@ static int add_binary(const struct binary *binary, void *context, struct error *
 		facts_set_text(facts, FACT_ARCHIVE, archive);
 	}
 	if (binary->member) {
-		add_member(auditing->current, binary->member, facts);
+		add_member(auditing, binary->member, facts);
 	} else {
 		json_put(auditing->audit, binary->name, json_incref(facts));
 		auditing->current = facts;
+		auditing->of_members = NULL;
 	}
 	device_code_unite_sets(auditing->current, FACT_LIBRARY_SETS);
 	return 0;
@@ -296,6 +308,7 @@ static void add_to_total(json_t *total, const json_t *audit, const json_t *files
 		const json_t *facts = json_object_get(files, path);
 		if (!audit_is_loose_code(facts))
 			device_code_merge(total, facts);
+		facts_set_platform(total, facts_platform(facts));
 		add_versions(total, audit, facts, are_loads ? NULL : facts);
 	}
 }

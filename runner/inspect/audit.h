@@ -11,7 +11,7 @@
 #include "util/file.h"
 
 struct audit_options {
-	const struct platform *platform;    /* A binary for any other is foreign. */
+	const struct platform *platform;    /* A binary for any other is foreign. NULL for all. */
 	const char *spool_dir;		    /* As span.h has it. */
 	const json_t *library_fingerprints; /* As fatbin.h has them. */
 	json_t *links; /* If not NULL, audit_path() adds path -> target for each link. */

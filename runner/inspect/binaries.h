@@ -13,7 +13,7 @@ struct binary {
 };
 
 struct binary_visitor {
-	const struct platform *platform; /* A binary for any other is foreign. */
+	const struct platform *platform; /* A binary for any other is foreign. NULL for all. */
 	/*
 	 * A static library is visited before its members. A failure with EXIT_FAILED says that the
 	 * binary is damaged, and the walk goes on; any other ends it.

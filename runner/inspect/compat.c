@@ -19,6 +19,12 @@ const char *fit_name(enum fit fit)
 	return names[fit];
 }
 
+static bool is_tegra(long arch)
+{
+	auto_free char *name = xasprintf("%ld", arch);
+	return profile_matches(profile("gpus", "tegra"), "archs", name);
+}
+
 bool compat_image_fits(const char *image, int gpu)
 {
 	char *suffix = NULL;
@@ -26,7 +32,9 @@ bool compat_image_fits(const char *image, int gpu)
 	if (*suffix == 'a')
 		return gpu == arch;
 	bool within_major = *suffix == 'f' || text_after(image, "sm_");
-	return gpu >= arch && (!within_major || gpu / 10 == arch / 10);
+	if (gpu <= arch || !within_major)
+		return gpu >= arch;
+	return gpu / 10 == arch / 10 && !is_tegra(gpu) && !is_tegra(arch);
 }
 
 void compat_list_sets(const json_t *facts, struct strvec *sets)
@@ -155,12 +163,27 @@ static bool system_serves(const char *versions, const json_t *facts)
 	return true;
 }
 
+/* The name of the distribution in a section of profiles/systems.ini; NULL if it does not apply. */
+static char *distribution_on(const struct ini_section *section, const struct platform *platform)
+{
+	const char *on = strstr(section->name, " on ");
+	if (on)
+		return same(on + strlen(" on "), platform->name)
+			       ? xstrndup(section->name, on - section->name)
+			       : NULL;
+	auto_free char *replacement = xasprintf("%s on %s", section->name, platform->name);
+	return profile("systems", replacement) ? NULL : xstrdup(section->name);
+}
+
 static void list_oldest_systems(const json_t *facts, struct strvec *names)
 {
 	array_each (distribution, profile_file("systems")) {
+		auto_free char *name = distribution_on(distribution, facts_platform(facts));
+		if (!name)
+			continue;
 		array_each (release, distribution) {
 			if (system_serves(release->value, facts)) {
-				strvec_pushf(names, "%s %s", distribution->name, release->key);
+				strvec_pushf(names, "%s %s", name, release->key);
 				break;
 			}
 		}
@@ -176,6 +199,18 @@ static void add_gpu(struct compat *compat, const json_t *facts, int gpu, const c
 		strvec_push(&compat->gpus, name);
 }
 
+/* The GPUs that only Arm machines have. They form no range with the others. */
+static const struct ini_section *arms_archs(void)
+{
+	return profile("gpus", "archs on aarch64");
+}
+
+static void add_gpus(struct compat *compat, const json_t *facts, const struct ini_section *archs)
+{
+	array_each (arch, archs)
+		add_gpu(compat, facts, (int)strtol(arch->key, NULL, 10), arch->key);
+}
+
 struct compat compat_of(const json_t *facts)
 {
 	struct compat compat = {
@@ -186,8 +221,9 @@ struct compat compat_of(const json_t *facts)
 	if (compat.has_versions)
 		list_oldest_systems(facts, &compat.systems);
 	if (compat.has_code) {
-		array_each (arch, profile("gpus", "archs"))
-			add_gpu(&compat, facts, (int)strtol(arch->key, NULL, 10), arch->key);
+		add_gpus(&compat, facts, profile("gpus", "archs"));
+		if (same(facts_platform(facts)->name, "aarch64"))
+			add_gpus(&compat, facts, arms_archs());
 		add_gpu(&compat, facts, GPU_OF_THE_FUTURE, GPU_OF_THE_FUTURE_NAME);
 	}
 	struct short_text for_ptx = compat_driver(facts, true);
@@ -237,6 +273,10 @@ char *compat_gpu_ranges(const struct strvec *gpus)
 			strbuf_addf(&text, " to sm_%s (%s)", archs->items[last].key,
 				    archs->items[last].value);
 	}
+	array_each (arch, arms_archs())
+		if (strvec_has(gpus, arch->key))
+			strbuf_addf(&text, "%ssm_%s (%s)", text.len ? ", " : "", arch->key,
+				    arch->value);
 	if (!text.len)
 		strbuf_adds(&text, "no GPU that cudabox knows");
 	return strbuf_take(&text);

@@ -349,3 +349,15 @@ void facts_set_runs_on(json_t *facts, json_t *runs_on)
 {
 	put(facts, RUNS_ON, runs_on);
 }
+
+const struct platform *facts_platform(const json_t *facts)
+{
+	const struct platform *named = platform_find(facts_text(facts, FACT_PLATFORM));
+	return named ? named : platform_default();
+}
+
+void facts_set_platform(json_t *facts, const struct platform *platform)
+{
+	if (platform != platform_default())
+		facts_set_text(facts, FACT_PLATFORM, platform->name);
+}

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "config/platform.h"
 #include "util/json.h"
 
 enum binary_kind {
@@ -32,7 +33,7 @@ void facts_set_kind(json_t *facts, enum binary_kind kind);
 
 enum text_fact {
 	FACT_ERROR,    /* What is wrong with a damaged file, or why a file is unread. */
-	FACT_PLATFORM, /* What a foreign file is for. */
+	FACT_PLATFORM, /* What a foreign file is for; of another, see facts_platform(). */
 	FACT_ARCHIVE,  /* The wheel or tarball that the file lies in. */
 	FACT_SONAME,
 	FACT_LACKS_MEMBER, /* A member of a thin archive that is not where the archive says. */
@@ -48,6 +49,10 @@ enum text_fact {
 const char *facts_text(const json_t *facts, enum text_fact fact);
 bool facts_has_text(const json_t *facts, enum text_fact fact);
 void facts_set_text(json_t *facts, enum text_fact fact, const char *text);
+
+/* What its host code runs on. The facts name only a platform other than the default. */
+const struct platform *facts_platform(const json_t *facts);
+void facts_set_platform(json_t *facts, const struct platform *platform);
 
 /*
  * An image is the device code for one arch, and has a name such as sm_80, compute_90a or lto_80.

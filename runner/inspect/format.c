@@ -9,6 +9,16 @@
 
 enum { PE_POINTER_AT = 0x3c, PE_FLAGS_AT = 22, PE_FLAG_DLL = 0x2000 };
 
+const struct platform *format_platform_of(int elf_machine)
+{
+	array_each (section, profile_file("platforms")) {
+		const struct platform *known = platform_find(section->name);
+		if (known && known->elf_machine == elf_machine)
+			return known;
+	}
+	return NULL;
+}
+
 /* For messages about an ELF file with the machine code of another processor than the platform's. */
 static const char *processor_name(const Elf32_Ehdr *header)
 {
@@ -20,12 +30,13 @@ static const char *processor_name(const Elf32_Ehdr *header)
 	/* The x32 ABI has the instructions of the 64-bit processor, in a 32-bit file. */
 	if (header->e_machine == EM_386 || (header->e_machine == EM_X86_64 && is_32_bit))
 		return "32-bit x86";
-	array_each (section, profile_file("platforms")) {
-		const struct platform *known = platform_find(section->name);
-		if (known && header->e_machine == known->elf_machine && !is_32_bit)
-			return known->title;
-	}
-	return "another processor";
+	const struct platform *known = format_platform_of(header->e_machine);
+	return known && !is_32_bit ? known->title : "another processor";
+}
+
+const char *format_processor_of(const struct platform *platform)
+{
+	return processor_name(&(Elf32_Ehdr){.e_machine = platform->elf_machine});
 }
 
 /* NULL if the file is for the platform, is a cubin, or is too damaged to tell. */
@@ -38,7 +49,10 @@ static const char *foreign_elf_platform(const struct platform *platform, struct 
 		return "a big-endian processor";
 	if (header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_machine == EM_CUDA)
 		return NULL;
-	if (header.e_machine != platform->elf_machine || header.e_ident[EI_CLASS] == ELFCLASS32)
+	if (!platform)
+		platform = format_platform_of(header.e_machine);
+	if (!platform || header.e_machine != platform->elf_machine ||
+	    header.e_ident[EI_CLASS] == ELFCLASS32)
 		return processor_name(&header);
 	int system = header.e_ident[EI_OSABI];
 	return system == ELFOSABI_SYSV || system == ELFOSABI_GNU ? NULL : "another system";

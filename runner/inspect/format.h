@@ -18,6 +18,11 @@ enum format {
 	FORMAT_BUNDLE, /* A wheel, zip, tarball or .deb. */
 };
 
+/* The platform whose files have that e_machine, or NULL. */
+const struct platform *format_platform_of(int elf_machine);
+/* What messages call the processor of a file for that platform. */
+const char *format_processor_of(const struct platform *platform);
+/* With NULL for the platform, these two take each that cudabox knows for the right one. */
 enum format format_of(const struct platform *platform, const char *name, struct span head);
 /* What a foreign binary is for, such as "Windows". NULL for any other file. */
 const char *format_foreign_platform(const struct platform *platform, struct span head);

@@ -135,6 +135,9 @@ static bool is_in_box(const json_t *loads, const struct box *box, const char *li
 
 char *host_fit_objection(const json_t *audit, const json_t *all_loads, const struct box *box)
 {
+	/* This host's libraries say nothing of outputs for another kind of machine. */
+	if (box->cell->platform != platform_host())
+		return NULL;
 	auto_json json_t *loads = without_stand_ins(all_loads, box->cell);
 	auto_json json_t *total = audit_total(audit, loads);
 	if (version_compare(facts_version(total, "GLIBC"), gnu_get_libc_version()) > 0) {

@@ -77,6 +77,15 @@ static bool check_version(struct judging *judging, const struct subject *subject
 	return true;
 }
 
+/* The newest version of a family that a baseline has, which may differ between platforms. */
+static const char *limit_of(const struct ini_section *baseline, const struct family *family,
+			    const struct platform *platform)
+{
+	auto_free char *key = xasprintf("%s on %s", family->name, platform->name);
+	const char *own = profile_value(baseline, key);
+	return own ? own : profile_value(baseline, family->name);
+}
+
 static void check_system(struct judging *judging, const struct subject *subject)
 {
 	const char *glibc = judging->demands->glibc;
@@ -98,7 +107,8 @@ static void check_system(struct judging *judging, const struct subject *subject)
 		bool is_shipped = *facts_version(subject->facts, family->name) &&
 				  audit_replaces_systems(judging->audit, user, family);
 		if (!is_shipped && !same(family->library, too_new) &&
-		    check_version(judging, subject, family, profile_value(baseline, family->name),
+		    check_version(judging, subject, family,
+				  limit_of(baseline, family, judging->demands->platform),
 				  baseline->name))
 			too_new = family->library;
 	}

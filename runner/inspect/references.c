@@ -3,19 +3,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-/*
- * Machine code differs from processor to processor. These are the x86-64 instructions that call a
- * function, or take its address or that of a string.
- */
+/* The x86-64 instructions that call a function, or take its address or that of a string. */
 enum { OP_CALL = 0xe8, OP_JUMP = 0xe9, OP_LEA = 0x8d, OP_TWO_BYTES = 0x0f };
 enum { JUMP_IF_MASK = 0xf0, OP_JUMP_IF = 0x80, MOVE_MASK = 0xf8, OP_MOVE_CONSTANT = 0xb8 };
 enum { OPERAND_MASK = 0xc7, OPERAND_RELATIVE = 0x05 };
 /* Two bytes of the instruction, and the four of the address. */
 enum { PATTERN_LENGTH = 6 };
 
+/* The same for Arm64, where each instruction is one word: the bits that tell it, and their value.
+ */
+#define IS_BRANCH(word) (((word)&0x7c000000) == 0x14000000) /* B and BL */
+#define IS_CALL(word) (((word)&0xfc000000) == 0x94000000)
+#define IS_ADR(word) (((word)&0x9f000000) == 0x10000000)
+#define IS_ADRP(word) (((word)&0x9f000000) == 0x90000000)
+#define IS_ADD(word) (((word)&0xffc00000) == 0x91000000) /* Of a constant below 4096. */
+enum { ARM_REGISTERS = 32, ARM_SCRATCH_REGISTERS = 19, ARM_PAGE = 4096 };
+
 bool references_can_read(const struct elf_file *elf)
 {
-	return elf->header.e_machine == EM_X86_64;
+	return elf->header.e_machine == EM_X86_64 || elf->header.e_machine == EM_AARCH64;
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -49,8 +55,8 @@ static uint64_t destination(const unsigned char *bytes, uint64_t address, bool i
  * This tries every offset, where a disassembler would follow the instructions. Other bytes hardly
  * ever have both the right opcode and one of a few hundred values out of four billion.
  */
-static bool code_refers(const struct elf_file *elf, const struct section *section,
-			const struct addresses *targets, uint64_t skip, uint64_t skip_end)
+static bool x86_code_refers(const struct elf_file *elf, const struct section *section,
+			    const struct addresses *targets, uint64_t skip, uint64_t skip_end)
 {
 	struct window window = {.span = section->contents};
 	for (uint64_t at = 0;; at++) {
@@ -63,6 +69,55 @@ static bool code_refers(const struct elf_file *elf, const struct section *sectio
 		if (to && (opcode < skip || opcode >= skip_end) && is_target(targets, to))
 			return true;
 	}
+}
+
+static uint32_t bits_of(uint32_t word, int first, int count)
+{
+	return word >> first & ((1U << count) - 1);
+}
+
+static int64_t with_sign(uint32_t value, int count)
+{
+	return value >> (count - 1) ? (int64_t)value - ((int64_t)1 << count) : (int64_t)value;
+}
+
+/*
+ * The address that an instruction refers to, or 0. Most take two: ADRP puts a page into a register,
+ * and an ADD, maybe much later, adds the rest. `held` has what each register was last given in
+ * that way, or 0.
+ */
+static uint64_t arm_destination(uint32_t word, uint64_t address, uint64_t *held)
+{
+	uint64_t *result = &held[bits_of(word, 0, 5)], source = held[bits_of(word, 5, 5)];
+	int64_t distance = with_sign(bits_of(word, 5, 19) << 2 | bits_of(word, 29, 2), 21);
+	if (IS_CALL(word))
+		memset(held, 0, ARM_SCRATCH_REGISTERS * sizeof(*held));
+	if (IS_BRANCH(word))
+		return address + with_sign(bits_of(word, 0, 26), 26) * (int64_t)sizeof(word);
+	if (IS_ADRP(word))
+		*result = address - address % ARM_PAGE + distance * ARM_PAGE;
+	else if (IS_ADR(word))
+		*result = address + distance;
+	else if (IS_ADD(word))
+		*result = source ? source + bits_of(word, 10, 12) : 0;
+	return IS_ADR(word) || IS_ADD(word) ? *result : 0;
+}
+
+static bool arm_code_refers(const struct section *section, const struct addresses *targets,
+			    uint64_t skip, uint64_t skip_end)
+{
+	struct window window = {.span = section->contents};
+	uint64_t held[ARM_REGISTERS] = {0};
+	uint32_t word;
+	for (uint64_t at = 0; window_read(&window, at, &word, sizeof(word)); at += sizeof(word)) {
+		uint64_t address = section->header.sh_addr + at;
+		if (address >= skip && address < skip_end)
+			continue;
+		uint64_t to = arm_destination(word, address, held);
+		if (to && is_target(targets, to))
+			return true;
+	}
+	return false;
 }
 
 /* Looks at the 8 bytes at `offset` in each record of a table. */
@@ -93,7 +148,9 @@ bool references_any(const struct elf_file *elf, struct addresses *targets, uint6
 		if (!(header->sh_flags & SHF_ALLOC))
 			continue;
 		if (header->sh_flags & SHF_EXECINSTR)
-			refers = code_refers(elf, &section, targets, skip, skip_end);
+			refers = elf->header.e_machine == EM_AARCH64
+					 ? arm_code_refers(&section, targets, skip, skip_end)
+					 : x86_code_refers(elf, &section, targets, skip, skip_end);
 		else if (header->sh_type == SHT_RELA)
 			refers = table_refers(section.contents, sizeof(GElf_Rela),
 					      offsetof(GElf_Rela, r_addend), targets);

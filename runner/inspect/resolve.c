@@ -351,8 +351,3 @@ void resolve_files_on(const struct platform *platform, json_t *audit, const json
 		facts_drop_linking(json_object_get(audit, path));
 	}
 }
-
-void resolve_files(json_t *audit, const json_t *links)
-{
-	resolve_files_on(platform_host(), audit, links);
-}

@@ -12,5 +12,3 @@
  * Then it drops what was kept only for this. `links` is as audit_path() has filled it.
  */
 void resolve_files_on(const struct platform *platform, json_t *audit, const json_t *links);
-/* For the host's platform. */
-void resolve_files(json_t *audit, const json_t *links);

@@ -28,6 +28,12 @@ void elf_image_clear(struct elf_image *image)
 	*image = (struct elf_image){0};
 }
 
+/* Kernels for Grace, and RHEL 8's for any Arm machine, have pages of 64 KB. */
+uint64_t elf_image_page(const struct elf_image *image)
+{
+	return image->header->e_machine == EM_AARCH64 ? 65536 : 4096;
+}
+
 void *elf_image_view(const struct elf_image *image, uint64_t offset, uint64_t size,
 		     size_t alignment)
 {

@@ -9,9 +9,6 @@
 #include "config/platform.h"
 #include "util/file.h"
 
-/* The size of a page of memory, to which loadable segments are aligned. */
-enum { ELF_IMAGE_PAGE = 4096 };
-
 struct elf_image {
 	char *data; /* The image owns this mapping. NULL for an empty file. */
 	size_t length;
@@ -31,6 +28,9 @@ int elf_image_map_at(struct elf_image *image, int dir_fd, const char *path, stru
 /* Sets the other members. False unless the image is a whole dynamic file for the platform. */
 bool elf_image_find_tables(struct elf_image *image, const struct platform *platform);
 void elf_image_clear(struct elf_image *image);
+
+/* The largest page of memory that a kernel for the file's processor may have. */
+uint64_t elf_image_page(const struct elf_image *image);
 
 /* By offset, or by address once loaded. NULL unless the file holds all of it, suitably aligned. */
 void *elf_image_view(const struct elf_image *image, uint64_t offset, uint64_t size,

@@ -19,7 +19,7 @@ static bool has_trailer(const struct elf_image *image)
 		if (image->sections[i].sh_type != SHT_NOBITS)
 			extend(&end, image->sections[i].sh_offset, image->sections[i].sh_size);
 	/* Up to a page of zeros is only padding. */
-	if (end < image->length && image->length - end > ELF_IMAGE_PAGE)
+	if (end < image->length && image->length - end > elf_image_page(image))
 		return true;
 	while (end < image->length && !image->data[end])
 		end++;

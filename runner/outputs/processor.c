@@ -150,7 +150,7 @@ static void note_native(struct step_runner *runner)
 	const struct cpu_level *baseline = cpu_level(cell->platform, NULL),
 			       *host = cpu_host_level();
 	auto_free char *heading = sections_heading_to_set(cell, KEY_CPU);
-	auto_free char *offer = host && host->rank
+	auto_free char *offer = host && host->rank && host->platform == cell->platform
 					? xasprintf("; this host can run 'cpu = %s'", host->name)
 					: xstrdup("");
 	step_runner_note(runner,

@@ -7,7 +7,7 @@
 #include "outputs/dynamic_strings.h"
 #include "util/text.h"
 
-enum { BLOCK_ALIGNMENT = 64, BLOCK_MAX = 64 << 20 };
+enum { BLOCK_ALIGNMENT = 64, BLOCK_MAX = 64 << 20, ANNEX_ALIGNMENT = 4096 };
 
 /*
  * The offset of a need's string, or of its plain name if the need is among `paths`. The plain name
@@ -191,7 +191,7 @@ static void add_segment(struct elf_image *image, const struct annex *annex)
 			      .p_flags = annex->writable ? PF_R | PF_W : PF_R,
 			      .p_filesz = annex->contents.len,
 			      .p_memsz = annex->contents.len,
-			      .p_align = ELF_IMAGE_PAGE};
+			      .p_align = elf_image_page(image)};
 	move_segment(added, annex, 0);
 	Elf64_Phdr *table = elf_image_segment(image, PT_PHDR);
 	if (table)
@@ -231,13 +231,16 @@ static bool set_rpath(struct elf_image *image, struct annex *annex, const char *
 	Elf64_Shdr *dynamic = find_dynamic_section(image);
 	if (!dynamic || dynamic->sh_link >= image->section_count)
 		return false;
-	annex->offset = round_up(image->length, ELF_IMAGE_PAGE);
+	uint64_t page = elf_image_page(image);
+	annex->offset = round_up(image->length, ANNEX_ALIGNMENT);
 	for (size_t i = 0; i < image->header->e_phnum; i++) {
 		const Elf64_Phdr *segment = &image->segments[i];
-		uint64_t end = round_up(segment->p_vaddr + segment->p_memsz, ELF_IMAGE_PAGE);
+		uint64_t end = round_up(segment->p_vaddr + segment->p_memsz, page);
 		if (segment->p_type == PT_LOAD && end > annex->address)
 			annex->address = end;
 	}
+	/* A segment lies as far into a page of memory as into a page of the file. */
+	annex->address += annex->offset % page;
 	Elf64_Dyn *table = elf_image_entry(image, DT_STRTAB),
 		  *size = elf_image_entry(image, DT_STRSZ);
 	if (!table || !size || !make_room_for_segment(image, annex))

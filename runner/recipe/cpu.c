@@ -75,7 +75,7 @@ static void refuse(const struct platform *platform, const char *value, const cha
 		if (level->platform == platform)
 			strvec_pushf(&known, "%s (%s)", level->name, level->known_for);
 	auto_free char *list = strvec_join(&known, ", ");
-	const struct cpu_level *host = cpu_host_level();
+	const struct cpu_level *host = platform == platform_host() ? cpu_host_level() : NULL;
 	const struct cpu_level *nearest = level_listing(platform, "nearest_to", word);
 	if (same(word, "native") || same(word, "host") || same(word, "auto"))
 		fail_usage(err,
@@ -110,11 +110,21 @@ char *cpu_parse(const struct platform *platform, const char *value, struct error
 	return NULL;
 }
 
-char *cpu_options(const struct cpu_level *level, const char *family, const char *version)
+static bool is_known_to(const struct cpu_level *level, const char *family, const char *version)
 {
 	const char *first = profile_value(level->section, family);
-	if (!first || version_compare(version, first) >= 0)
-		return xasprintf("-march=%s", level->name);
+	return !first || version_compare(version, first) >= 0;
+}
+
+char *cpu_options(const struct cpu_level *level, const char *family, const char *version)
+{
+	/* Where no options spell a level out, a compiler gets the highest one that it knows. */
+	const struct cpu_level *known = NULL;
+	array_each (lower, all_levels())
+		if (is_within(lower, level) && is_known_to(lower, family, version))
+			known = lower;
+	if (known && (known == level || !profile_value(level->section, "options")))
+		return xasprintf("-march=%s", known->name);
 	auto_clear(strvec) struct strvec options = STRVEC_INIT;
 	strvec_pushf(&options, "-march=%s", level->platform->cpu);
 	list_up_to(&options, level, "options");
@@ -137,6 +147,15 @@ static void settle(struct cpu_need *need)
 	strvec_sort(&need->extras);
 }
 
+static char *name_of_extra(const char *macro)
+{
+	const char *of_arm = text_after(macro, "__ARM_FEATURE_");
+	if (of_arm)
+		return text_lowered(of_arm);
+	auto_free char *bare = xstrndup(macro + strlen("__"), strlen(macro) - strlen("____"));
+	return text_lowered(bare);
+}
+
 void cpu_need_add_macro(struct cpu_need *need, const char *macro)
 {
 	const struct platform *platform = need->level->platform;
@@ -145,9 +164,7 @@ void cpu_need_add_macro(struct cpu_need *need, const char *macro)
 		if (level->rank > need->level->rank)
 			need->level = level;
 	} else if (profile_matches(profile("platforms", platform->name), "cpu_extras", macro)) {
-		auto_free char *bare =
-			xstrndup(macro + strlen("__"), strlen(macro) - strlen("____"));
-		auto_free char *name = text_lowered(bare);
+		auto_free char *name = name_of_extra(macro);
 		strvec_push_new(&need->extras, name);
 	} else {
 		return;
@@ -212,6 +229,8 @@ static const struct strvec *host_features(void)
 	auto_clear(strbuf) struct strbuf cpuinfo = STRBUF_INIT;
 	file_read("/proc/cpuinfo", CPUINFO_MAX, &cpuinfo, &ignored);
 	const char *start = strstr(cpuinfo.data, "\nflags");
+	if (!start)
+		start = strstr(cpuinfo.data, "\nFeatures"); /* Arm's name for them. */
 	if (start) {
 		auto_free char *line = xstrndup(start + 1, strcspn(start + 1, "\n"));
 		auto_free char *plain = without_underscores(line);

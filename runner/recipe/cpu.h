@@ -1,7 +1,7 @@
 /*
  * Processor levels, such as x86-64-v3: which instructions code may use. They come from
  * profiles/platforms.ini, and last as long as the process. An extra is a feature that no level has,
- * named after its macro: "amx_tile" for __AMX_TILE__.
+ * named after its macro: "amx_tile" for __AMX_TILE__, "sve" for __ARM_FEATURE_SVE.
  */
 #pragma once
 

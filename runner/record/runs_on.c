@@ -10,11 +10,13 @@
 
 enum { LIBRARIES_SHOWN = 6 };
 
-static void add_systems(struct strvec *lines, const struct compat *compat)
+static void add_systems(struct strvec *lines, const struct cell *cell, const struct compat *compat)
 {
+	bool is_named = cell->platform != platform_default();
 	auto_free char *oldest = strvec_join(&compat->systems, ", ");
 	if (*oldest)
-		strvec_pushf(lines, "%s and newer", oldest);
+		strvec_pushf(lines, "%s and newer%s%s", oldest, is_named ? ", on " : "",
+			     is_named ? cell->platform->name : "");
 	else if (compat->has_versions)
 		strvec_push(lines, "no distribution that cudabox knows; 'cudabox audit' says why");
 }
@@ -97,7 +99,7 @@ void runs_on_lines(const struct result *result, struct strvec *lines)
 	} else {
 		auto_json json_t *total = audit_total(manifest_audit(manifest), loads);
 		auto_clear(compat) struct compat compat = compat_of(total);
-		add_systems(lines, &compat);
+		add_systems(lines, result->cell, &compat);
 		add_gpus(lines, result->cell, &compat);
 		add_processors(lines, manifest);
 		add_libraries(lines, loads);

@@ -215,7 +215,7 @@ def test_a_file_of_another_platform_passes_no_check(project):
     dll = b"MZ".ljust(60, b"\0") + struct.pack("<I4s18xH", 64, b"PE", 0x2000)
     app = project(files={"arm": foreign, "a.dll": dll, "both.tar.xz": tar({
         "arm": foreign, "x86": (binaries() / "sm_80").read_bytes()})}, build="cp arm /out")
-    assert app.json("audit", "arm")["files"]["arm"]["platform"] == "AArch64"
+    assert app.json("audit", "arm")["files"]["arm"]["platform"] == "aarch64"
     for check in (["--glibc", "2.28"], ["--arch", "80"], ["--driver", "600"]):
         assert "arm is for AArch64" in app.cudabox("audit", "both.tar.xz", *check, status=1).stderr
     assert "is for Windows" in app.cudabox("audit", "a.dll", "--glibc", "2.28", status=1).stderr

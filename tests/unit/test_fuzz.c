@@ -230,7 +230,7 @@ static bool take_binary(const char *bytes, size_t length)
 	struct error err = ERROR_INIT;
 	auto_json json_t *audit = json_object();
 	CU_ASSERT(audit_bytes(audit, sample_name, (struct bytes){bytes, length}, &err) == 0);
-	resolve_files(audit, NULL);
+	resolve_files_on(platform_host(), audit, NULL);
 	auto_json json_t *total = audit_total(audit, NULL);
 	auto_clear(compat) struct compat compat = compat_of(total);
 	auto_free char *sizes = device_code_sizes_text(total);

@@ -20,9 +20,42 @@ static const char *const for_nvcc[] = {
 	NULL,
 };
 
+static bool is_for_arm(void)
+{
+	return listed(setting("triple"), "aarch64-*");
+}
+
+/* On x86, -mcpu only tunes. */
+static bool names_instructions(const char *option)
+{
+	return listed(option, "-march=*") || (listed(option, "-mcpu=*") && is_for_arm());
+}
+
+/* What follows "native" in such an option: on Arm, features such as "+dotprod". Else NULL. */
+static const char *after_native(const char *option)
+{
+	bool is_native = listed(option, "-march=native -mcpu=native -mtune=native") ||
+			 (listed(option, "-march=native+* -mcpu=native+*") && is_for_arm());
+	return is_native ? strchr(option, '=') + strlen("=native") : NULL;
+}
+
+/* Whether the last -march, or on Arm the last -mcpu, names something other than native. */
+static bool chooses_instructions(const struct words *options)
+{
+	bool by_march = false, by_mcpu = false;
+	for (size_t i = 0; i < options->count; i++) {
+		const char *option = options->items[i];
+		if (listed(option, "-march=*"))
+			by_march = !after_native(option);
+		else if (names_instructions(option))
+			by_mcpu = !after_native(option);
+	}
+	return by_march || by_mcpu;
+}
+
 static bool is_about_processor(const char *option)
 {
-	if (listed(option, "-march=*"))
+	if (names_instructions(option))
 		return true;
 	/* One with a value, such as -mtune= or -mcmodel=, allows no new instruction. */
 	return listed(option, "-m*") && !strchr(option, '=') && !listed(option, "-m64 -m32 -mx32");
@@ -69,13 +102,9 @@ struct words cpu_defaults(const struct command *command, const struct words *app
 	words_extend(&all, appended->items);
 	const struct words options = cpu_options_in(command, &all);
 	/* An old compiler gets -mavx2 and the like, which no later -march would take back. */
-	bool chooses = false;
-	for (size_t i = 0; i < options.count; i++)
-		if (listed(options.items[i], "-march=*"))
-			chooses = !listed(options.items[i], "-march=native");
-	if (chooses)
+	if (chooses_instructions(&options))
 		return (struct words){0};
-	if (!is_clang && getenv(NVCC_SOURCE_VARIABLE))
+	if (!is_clang && !is_for_arm() && getenv(NVCC_SOURCE_VARIABLE))
 		for (const char *const *macro = for_nvcc; *macro; macro++)
 			words_add(&defaults, *macro);
 	return defaults;
@@ -83,19 +112,26 @@ struct words cpu_defaults(const struct command *command, const struct words *app
 
 bool cpu_replace_native(struct words *words, bool is_clang)
 {
-	bool replaced = false;
+	/* An -march outranks any -mcpu, so beside one, -mcpu=native only tunes. */
+	bool has_march = false, replaced = false;
+	for (size_t i = 0; i < words->count; i++)
+		if (listed(words->items[i], "-march=*"))
+			has_march = true;
 	for (size_t i = 0; i < words->count; i++) {
-		if (listed(words->items[i], "-march=native -mcpu=native"))
+		const char *option = words->items[i], *features = after_native(option);
+		if (!features)
+			continue;
+		if (!listed(option, "-mtune=*"))
 			compiles_mark_native();
-		if (listed(words->items[i], "-march=native")) {
+		if (listed(option, "-march=*") || (names_instructions(option) && !has_march)) {
 			const struct words level = recipes_options(is_clang);
-			words->items[i] =
-				level.count ? level.items[0] : format("-march=%s", setting("cpu"));
-			replaced = true;
-		} else if (listed(words->items[i], "-mtune=native -mcpu=native")) {
+			words->items[i] = level.count
+						  ? format("%s%s", level.items[0], features)
+						  : format("-march=%s%s", setting("cpu"), features);
+		} else {
 			words->items[i] = "-mtune=generic";
-			replaced = true;
 		}
+		replaced = true;
 	}
 	return replaced;
 }

@@ -7,7 +7,8 @@
 struct words cpu_options_in(const struct command *command, const struct words *words);
 /*
  * The options for the recipe's `cpu`, to go before all others. There are none if the recipe has no
- * `cpu`, or if the command or its `appended` options choose an -march other than native.
+ * `cpu`, or if the command or its `appended` options choose an -march, or on Arm an -mcpu, other
+ * than native.
  */
 struct words cpu_defaults(const struct command *command, const struct words *appended,
 			  bool is_clang);

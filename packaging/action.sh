@@ -18,7 +18,7 @@ own_cache=
 export CUDABOX_CACHE=${CACHE:-${CUDABOX_CACHE:-}}
 export CUDABOX_CACHE_WRITE=${CACHE_WRITE:-${CUDABOX_CACHE_WRITE:-}}
 if [ -z "$CUDABOX_CACHE" ]; then
-	id=$(printf '%s\n' "$RECIPE" "$ONLY" | sha256sum)
+	id=$(printf '%s\n' "$RECIPE" "$ONLY" "$(uname -m)" | sha256sum)
 	own_cache=$RUNNER_TEMP/cudabox-cells-${id%% *}
 	CUDABOX_CACHE=$own_cache
 	CUDABOX_CACHE_WRITE=${CUDABOX_CACHE_WRITE:-yes}
@@ -27,7 +27,7 @@ fi
 if [ "$1" = plan ]; then
 	printf 'cells=%s\ncells-key=%s\n' "$own_cache" "${own_cache##*/}" >>"$GITHUB_OUTPUT"
 	matrix=$("$cudabox" plan --github --only "$ONLY" -- "$RECIPE")
-	key=$(cat -- "${RECIPE%.ini}.lock" - <<<"$matrix" | sha256sum)
+	key=$(cat -- "${RECIPE%.ini}.lock" - <<<"$matrix $(uname -m)" | sha256sum)
 	printf 'matrix=%s\nkey=cudabox-%s\narchives=%s\n' "$matrix" "${key%% *}" "$CUDABOX_STORE/archives" \
 		>>"$GITHUB_OUTPUT"
 	exit

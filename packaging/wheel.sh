@@ -1,11 +1,11 @@
 #!/bin/bash
-# wheel.sh TOP VERSION: runs in the box of dist.ini, and leaves in /out a wheel of the download at TOP.
+# wheel.sh TOP VERSION OUT: leaves in OUT a wheel of the download at TOP, whose name ends in -MACHINE.
 #
 # An installer puts the program itself into the environment's bin, so no Python starts before it. The
 # libraries go to lib/cudabox beside that, where its RPATH looks.
 set -euo pipefail
-top=$1 version=$2
-tag=manylinux_2_17_x86_64 old_tag=manylinux2014_x86_64
+top=$1 version=$2 out=$3 machine=${1##*-}
+tag=manylinux_2_17_$machine old_tag=manylinux2014_$machine
 info=cudabox-$version.dist-info data=cudabox-$version.data
 
 newest=$(readelf -V "$top"/bin/* "$top"/lib/cudabox/* | grep -o 'GLIBC_2[.0-9]*' | sort -V | tail -1)
@@ -14,7 +14,9 @@ if [ "$(printf '%s\n' "$newest" GLIBC_2.17 | sort -V | tail -1)" != GLIBC_2.17 ]
 	exit 1
 fi
 
-cd "$(mktemp -d)"
+staged=$(mktemp -d)
+trap 'rm -rf "$staged"' EXIT
+cd "$staged"
 mkdir -p "$info" "$data/data"
 cp -rL "$top/bin" "$data/scripts"
 cp -rL "$top/lib" "$top/share" "$data/data"
@@ -52,5 +54,5 @@ done >"$info/RECORD"
 echo "$info/RECORD,," >>"$info/RECORD"
 
 # By way of tar, since from the disk the zip file would also get each file's access time.
-tar --owner=0 --group=0 --mode=a+r,go-w -c "${files[@]}" "$info/RECORD" |
-	bsdtar --format zip -cf "/out/cudabox-$version-py3-none-$tag.$old_tag.whl" @-
+tar --owner=0 --group=0 --mode=a+r,go-w --mtime=@946684800 -c "${files[@]}" "$info/RECORD" |
+	bsdtar --format zip -cf "$out/cudabox-$version-py3-none-$tag.$old_tag.whl" @-

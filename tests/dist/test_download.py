@@ -1,5 +1,6 @@
 """What `make dist` makes, on hosts that have nothing else."""
 import base64
+import configparser
 import csv
 import email
 import hashlib
@@ -12,9 +13,12 @@ import zipfile
 
 import pytest
 
+from harness import channel
+from harness.arm_files import arm_files, qemu, sysroot
 from harness.hosts import OLD_KERNEL
 from harness.paths import BUILD, ROOT, STORE
 from harness.project import Project, output_of, write_files
+from harness.samples import binaries
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +34,7 @@ def bare_root(dist, project, tmp):
     old = project("old", host={"glibc": "2.17"})
     old.run()
     glibc = STORE / f"layers/base-{old.manifest['layers']['base']}/x86_64-conda-linux-gnu/sysroot"
-    output_of("tar", "-C", tmp, "-xf", *dist.glob("*.tar.xz"))
+    output_of("tar", "-C", tmp, "-xf", *dist.glob("*x86_64.tar.xz"))
     [program] = tmp.glob("cudabox-*/bin/cudabox")
 
     # The program that imitates the old kernel gets this host's libraries, where no other looks.
@@ -84,7 +88,7 @@ def test_it_finds_the_certificates_of_el_and_debian(bare_root, project, serve, s
 def test_the_deb_installs_and_builds_the_demo(dist, tmp):
     write_files(tmp, {"root/var/lib/dpkg/status": ""})
     output_of("dpkg", f"--root={tmp}/root", "--log=/dev/null", "--force-depends,not-root,bad-path",
-              "--install", *dist.glob("*.deb"))
+              "--install", *dist.glob("*amd64.deb"))
     for path in ("man/man1/cudabox.1", "bash-completion/completions/cudabox",
                  "zsh/vendor-completions/_cudabox", "doc/cudabox/licenses/libcurl"):
         assert (tmp / "root/usr/share" / path).exists()
@@ -94,8 +98,9 @@ def test_the_deb_installs_and_builds_the_demo(dist, tmp):
     assert "built by nvcc 12.6" in output_of(app.out / "saxpy")
 
 
-def test_the_wheel_lists_its_files_and_licences_truly(dist):
-    [path] = dist.glob("cudabox-*-py3-none-manylinux_2_17_x86_64.manylinux2014_x86_64.whl")
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_the_wheel_lists_its_files_and_licences_truly(dist, machine):
+    [path] = dist.glob(f"cudabox-*-py3-none-manylinux_2_17_{machine}.manylinux2014_{machine}.whl")
     version = path.name.split("-")[1]
     info = f"cudabox-{version}.dist-info"
     with zipfile.ZipFile(path) as wheel:
@@ -116,7 +121,7 @@ def test_the_wheel_installs_builds_the_demo_and_uninstalls(dist, tmp):
     output_of(sys.executable, "-m", "venv", "--without-pip", venv)
     pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
     before = {path for path in venv.rglob("*") if path.is_file()}
-    output_of(*pip, "install", "--no-index", *dist.glob("*.whl"))
+    output_of(*pip, "install", "--no-index", *dist.glob("*x86_64.whl"))
     assert (venv / "bin/cudabox").read_bytes().startswith(b"\x7fELF")
 
     # pipx and uv link to the program from elsewhere.
@@ -135,3 +140,73 @@ def test_the_wheel_installs_builds_the_demo_and_uninstalls(dist, tmp):
 
     output_of(*pip, "uninstall", "--yes", "cudabox")
     assert {path for path in venv.rglob("*") if path.is_file()} == before
+
+
+@pytest.fixture(scope="module")
+def on_arm(dist, tmp_path_factory):
+    """A command for the download for aarch64, under qemu with glibc 2.17."""
+    folder = tmp_path_factory.mktemp("arm")
+    output_of("tar", "-C", folder, "-xf", *dist.glob("*aarch64.tar.xz"))
+    return [*qemu(), *folder.glob("cudabox-*/bin/cudabox")]
+
+
+def test_the_arm_deb_is_for_arm(dist):
+    [deb] = dist.glob("*arm64.deb")
+    assert output_of("dpkg-deb", "--field", deb, "Architecture") == "arm64\n"
+
+
+def test_the_unit_tests_pass_on_arm(on_arm, tmp):
+    libraries = on_arm[-1].parents[1] / "lib/cudabox"
+    command = [*qemu(), "-E", f"LD_LIBRARY_PATH={libraries}", "-E", "CUDABOX_FUZZ_ROUNDS=30",
+               ROOT / "build/dist-aarch64/unit-tests"]
+    # That one starts qemu itself.
+    names = [name for name in output_of(*command).split() if "rpath_load" not in name]
+    failures = {}
+    for name in names:
+        (tmp / name).mkdir()
+        if "arm_files" in name or "binaries" in name:
+            (tmp / name / "samples").symlink_to(arm_files() if "arm_files" in name else binaries())
+        result = subprocess.run([*command, name], cwd=tmp / name, capture_output=True, errors="replace")
+        if result.returncode:
+            failures[name] = result.stdout + result.stderr
+    assert len(names) > 50 and not failures
+
+
+def test_an_arm_host_audits_both_machines_as_this_one_does(on_arm, tmp):
+    here, there = Project(tmp), Project(tmp)
+    there.command = on_arm
+    files = [binaries() / "sm_80", binaries() / "k.whl", *arm_files().glob("wheels/*runtime*")]
+    assert there.json("audit", *files) == here.json("audit", *files)
+    assert there.json("audit", files[0])["total"]["platform"] == "x86_64"
+
+
+def test_an_arm_host_plans_and_locks_for_itself(on_arm, project, tmp, monkeypatch):
+    monkeypatch.setattr(channel, "SUBDIRS", ("linux-aarch64", "noarch"))
+    base = configparser.ConfigParser()
+    base.read(ROOT / "profiles/layers.ini")
+    versions = {**dict.fromkeys(re.split(r",\s*", base["base"]["packages"]), "1"), "sysroot_linux-aarch64": "2.28",
+                "libstdcxx-ng": "7.5.0", "libgcc-ng": "7.5.0", "gcc_impl_linux-aarch64": "13.4.0",
+                "gxx_impl_linux-aarch64": "13.4.0"}
+    records = [channel.record(name, version, subdir="linux-aarch64") for name, version in versions.items()]
+    app = project(seed=False, host={"cpu": "armv9-a"})
+    app.command = on_arm
+    with channel.Channel(tmp, records) as server:
+        app.env.update(CUDABOX_STORE=tmp / "store", CUDABOX_CONDA_FORGE_URL=server)
+        app.cudabox("lock")
+        app.cudabox("lock", "--check")
+    assert app.pins("compiler")["gcc_impl_linux-aarch64"]["path"].startswith("linux-aarch64/")
+    assert "linux-64" not in app.lock.read_text()
+    assert "gcc13" in app.cudabox("plan").stdout
+
+
+@pytest.mark.parametrize("features, level", [
+    ("", "armv8-a"), ("atomics fphp asimdhp", "armv8.2-a"), ("atomics asimdhp asimddp", "armv8.2-a+fp16+dotprod"),
+    ("atomics asimdhp asimddp sve sve2 i8mm", "armv9-a")])
+def test_an_arm_host_reads_its_level_from_its_features(on_arm, project, tmp, features, level):
+    """qemu looks for each file below its -L first."""
+    write_files(tmp, {"root/proc/cpuinfo": f"processor\t: 0\nFeatures\t: fp asimd aes crc32 {features}\n"})
+    for folder in ("lib", "lib64"):
+        (tmp / "root" / folder).symlink_to(sysroot() / folder)
+    app = project(seed=False, host={"cpu": "native"})
+    app.command = [on_arm[0], "-L", tmp / "root", on_arm[-1]]
+    assert f"'cpu = {level}'" in app.cudabox("plan", status=2).stderr

@@ -9,7 +9,7 @@ version=$1 work=$PWD/build/dist-aarch64
 tools=$work/tools packages=$work/packages debian=$work/debian
 top=$work/cudabox-$version-linux-aarch64
 cc=aarch64-conda-linux-gnu-gcc
-from_debian=(libelf-dev libinih-dev libjansson-dev libseccomp-dev)
+from_debian=(elf inih jansson seccomp)
 
 conda_create() {
 	micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
@@ -36,12 +36,12 @@ get_debian_packages() (
 	mkdir -p "$debian"/{lists,cache/archives}/partial
 	cd "$debian"
 	"${apt[@]}" update
-	"${apt[@]}" download "${from_debian[@]}" libcunit1-dev
+	printf 'lib%s-dev\n' "${from_debian[@]}" cunit1 | xargs "${apt[@]}" download
 	for name in *.deb; do dpkg-deb --extract "$name" .; done
 	cp -r usr/include/* "$packages/include"
 	cp usr/lib/aarch64-linux-gnu/*.a "$packages/lib"
 	for name in "${from_debian[@]}"; do
-		install -D -m 644 -t "$packages/share/licenses/${name%-dev}" "usr/share/doc/$name/copyright"
+		install -D -m 644 -t "$packages/share/licenses/$name" "usr/share/doc/lib$name-dev/copyright"
 	done
 	rm -rf lists cache
 )
@@ -52,17 +52,17 @@ if [ "$(cat "$work/inputs" 2>/dev/null)" != "$inputs" ]; then
 	rm -rf "$work"
 	get_conda_packages
 	get_debian_packages
-	# cudabox loads this one on first use.
-	$cc -shared -Wl,--no-undefined,-soname,libelf.so.1 -o "$packages/lib/libelf.so.1" \
-		-Wl,--whole-archive "$packages/lib/libelf.a" -Wl,--no-whole-archive -L"$packages/lib" -lz
 	echo "$inputs" >"$work/inputs"
 fi
 
 # pkg-config would answer for this machine, so the Makefile's rule for linking is replaced.
 link="$cc -s -o \$@ \$^ -L$packages/lib -Wl,-rpath-link,$packages/lib"
+# Debian's static libelf works only within a program, so cudabox looks its functions up in itself.
+link+=" -Wl,--whole-archive,-lelf,--no-whole-archive '-Wl,--export-dynamic-symbol=*elf*' -lz"
 link+=" -lseccomp -linih -ljansson -llz4 -lzstd -lcrypto -ldl"
 rm -rf "$top"
 MAKEFLAGS='' make -s -j"$(nproc)" install build/dist-aarch64/unit-tests BUILD=build/dist-aarch64 PREFIX="$top" \
-	CC=$cc CFLAGS=-O2 CPPFLAGS="-isystem $packages/include" LIBRARIES=jansson LINK="$link" >/dev/null
+	CC=$cc CFLAGS=-O2 CPPFLAGS="-isystem $packages/include -DLIBELF_FILE=NULL" \
+	LIBRARIES=jansson LINK="$link" >/dev/null
 # A third of the download is ICU's data, which takes long to pack tightly.
 STRIP=${cc%gcc}strip XZ_OPT=-2 bash packaging/pack.sh "$top" "$version" "$packages" "$PWD/build/dist"

@@ -243,7 +243,7 @@ int audit_span(json_t *audit, const char *name, struct span span,
 
 int audit_bytes(json_t *audit, const char *name, struct bytes bytes, struct error *err)
 {
-	const struct audit_options options = {.platform = platform_host()};
+	const struct audit_options options = {0};
 	return audit_span(audit, name, span_of(bytes), &options, err);
 }
 

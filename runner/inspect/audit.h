@@ -20,7 +20,7 @@ struct audit_options {
 /* These add the binaries that they find, under `name`. Damage is a finding, not a failure. */
 int audit_span(json_t *audit, const char *name, struct span span,
 	       const struct audit_options *options, struct error *err);
-/* For the host's platform. */
+/* For any platform. */
 int audit_bytes(json_t *audit, const char *name, struct bytes bytes, struct error *err);
 /* A file, or all in a folder, where links are not followed. It fills options->links. */
 int audit_path(json_t *audit, const char *name, const char *path, struct audit_options *options,

@@ -157,7 +157,7 @@ def test_the_arm_deb_is_for_arm(dist):
 
 def test_the_unit_tests_pass_on_arm(on_arm, tmp):
     libraries = on_arm[-1].parents[1] / "lib/cudabox"
-    command = [*qemu(), "-E", f"LD_LIBRARY_PATH={libraries}", "-E", "CUDABOX_FUZZ_ROUNDS=30",
+    command = [*qemu(), "-E", f"LD_LIBRARY_PATH={libraries}", "-E", "CUDABOX_FUZZ_ROUNDS=300",
                ROOT / "build/dist-aarch64/unit-tests"]
     # That one starts qemu itself.
     names = [name for name in output_of(*command).split() if "rpath_load" not in name]
@@ -169,7 +169,8 @@ def test_the_unit_tests_pass_on_arm(on_arm, tmp):
         result = subprocess.run([*command, name], cwd=tmp / name, capture_output=True, errors="replace")
         if result.returncode:
             failures[name] = result.stdout + result.stderr
-    assert len(names) > 50 and not failures
+    assert len(names) > 50
+    assert not failures, "\n".join(failures.values())
 
 
 def test_an_arm_host_audits_both_machines_as_this_one_does(on_arm, tmp):

@@ -274,7 +274,7 @@ static bool take_kernels(const char *bytes, size_t length)
 	struct error err = ERROR_INIT;
 	size_t count = 0;
 	const struct binary_visitor visitor = {
-		.platform = platform_host(), .visit = count_kernels, .context = &count};
+		.platform = platform_default(), .visit = count_kernels, .context = &count};
 	CU_ASSERT(binaries_walk_span(sample_name, span_of((struct bytes){bytes, length}), &visitor,
 				     &err) == 0);
 	return count > 0;

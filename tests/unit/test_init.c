@@ -64,7 +64,8 @@ TEST(every_condition_of_a_template_names_a_clue)
 		EXPECT_TEXT(strvec_has(&known, clue) ? clue : NULL, clue);
 }
 
-static char *draft(const char *system, const char *dir, const char *clue, const char *glibc)
+static char *draft_for(const struct cpu_level *level, const char *system, const char *dir,
+		       const char *clue, const char *glibc)
 {
 	auto_clear(scan) struct scan scan = {.system = xstrdup(system), .dir = xstrdup(dir)};
 	strvec_pushl(&scan.clues, "cuda", clue, NULL);
@@ -74,8 +75,19 @@ static char *draft(const char *system, const char *dir, const char *clue, const 
 	if (same(clue, "preset"))
 		scan.preset.name = xstrdup("cuda");
 	const struct gpus none = {.cuda = ""};
-	return draft_recipe(&scan, (struct draft_source){0}, &none, glibc,
-			    cpu_level(platform_default(), "x86-64-v2"));
+	return draft_recipe(&scan, (struct draft_source){0}, &none, glibc, level);
+}
+
+static char *draft(const char *system, const char *dir, const char *clue, const char *glibc)
+{
+	return draft_for(cpu_level(platform_default(), "x86-64-v2"), system, dir, clue, glibc);
+}
+
+/* A recipe that names no platform is for the host's. */
+static const struct cpu_level *level_above_hosts_baseline(void)
+{
+	const struct cpu_level *level = cpu_level(platform_host(), "x86-64-v2");
+	return level ? level : cpu_level(platform_host(), "armv8.2-a");
 }
 
 TEST(every_template_gives_a_valid_recipe_under_each_of_its_conditions)
@@ -87,7 +99,8 @@ TEST(every_template_gives_a_valid_recipe_under_each_of_its_conditions)
 		list_conditions(&clues, "common");
 		list_conditions(&clues, system);
 		strvec_each (clue, &clues) {
-			auto_free char *text = draft(system, ".", clue, "2.28");
+			auto_free char *text =
+				draft_for(level_above_hosts_baseline(), system, ".", clue, "2.28");
 			unit_write("recipe.ini", text);
 			struct error err = ERROR_INIT;
 			auto_clear(recipe) struct recipe recipe = RECIPE_INIT;

@@ -125,6 +125,7 @@ static int list_systems(const struct staging *staging, const struct dynamic_file
 		return -1;
 	auto_json json_t *total = audit_total(audit, NULL);
 	auto_json json_t *wanted = json_object();
+	facts_set_platform(wanted, options.platform);
 	for (const struct family *family = families; family < families + FAMILY_COUNT; family++) {
 		bool is_brought =
 			family->library && dynamic_files_nearest(files, ".", family->library);

@@ -41,7 +41,11 @@ static const struct sample {
 	[KEY_LANGUAGES] = {"c", "fortran", ""},
 	[KEY_GLIBC] = {"2.17", "2.28", ""},
 	[KEY_PLATFORM] = {"x86_64", "aarch64", ""},
+#ifdef __aarch64__
+	[KEY_CPU] = {"armv8-a", "armv9-a", ""},
+#else
 	[KEY_CPU] = {"x86-64", "x86-64-v3", ""},
+#endif
 	[KEY_CXX_RUNTIME] = {"baseline", "full", ""},
 	[KEY_PYTHON] = {"3.11", "3.12", ""},
 	[KEY_CACHE] = {"no", "yes", ""},

@@ -147,13 +147,12 @@ def test_an_ordinary_user_gets_the_same_record(project):
 
 
 def test_hits_of_the_cache_count_under_nvcc_too(project):
-    app = project(cuda={"version": "12.6", "arch": "80"}, files={"k.cu": KERNEL, "note": ""}, build={
-        "cache": "yes", "build": """nvcc -Xcompiler -march=native,-mavx2 -c -o /out/k.o k.cu
-                                    find /var/cache/cudabox/memos -type f -printf 'kept at %T@\\n'"""})
+    app = project(cuda={"version": "12.6", "arch": "80"}, files={"k.cu": KERNEL, "note": ""},
+                  build="nvcc -Xcompiler -march=native,-mavx2 -c -o /out/k.o k.cu")
     app.run()
-    [kept] = re.findall(r"kept at \d.*", app.log)
     (app.dir / "note").write_text("another source")
-    assert "-march=native was taken as" in app.run() and re.findall(r"kept at \d.*", app.log) == [kept]
+    said = app.run()
+    assert "-march=native was taken as" in said and "1 of 1 compile cached" in said
     assert app.manifest["cpu"] == {"level": "x86-64-v3", "file": "k.cu"}
 
 

@@ -10,17 +10,23 @@
 #define OVERLAY "usr/builder/overlay"
 #define PRELOADED "/support/lib/libeveryone.so"
 
+char *cross_emulator_command(const struct cell *cell)
+{
+	auto_free char *glibc = xasprintf(BOX_LAYERS "/emulator/%s/lib64", cell->builder->sysroot);
+	return xasprintf("%s/%s --library-path %s " BOX_LAYERS "/emulator/bin/%s", glibc,
+			 cell->builder->loader, glibc, platform_value(cell->platform, "emulator"));
+}
+
 static int put_script(struct assembly *root, struct error *err)
 {
-	const struct cell *cell = root->box->cell;
-	auto_free char *glibc = xasprintf(BOX_LAYERS "/emulator/%s/lib64", cell->builder->sysroot);
+	auto_free char *emulator = cross_emulator_command(root->box->cell);
 	auto_free char *script = xasprintf(
 		"#!/bin/sh\n"
 		"# What the shim preloads, as for nvcc --run, is not for the target.\n"
 		"case $LD_PRELOAD in *" BOX_LAYERS "/support/*) unset LD_PRELOAD ;; esac\n"
-		"exec %s/%s --library-path %s " BOX_LAYERS "/emulator/bin/%s \\\n"
+		"exec %s \\\n"
 		"\t-L /" OVERLAY " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
-		glibc, cell->builder->loader, glibc, platform_value(cell->platform, "emulator"));
+		emulator);
 	const struct stat like = {.st_mode = S_IFREG | 0755, .st_mtim.tv_sec = TREE_EPOCH};
 	return tree_put_bytes(&root->tree, EMULATE + 1, script, strlen(script), &like, err);
 }
@@ -96,6 +102,13 @@ void cross_plan(const struct box *box, struct sandbox_plan *plan)
 		return;
 	plan->foreign_machine = box->cell->platform->elf_machine;
 	plan->interpreter = EMULATE;
+}
+
+bool cross_skips_test(const struct cell *cell)
+{
+	if (cell->platform == platform_host() || cell->test_gpu == GPU_NEEDED)
+		return false;
+	return cell->test_gpu == GPU_IF_THERE || !cross_can_run(cell);
 }
 
 bool cross_can_run(const struct cell *cell)

@@ -14,7 +14,11 @@
 
 /* Does nothing to the root of a native cell. */
 int cross_add_to_root(struct assembly *root, struct error *err);
+/* The words that start qemu in any sandbox that has its layer. No kernel is too old for that. */
+char *cross_emulator_command(const struct cell *cell);
 /* Has the kernel start the target's programs with that script, where it can. */
 void cross_plan(const struct box *box, struct sandbox_plan *plan);
 /* Whether this host can run the cell's programs in a box, itself or with qemu. */
 bool cross_can_run(const struct cell *cell);
+/* Whether this host skips the cell's test, since qemu cannot be started or has no GPU. */
+bool cross_skips_test(const struct cell *cell);

@@ -15,16 +15,28 @@ char *bare_root_folder(const struct staging *staging)
 	return xstrdup(staging->box->isolation->seen_at(folder, "/cell"));
 }
 
+static char *glibc_of(const struct box *box, const struct platform *platform)
+{
+	auto_free char *base = box_layer_prefix(box, LAYER_BASE);
+	return xasprintf("%s/%s/lib64", base, platform->sysroot);
+}
+
 char *bare_root_glibc(const struct staging *staging)
 {
-	auto_free char *base = box_layer_prefix(staging->box, LAYER_BASE);
-	return xasprintf("%s/%s/lib64", base, staging->box->cell->platform->sysroot);
+	return glibc_of(staging->box, staging->box->cell->platform);
+}
+
+/* Without a baseline, stubs that have just its symbol versions serve a loader that runs nothing. */
+static enum layer cxx_runtime_layer(const struct box *box)
+{
+	return box_has(box, LAYER_BASELINE) ? LAYER_BASELINE : LAYER_SUPPORT;
 }
 
 char *bare_root_cxx_runtime(const struct staging *staging)
 {
-	auto_free char *baseline = box_layer_prefix(staging->box, LAYER_BASELINE);
-	return path_join(baseline, "lib");
+	enum layer layer = cxx_runtime_layer(staging->box);
+	auto_free char *prefix = box_layer_prefix(staging->box, layer);
+	return path_join(prefix, layer == LAYER_BASELINE ? "lib" : "baseline");
 }
 
 void bare_root_add_word(struct strbuf *script, const char *word)
@@ -36,20 +48,25 @@ void bare_root_add_word(struct strbuf *script, const char *word)
 /* The programs of these layers find their libraries through RPATHs, which serve nothing else. */
 static void plan_root(const struct staging *staging, struct sandbox_plan *plan)
 {
-	static const enum layer layers[] = {LAYER_BASE, LAYER_BASELINE, LAYER_PATCHELF};
 	const struct box *box = staging->box;
+	const enum layer layers[] = {LAYER_BASE, cxx_runtime_layer(box), LAYER_PATCHELF,
+				     LAYER_EMULATOR};
 	plan->paths_mode = !box->isolation->needs_namespaces;
 	plan->anchor = path_join(staging->runner->attempt->work, "root");
 	plan->cwd = xstrdup(bare_root_work(staging));
 	for (size_t i = 0; i < COUNT(layers); i++) {
+		if (!box_has(box, layers[i]))
+			continue;
 		auto_free char *dir = box_layer_dir(box, layers[i]);
 		auto_free char *prefix = box_layer_prefix(box, layers[i]);
 		sandbox_add(plan, MOUNT_READ_ONLY, dir, prefix);
 	}
-	auto_free char *glibc = bare_root_glibc(staging);
+	auto_free char *glibc = glibc_of(box, box->cell->builder);
 	auto_free char *folder = path_absolute(staging->runner->attempt->folder);
 	auto_free char *seen_folder = bare_root_folder(staging);
+	/* Programs for x86_64 name their loader in /lib64, and those for aarch64 in /lib. */
 	sandbox_add(plan, MOUNT_SYMLINK, glibc, "/lib64");
+	sandbox_add(plan, MOUNT_SYMLINK, glibc, "/lib");
 	sandbox_add(plan, MOUNT_WRITABLE, staging->work, bare_root_work(staging));
 	sandbox_add(plan, MOUNT_WRITABLE, folder, seen_folder);
 

@@ -1,5 +1,6 @@
 #include "bundle/loading.h"
 
+#include "box/cross.h"
 #include "bundle/bare_root.h"
 #include "bundle/patching.h"
 #include "inspect/loads.h"
@@ -67,7 +68,14 @@ static void write_script(const struct checking *checking, const char *archive,
 	bare_root_add_word(script, packed);
 	strbuf_adds(script, " | tar -x --no-same-owner -C '" UNPACKED "'\n"
 			    "trace() {\n"
-			    "	LD_TRACE_LOADED_OBJECTS=1");
+			    "	");
+	const struct cell *cell = checking->staging->box->cell;
+	if (cell_is_cross(cell)) {
+		/* With -E only the target's loader gets the variable, and not that of qemu. */
+		auto_free char *emulator = cross_emulator_command(cell);
+		strbuf_addf(script, "%s -E ", emulator);
+	}
+	strbuf_adds(script, "LD_TRACE_LOADED_OBJECTS=1");
 	bare_root_add_word(script, loader);
 	strbuf_adds(script,
 		    " --inhibit-cache --library-path \"$@\" ||\n"

@@ -149,6 +149,15 @@ static void from_owners(struct package *package, const char *layer_dir, const ch
 	}
 }
 
+/* A cross gcc's libstdc++ and libgcc_s come in packages that have no text of gcc's licence. */
+static void add_gccs_licence(struct package *package, const struct cell *cell,
+			     const char *layer_dir)
+{
+	auto_json json_t *owners = record_read(layer_dir, OWNERS_FILE);
+	auto_free char *gcc = xasprintf("gcc_impl_%s", cell->platform->conda_subdir);
+	add_owned_licences(package, layer_dir, gcc, json_object_get(owners, gcc));
+}
+
 /* Pushes the paths in a wheel's RECORD, but for those that it has to quote. */
 static void list_recorded(const char *site, const char *info, struct strvec *paths)
 {
@@ -252,6 +261,8 @@ static int from_layer(struct package *package, const struct staging *staging,
 	from_owners(package, layer_dir, inside);
 	if (!package->name && copy->layer == LAYER_CUDA)
 		of_toolkit(package, box, layer_dir);
+	if (!package->licences.count && copy->layer == LAYER_COMPILER && cell_is_cross(box->cell))
+		add_gccs_licence(package, box->cell, layer_dir);
 	return 0;
 }
 

@@ -145,8 +145,14 @@ static bool every_system_serves(const struct box *box, const json_t *facts, cons
 static char *in_compiler(const struct box *box, const char *name)
 {
 	auto_free char *prefix = box_layer_prefix(box, LAYER_COMPILER);
-	auto_free char *dir = path_join(prefix, "lib");
-	return lookup_in_rpath(box, dir, NULL, name);
+	auto_free char *libraries = box_compiler_libraries(box);
+	auto_free char *dir = path_join(prefix, libraries);
+	char *path = lookup_in_rpath(box, dir, NULL, name);
+	if (path || !cell_is_cross(box->cell))
+		return path;
+	/* A cross compiler has some of the target's libraries here, such as libgfortran. */
+	auto_free char *targets = xasprintf("%s/%s/lib", prefix, box->cell->platform->triple);
+	return lookup_in_rpath(box, targets, NULL, name);
 }
 
 /* A library of the box that has been found and read. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "record/cpu_record.h"
+#include "record/manifest.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -102,6 +103,8 @@ char *bundle_record_runs_on(const json_t *manifest)
 		strbuf_addf(&text, "%s and newer", systems);
 	else
 		strbuf_addf(&text, "a system that cudabox cannot name");
+	if (manifest_platform(manifest) != platform_default())
+		strbuf_addf(&text, ", on %s", json_get_text(manifest, "platform"));
 	if (*left)
 		strbuf_addf(&text, ", given %s", left);
 	auto_free char *processors = cpu_record_text(manifest);

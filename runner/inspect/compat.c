@@ -19,10 +19,11 @@ const char *fit_name(enum fit fit)
 	return names[fit];
 }
 
-static bool is_tegra(long arch)
+/* NVIDIA does not promise that a Jetson's machine code runs on another GPU, or the reverse. */
+static bool is_jetsons(long arch)
 {
 	auto_free char *name = xasprintf("%ld", arch);
-	return profile_matches(profile("gpus", "tegra"), "archs", name);
+	return profile_matches(profile("platforms", "aarch64"), "jetson_archs", name);
 }
 
 bool compat_image_fits(const char *image, int gpu)
@@ -34,7 +35,7 @@ bool compat_image_fits(const char *image, int gpu)
 	bool within_major = *suffix == 'f' || text_after(image, "sm_");
 	if (gpu <= arch || !within_major)
 		return gpu >= arch;
-	return gpu / 10 == arch / 10 && !is_tegra(gpu) && !is_tegra(arch);
+	return gpu / 10 == arch / 10 && !is_jetsons(gpu) && !is_jetsons(arch);
 }
 
 void compat_list_sets(const json_t *facts, struct strvec *sets)

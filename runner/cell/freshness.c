@@ -28,7 +28,7 @@ static bool is_tested(const struct cell *cell, const struct run_record *record,
 	if (!run_record_test_is(record, TEST_SKIPPED))
 		return true;
 	if (cell->platform != platform_host())
-		return cell->test_gpu != GPU_UNUSED || !cross_can_run(cell);
+		return cross_skips_test(cell);
 	/* A test that was skipped is due once there is a GPU for it. */
 	return !options.gpu_in_reach && !gpu_is_there();
 }

@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "box/cross.h"
 #include "box/gpu.h"
 #include "box/isolation.h"
 #include "channel/channel.h"
@@ -77,7 +78,8 @@ static void check_host(struct checks *checks)
 		       level->known_for);
 }
 
-static void check_box(struct checks *checks, const struct settings *settings)
+/* Returns whether a box can be made. */
+static bool check_box(struct checks *checks, const struct settings *settings)
 {
 	static const char *const steps[] = {
 		[SANDBOX_NAMESPACES] = "namespaces",
@@ -115,6 +117,25 @@ static void check_box(struct checks *checks, const struct settings *settings)
 		       landlock_is_there()
 			       ? "--isolation paths can hide the host's toolkits and headers"
 			       : "--isolation paths cannot hide any of the host's files here");
+	return works;
+}
+
+/* Says nothing of a platform that this host cannot build for. */
+static void check_emulation(struct checks *checks, const struct settings *settings)
+{
+	array_each (section, profile_file("platforms")) {
+		if (!profile_matches(section, "cross_from", platform_host()->name))
+			continue;
+		const char *name = section->name;
+		if (!isolation_of(settings)->can_mount)
+			report(checks, name, LIMITED, "--isolation paths cannot build for it");
+		else if (sandbox_can_interpret())
+			report(checks, name, FINE, "a box can run its programs, under qemu");
+		else
+			report(checks, name, LIMITED,
+			       "a box cannot run its programs, so the tests of its cells are "
+			       "skipped:\n" CROSS_NO_EMULATION);
+	}
 }
 
 static const char *file_system_of(const char *dir)
@@ -251,7 +272,8 @@ static int run(const struct invocation *invocation, struct error *err)
 	const struct settings *settings = invocation->store->settings;
 	auto_clear(checks) struct checks checks = {0};
 	check_host(&checks);
-	check_box(&checks, settings);
+	if (check_box(&checks, settings))
+		check_emulation(&checks, settings);
 	struct error ignored = ERROR_INIT;
 	store_begin(invocation->store, &ignored);
 	check_folder(&checks, "store", settings->store, "CUDABOX_STORE");

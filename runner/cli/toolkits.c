@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/table.h"
+#include "config/platform.h"
 #include "recipe/compiler.h"
 #include "util/console.h"
 #include "util/json.h"
@@ -55,6 +56,18 @@ static json_t *libraries_of(const struct toolkit *toolkit)
 	return libraries;
 }
 
+static json_t *platforms_of(const struct toolkit *toolkit)
+{
+	json_t *platforms = json_array();
+	array_each (section, profile_file("platforms")) {
+		const char *since = profile_value(section, "cuda_since");
+		if (platform_find(section->name) &&
+		    (!since || version_compare(toolkit->minor.text, since) >= 0))
+			json_array_append_new(platforms, json_string(section->name));
+	}
+	return platforms;
+}
+
 static json_t *describe(const struct toolkit *toolkit)
 {
 	json_t *known_bad = json_array();
@@ -65,6 +78,7 @@ static json_t *describe(const struct toolkit *toolkit)
 	json_set_text(json, "version", toolkit->minor.text);
 	json_object_set_new(json, "releases", releases_of(toolkit));
 	json_object_set_new(json, "sources", channels_of(toolkit));
+	json_object_set_new(json, "platforms", platforms_of(toolkit));
 	json_set_text(json, "gcc", toolkit_value(toolkit, "compilers", "gcc"));
 	json_set_text(json, "default_gcc", compiler_choose(NULL, toolkit).version.text);
 	json_set_text(json, "clang", toolkit_value(toolkit, "compilers", "clang"));
@@ -102,7 +116,7 @@ static void print_table(const json_t *toolkits)
 
 static void print_details(const json_t *toolkit)
 {
-	static const char *const lists[] = {"releases", "archs", "libraries"};
+	static const char *const lists[] = {"releases", "platforms", "archs", "libraries"};
 	for (size_t i = 0; i < COUNT(lists); i++) {
 		auto_free char *list = json_join(json_object_get(toolkit, lists[i]));
 		console_result("%s%-10s %s", i ? "" : "\n", lists[i], list);

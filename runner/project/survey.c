@@ -30,6 +30,8 @@ struct survey {
 	const char *dir;
 	struct newest library_glibc, program_glibc;
 	char *newer_cxx;
+	bool has_library;    /* A shared one for the cell's platform. */
+	char *foreign;	     /* "PATH is for PROCESSOR", of the first one for another. */
 	struct strvec needs; /* Of the libraries that a build can link to. */
 	struct strvec holds;
 	struct pathset names;  /* Of all its files and links. */
@@ -41,6 +43,7 @@ static void survey_clear(struct survey *survey)
 	cleanup_free(&survey->library_glibc.file);
 	cleanup_free(&survey->program_glibc.file);
 	cleanup_free(&survey->newer_cxx);
+	cleanup_free(&survey->foreign);
 	strvec_clear(&survey->needs);
 	strvec_clear(&survey->holds);
 	pathset_clear(&survey->names);
@@ -120,8 +123,16 @@ static void read_binary(struct survey *survey, const struct tree_entry *entry)
 	struct error ignored = ERROR_INIT;
 	struct span span;
 	auto_close int fd = span_open_at(&span, entry->dir_fd, entry->name, &ignored);
-	if (fd < 0 || !span_has_at(span, 0, ELFMAG) ||
-	    format_of(survey->cell->platform, entry->name, span) != FORMAT_ELF)
+	if (fd < 0 || !span_has_at(span, 0, ELFMAG))
+		return;
+	const struct platform *platform = survey->cell->platform;
+	const char *processor = format_foreign_platform(platform, span);
+	bool is_library = strstr(entry->name, ".so") && is_in_library_dir(entry->path);
+	if (is_library && !processor)
+		survey->has_library = true;
+	if (is_library && processor && !survey->foreign)
+		survey->foreign = xasprintf("%s is for %s", entry->path, processor);
+	if (format_of(platform, entry->name, span) != FORMAT_ELF)
 		return;
 	auto_clear(elf_file) struct elf_file elf = {0};
 	auto_json json_t *facts = json_object();
@@ -227,6 +238,13 @@ static void tell_what_lacks(const struct survey *survey, const struct use *use,
 		     "it needs %s from outside its folder.\nA build links without that. For a "
 		     "step to load it, add it to 'packages' or with another [use]",
 		     list);
+	/* No error, since a cross cell may use the folder for its programs or its headers. */
+	const char *platform = survey->cell->platform->name;
+	if (survey->foreign && !survey->has_library)
+		note(use,
+		     "%s, and a cell for %s cannot link to it.\nIf it must, give that cell a "
+		     "folder with libraries for %s",
+		     survey->foreign, platform, platform);
 	if (survey->leaving.count)
 		note(use,
 		     "%zu link%s out of its folder, such as %s.\nThe box lacks what is there, and "

@@ -77,7 +77,16 @@ static void refuse(const struct platform *platform, const char *value, const cha
 	auto_free char *list = strvec_join(&known, ", ");
 	const struct cpu_level *host = platform == platform_host() ? cpu_host_level() : NULL;
 	const struct cpu_level *nearest = level_listing(platform, "nearest_to", word);
-	if (same(word, "native") || same(word, "host") || same(word, "auto"))
+	const struct cpu_level *foreign = NULL;
+	array_each (level, all_levels())
+		if (same(level->name, word) || profile_matches(level->section, "names", word))
+			foreign = level;
+	if (foreign)
+		fail_usage(err,
+			   "'%s' is a level of %s, and the cell is for %s; with both platforms, "
+			   "give x86's level in [host] and Arm's in [host *-aarch64]",
+			   value, foreign->platform->name, platform->name);
+	else if (same(word, "native") || same(word, "host") || same(word, "auto"))
 		fail_usage(err,
 			   "'%s' would give other outputs on each machine; for this one, write "
 			   "'cpu = %s'",

@@ -1,14 +1,21 @@
 """NVIDIA's real files for Arm, as its server has them, and mocks of other hosts."""
+import platform
 import shutil
 import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from .archives import tar_of
-from .nvidia import Site, archive_name
+from .nvidia import Site, archive_name, numbers
 from .paths import cached
 from .project import write_files
 from .toolkits import LIB, PROFILE
+
+NEEDS_QEMU_IN_A_BOX = pytest.mark.skipif(
+    platform.machine() != "x86_64" or numbers(platform.release().split("-")[0]) < (6, 7),
+    reason="qemu in a box needs x86_64 and Linux 6.7")
 
 # Each component of CUDA 13.0.2: its version, its wheel, and the machine that it is taken for.
 COMPONENTS = {

@@ -1,15 +1,11 @@
 """Cells for aarch64, built on this host with real compilers, and run under qemu."""
-import platform
-
 import pytest
 
-from harness.arm import ARM_HOST, OLD_KERNEL, nvidia_arm, preloading
+from harness.arm import ARM_HOST, NEEDS_QEMU_IN_A_BOX, OLD_KERNEL, nvidia_arm, preloading
 from harness.nvidia import numbers
 from harness.project import KERNEL, Project, read_json
 
-pytestmark = pytest.mark.skipif(
-    platform.machine() != "x86_64" or numbers(platform.release().split("-")[0]) < (6, 7),
-    reason="qemu in a box needs x86_64 and Linux 6.7")
+pytestmark = NEEDS_QEMU_IN_A_BOX
 
 ARM = {"platform": "aarch64", "compiler": "gcc 14"}
 EM_AARCH64 = 183

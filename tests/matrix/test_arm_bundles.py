@@ -1,18 +1,14 @@
 """[bundle] in cells for aarch64."""
-import platform
 import re
 
 import pytest
 
-from harness.arm import OLD_KERNEL, nvidia_arm, preloading
+from harness.arm import NEEDS_QEMU_IN_A_BOX, OLD_KERNEL, nvidia_arm, preloading
 from harness.arm_files import gcc, qemu
 from harness.bundles import archive_of, files_in, run_alone, search_paths, unpack
-from harness.nvidia import numbers
 from harness.project import KERNEL, Project, output_of, read_json
 
-pytestmark = pytest.mark.skipif(
-    platform.machine() != "x86_64" or numbers(platform.release().split("-")[0]) < (6, 7),
-    reason="qemu in a box needs x86_64 and Linux 6.7")
+pytestmark = NEEDS_QEMU_IN_A_BOX
 
 ARM = {"platform": "aarch64", "compiler": "gcc 14"}
 PAGE = 65536

@@ -48,10 +48,6 @@ char *target_objection(const struct cell *cell, enum key *key)
 		return xasprintf("cells for %s need CUDA %s or newer, not %s", name, since,
 				 cell->cuda);
 	}
-	if (cell->bundle && platform_value(cell->platform, "baseline_from")) {
-		*key = KEY_BUNDLE;
-		return xasprintf("a cell for %s cannot have [bundle]", name);
-	}
 	if (!cell_is_cross(cell))
 		return NULL;
 	if (!lists(cell->platform, "cross_from", cell->builder->name)) {

@@ -15,6 +15,11 @@ compile_for_target() {
 	CUDABOX_BUILDER='' compile "$@"
 }
 
+# NAME FILE...: starting gcc takes longer than one of these files. Their static names must differ.
+compile_together() {
+	printf '#include "%s"\n' "${@:2}" | compile -O0 -I. -c -o "/tmp/$1.o" -x c -
+}
+
 put_words() {
 	local n bytes
 	for n; do
@@ -145,10 +150,11 @@ compile -c -fvisibility=hidden -o /tmp/layers.o layers.c
 } &
 # Every new box waits for this, and only hashing is worth optimising.
 compile -c -o /tmp/hash.o hash.c
-compile -O0 -s -o /out/bin/shim shim.c /tmp/{gpus,words,system,hash,layers}.o host.c clang.c probe.c nvcc.c \
-	appended.c inputs.c cpu.c compiles.c commands.c timeline.c \
-	nvcc_options.c budget.c slots.c memory.c threads.c \
-	cache.c cacheable.c spelling.c trace.c calls.c record.c uses.c entries.c results.c running.c
+compile_together host shim.c host.c clang.c probe.c appended.c inputs.c cpu.c trace.c
+compile_together nvcc nvcc.c nvcc_options.c threads.c budget.c slots.c memory.c compiles.c timeline.c
+compile_together cache cache.c cacheable.c spelling.c calls.c record.c uses.c entries.c results.c \
+	running.c commands.c
+compile -s -o /out/bin/shim /tmp/{host,nvcc,cache,gpus,words,system,hash,layers}.o
 install collect.sh /out/bin/cudabox-collect
 wait $!
 find /out -type f -exec touch --date=2000-01-01T00:00:00Z {} +

@@ -18,7 +18,7 @@
 /* Each list that is tried takes a look at all of its paths. */
 enum { LISTS_TRIED = 8, DIGEST_LENGTH = 64 };
 
-static const char *path_of(const char *name)
+static const char *in_cache(const char *name)
 {
 	return format(CACHE_DIR "/%s", name);
 }
@@ -35,7 +35,7 @@ static const char *seal_of(const char *name, struct bytes bytes)
 static struct bytes read_sealed(const char *name)
 {
 	struct bytes bytes = {0};
-	bytes.data = read_file(path_of(name), &bytes.length);
+	bytes.data = read_file(in_cache(name), &bytes.length);
 	if (!bytes.data)
 		return bytes;
 	if (bytes.length >= DIGEST_LENGTH) {
@@ -43,7 +43,7 @@ static struct bytes read_sealed(const char *name)
 		if (strcmp(bytes.data + bytes.length, seal_of(name, bytes)) == 0)
 			return bytes;
 	}
-	unlink(path_of(name));
+	unlink(in_cache(name));
 	return (struct bytes){0};
 }
 
@@ -57,7 +57,7 @@ static bool write_sealed(const char *name, struct bytes bytes)
 	bool is_whole = fchmod(fd, 0644) == 0 &&
 			fwrite(bytes.data, 1, bytes.length, file) == bytes.length &&
 			fputs(seal_of(name, bytes), file) >= 0;
-	if (fclose(file) == 0 && is_whole && rename(draft, path_of(name)) == 0)
+	if (fclose(file) == 0 && is_whole && rename(draft, in_cache(name)) == 0)
 		return true;
 	unlink(draft);
 	return false;
@@ -82,7 +82,7 @@ struct words entries_lists(const char *command_hash)
 	for (const struct dirent *entry; (entry = readdir(dir));) {
 		const char *name = format("lists/%s/%s", command_hash, entry->d_name);
 		struct stat st;
-		if (stat(path_of(name), &st) == 0 && S_ISREG(st.st_mode))
+		if (stat(in_cache(name), &st) == 0 && S_ISREG(st.st_mode))
 			words_add(&dated, format("%016lx%016lx %s", ~st.st_mtim.tv_sec,
 						 ~st.st_mtim.tv_nsec, name));
 	}
@@ -107,8 +107,8 @@ struct bytes entries_read_result(const char *key, const char *list_name)
 	const char *name = format("results/%s", key);
 	struct bytes result = read_sealed(name);
 	if (result.data) {
-		utime(path_of(name), NULL);
-		utime(path_of(list_name), NULL);
+		utime(in_cache(name), NULL);
+		utime(in_cache(list_name), NULL);
 		note_used(list_name, name);
 	}
 	return result;

@@ -14,7 +14,7 @@
 
 #include "spelling.h"
 
-#define FOLDER RUN_DIR "/running"
+#define RUNNING_DIR RUN_DIR "/running"
 
 enum { POLL_MICROSECONDS = 20000, PIECE = 1 << 16 };
 
@@ -50,7 +50,7 @@ static bool agrees_so_far(int fd, off_t *offset)
 }
 
 /* Returns whether the holder has ended, having read nothing that is different here. */
-static bool follow(int fd)
+static bool follow_holder(int fd)
 {
 	for (off_t offset = 0;; usleep(POLL_MICROSECONDS)) {
 		bool has_ended = !is_held(fd);
@@ -63,17 +63,17 @@ static bool follow(int fd)
 
 const char *running_join(const char *command_hash)
 {
-	mkdir(FOLDER, 0700);
+	mkdir(RUNNING_DIR, 0700);
 	/* Compiles that differ from the first may yet be like one another. */
 	for (int kind = 0;; kind++) {
-		const char *path = format(FOLDER "/%s.%d", command_hash, kind);
+		const char *path = format(RUNNING_DIR "/%s.%d", command_hash, kind);
 		int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 		if (fd < 0)
 			return NULL;
 		if (try_lock(fd))
 			return ftruncate(fd, 0) == 0 ? path : NULL;
 		/* Without file locks, nobody seems to hold it, and so nobody waits. */
-		bool has_waited = follow(fd);
+		bool has_waited = follow_holder(fd);
 		close(fd);
 		if (has_waited)
 			return NULL;

@@ -8,6 +8,7 @@
 #include "channel/channel.h"
 #include "recipe/python.h"
 #include "recipe/python_view.h"
+#include "sandbox/sandbox.h"
 #include "util/embedded.h"
 #include "util/file.h"
 
@@ -64,6 +65,9 @@ static void add_python(struct digest *digest, const struct box *box)
 {
 	const char *python = box->cell->python;
 	digest_add_field(digest, python_series(python ? python : "").text);
+	/* sysconfig.c gives a cross cell's Python another linker. */
+	if (python && cell_is_cross(box->cell))
+		digest_add_field(digest, box->cell->builder->name);
 }
 
 static void add_compiler(struct digest *digest, const struct box *box)
@@ -226,7 +230,7 @@ bool box_init(struct box *box, const struct cell *cell, const struct lock *lock,
 
 	array_each (row, &all_layers) {
 		bool lacks_pins = layer_is_pinned(row->layer) && !box->pins.of[row->layer];
-		if (row->is_in(cell) && !lacks_pins)
+		if (row->is_in(cell) && !lacks_pins && !row->is_for_host_only)
 			name_layer(box, row->layer);
 	}
 	if (!box->isolation->has_fixed_paths)
@@ -331,6 +335,12 @@ int box_check_host(const struct box *box, struct error *err)
 				  "--isolation paths cannot build for %s on %s; use a host that "
 				  "allows user namespaces, or an %s host",
 				  cell->platform->name, cell->builder->name, cell->platform->name);
+	if (cell_is_cross(cell) && cell->wheel.dir && !box->clean && !sandbox_can_interpret())
+		return fail(
+			err,
+			"a wheel for %s is built by its own Python under qemu, which needs Linux "
+			"6.7 or newer.\nBuild the cells *-%s on such a kernel, or on an %s host.",
+			cell->platform->name, cell->platform->name, cell->platform->name);
 	return box->isolation->check(box->settings, box->cell, err);
 }
 

@@ -28,9 +28,24 @@ static int rename_library(struct assembly *assembly, const char *path, const cha
 	return tree_put_text(&assembly->tree, path, text.data, err);
 }
 
+/* Some of conda-forge's Pythons link extensions with -B and a folder that has an ld of their own.
+ */
+static int use_cross_linker(struct tree *tree, struct error *err)
+{
+	static const char *const linkers[] = {"compiler_compat/ld",
+					      "share/python_compiler_compat/ld"};
+	for (size_t i = 0; i < COUNT(linkers); i++)
+		if (tree_has(tree, linkers[i]) &&
+		    tree_put_symlink(tree, linkers[i], "/usr/bin/ld", err) < 0)
+			return -1;
+	return 0;
+}
+
 int sysconfig_mend(struct assembly *assembly, struct error *err)
 {
 	struct tree *tree = &assembly->tree;
+	if (cell_is_cross(assembly->box->cell) && use_cross_linker(tree, err) < 0)
+		return -1;
 	const char *python = assembly->box->cell->python;
 	/* Before 3.8, the library's name has a letter for the memory allocator. */
 	bool has_letter = version_compare(version_cut(python, 2).text, "3.8") < 0;

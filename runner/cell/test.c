@@ -10,6 +10,7 @@
 #include "package/wheel.h"
 #include "recipe/python.h"
 #include "recipe/sections.h"
+#include "recipe/target.h"
 #include "recipe/torch.h"
 #include "record/bundle_record.h"
 #include "record/manifest.h"
@@ -221,7 +222,13 @@ static void note_requirements(struct step_runner *runner, const json_t *manifest
 		step_runner_note(runner,
 				 "for the libraries that it loads, the wheel also requires %s",
 				 lines);
-	if (lacking.count)
+	if (lacking.count && target_is_jetson(runner->attempt->box->cell))
+		step_runner_note(
+			runner,
+			"NVIDIA's wheels are not for a Jetson, so the libraries of %s must "
+			"come from JetPack",
+			names);
+	else if (lacking.count)
 		step_runner_note(
 			runner,
 			"the wheel needs libraries from %s, which its metadata does not require.\n"
@@ -251,19 +258,16 @@ static int note_gil(struct step_runner *runner, struct error *err)
 	return 0;
 }
 
-int test_import(struct step_runner *runner, const json_t *manifest, struct error *err)
+/* `undeclared` is from wheel_list_undeclared(). */
+static int run_import(struct step_runner *runner, const json_t *manifest,
+		      const struct strvec *undeclared, struct error *err)
 {
 	const struct attempt *attempt = runner->attempt;
-	auto_clear(strvec) struct strvec undeclared = STRVEC_INIT;
-	if (wheel_list_undeclared(attempt, manifest, &undeclared, err) < 0)
-		return -1;
-	note_requirements(runner, manifest, &undeclared);
-
 	/* The toolkit's libraries stand in only where no wheel would bring them. */
 	struct box manylinux = *attempt->box;
 	const struct groups bundled = bundled_in(manylinux.cell, manifest);
 	bool with_cuda = false;
-	strvec_each (wheel, &undeclared)
+	strvec_each (wheel, undeclared)
 		if (!same(wheel, "torch"))
 			with_cuda = true;
 	bool with_new_cxx = with_cuda && stand_in_needs_new_cxx(manylinux.cell, manifest, &bundled);
@@ -282,9 +286,19 @@ int test_import(struct step_runner *runner, const json_t *manifest, struct error
 	if (path_exists(stub) && audit_needs(manifest_audit(manifest), "libcuda.so*"))
 		call.visit.driver_stub = stub;
 	auto_free char *work = enter_clean(attempt, manifest, &clean, &call, err);
-	if (!work || step_runner_run(runner, &call, err) < 0)
+	return work ? step_runner_run(runner, &call, err) : -1;
+}
+
+int test_import(struct step_runner *runner, const json_t *manifest, struct error *err)
+{
+	auto_clear(strvec) struct strvec undeclared = STRVEC_INIT;
+	if (wheel_list_undeclared(runner->attempt, manifest, &undeclared, err) < 0)
 		return -1;
-	return python_is_free_threaded(clean.cell->python) ? note_gil(runner, err) : 0;
+	note_requirements(runner, manifest, &undeclared);
+	if (run_import(runner, manifest, &undeclared, err) < 0)
+		return -1;
+	const char *python = runner->attempt->box->cell->python;
+	return python_is_free_threaded(python) ? note_gil(runner, err) : 0;
 }
 
 /* Fails if the test cannot pass on this host's GPUs. May mark it as skipped. */
@@ -417,14 +431,30 @@ int test_in_tree(struct step_runner *runner, const json_t *manifest, const char 
 	return run_script(runner, manifest, script, false, err);
 }
 
+static int import_on_target(struct step_runner *runner, const json_t *manifest, struct error *err)
+{
+	auto_clear(strvec) struct strvec undeclared = STRVEC_INIT;
+	runner->record.tested_on_target = true;
+	if (wheel_list_undeclared(runner->attempt, manifest, &undeclared, err) == 0 &&
+	    run_import(runner, manifest, &undeclared, err) == 0)
+		return 0;
+	runner->record.test = TEST_FAILED;
+	return -1;
+}
+
 int test_run(const struct attempt *attempt, struct error *err)
 {
-	if (!attempt->box->cell->scripts[STEP_TEST])
+	const struct cell *cell = attempt->box->cell;
+	if (!cell->scripts[STEP_TEST])
 		return 0;
 	auto_json json_t *manifest = manifest_read_in(attempt->folder, err);
 	auto_clear(step_runner) struct step_runner runner = STEP_RUNNER_INIT;
 	if (!manifest || step_runner_open(&runner, attempt, err) < 0)
 		return -1;
-	int outcome = test_with_manifest(&runner, manifest, err);
+	/* Until now, that wheel has been imported only under qemu. */
+	bool imports = cell->wheel.dir && cell_is_cross(cell) && cell->platform == platform_host();
+	int outcome = imports ? import_on_target(&runner, manifest, err) : 0;
+	if (outcome == 0)
+		outcome = test_with_manifest(&runner, manifest, err);
 	return step_runner_close(&runner, outcome, err);
 }

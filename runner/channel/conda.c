@@ -62,13 +62,16 @@ static int ask_for_cuda(struct question *question, const struct cell *cell, stru
 	return 0;
 }
 
-/* Python, and that the packages beside it fit the cell's toolkit. */
 static void ask_for_python(struct question *question, const struct cell *cell)
 {
 	if (cell->python) {
 		strvec_push_owned(&question->specs, python_conda_spec(cell->python));
 		strvec_push(&question->specs, "pip");
 	}
+}
+
+static void hold_packages_to_toolkit(struct question *question, const struct cell *cell)
+{
 	if (cell->cuda && cell->packages.count) {
 		strvec_pushf(&question->constraints, "cuda-version=%s", cell->toolkit.minor.text);
 		strvec_pushf(&question->constraints, "cudatoolkit=%s", cell->toolkit.minor.text);
@@ -86,8 +89,10 @@ static int ask_for(struct question *question, const struct cell *cell, enum laye
 		return ask_for_cuda(question, cell, err);
 	if (row->asks == ASKS_COMPILER)
 		ask_for_compiler(question, cell);
-	if (row->asks == ASKS_PYTHON_AND_LIST)
+	if (row->asks == ASKS_PYTHON_AND_LIST || row->asks == ASKS_PYTHON)
 		ask_for_python(question, cell);
+	if (row->asks == ASKS_PYTHON_AND_LIST)
+		hold_packages_to_toolkit(question, cell);
 	if (row->glibc_packages)
 		add_listed(&question->specs, cell, profile("glibc", cell->glibc),
 			   row->glibc_packages, NULL);

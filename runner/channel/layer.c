@@ -45,6 +45,11 @@ static bool has_wheel(const struct cell *cell)
 	return cell->wheel.dir != NULL;
 }
 
+static bool has_host_python(const struct cell *cell)
+{
+	return cell_is_cross(cell) && (cell->wheel.dir || cell->pip.count || cell->test_pip.count);
+}
+
 static bool has_bundle(const struct cell *cell)
 {
 	return cell->bundle;
@@ -183,10 +188,24 @@ static const struct layer_row rows[LAYERS_ALL] = {
 		.in_clean_box = CLEAN_HAS_IT,
 		.sets_variables = true,
 	},
+	/* The Python that pins and fetches a cross cell's wheels; see pip.h. */
+	{
+		.layer = LAYER_HOST_PYTHON,
+		.name = "host-python",
+		.side = SIDE_BUILDER,
+		.is_in = has_host_python,
+		.pinned_from = PINNED_FROM_CONDA,
+		.stage = STAGE_EARLY,
+		.asks = ASKS_PYTHON,
+		.blamed = KEY_PYTHON,
+		.keeps_previous = true,
+		.is_for_host_only = true,
+	},
 	/* The wheels that a build needs. */
 	{
 		.layer = LAYER_PIP,
 		.name = "pip",
+		.side = SIDE_BOTH,
 		.is_in = has_pip,
 		.pinned_from = PINNED_FROM_PYPI,
 		.stage = STAGE_MAIN,
@@ -202,6 +221,7 @@ static const struct layer_row rows[LAYERS_ALL] = {
 	{
 		.layer = LAYER_TEST_PIP,
 		.name = "test-pip",
+		.side = SIDE_BOTH, /* An sdist among them is built with the builder's programs. */
 		.is_in = has_test_pip,
 		.pinned_from = PINNED_FROM_PYPI,
 		.stage = STAGE_LATE,

@@ -19,6 +19,7 @@ enum layer {
 	LAYER_CUDA,
 	LAYER_TOOLS,
 	LAYER_PACKAGES,
+	LAYER_HOST_PYTHON,
 	LAYER_PIP,
 	LAYER_TEST_PIP,
 	LAYER_REPAIR,
@@ -51,6 +52,7 @@ enum pinned_from {
 enum layer_asks {
 	ASKS_LIST,	      /* "tools; glibc 2.28; cmake, git" */
 	ASKS_PYTHON_AND_LIST, /* "packages; glibc 2.28; cuda 12.6; python 3.12; fmt" */
+	ASKS_PYTHON,	      /* "host-python; glibc 2.28; python 3.12" */
 	ASKS_WHEELS,	      /* "pip; glibc 2.28; python 3.12; beside fmt; numpy" */
 	ASKS_COMPILER,	      /* "compiler clang 17; glibc 2.28; gcc 13; fortran" */
 	ASKS_TOOLKIT,	      /* "cuda 12.6; glibc 2.28; from nvidia; cublas; for sm_70" */
@@ -140,6 +142,7 @@ struct layer_row {
 
 	/* In the box. */
 
+	bool is_for_host_only;	/* No box has it: its programs run from the store's trees. */
 	bool is_for_tests_only; /* The build does not see it, and the build's key leaves it out. */
 	bool sets_variables;	/* Its section of profiles/variables.ini applies. */
 };

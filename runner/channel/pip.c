@@ -6,6 +6,7 @@
 
 #include "channel/fetch.h"
 #include "channel/incoming.h"
+#include "channel/pip_platform.h"
 #include "channel/unindexed.h"
 #include "config/profile.h"
 #include "recipe/python.h"
@@ -58,18 +59,26 @@ static void add_modules(struct strvec *dirs, const struct pip *pip, const struct
 	add_if_there(dirs, tree, "site-packages");
 }
 
+static const struct pins *pins_for_host(const struct pip *pip)
+{
+	bool runs_here = pip->cell->platform == platform_host();
+	const struct pinset *stand_in = runs_here ? NULL : pip->locked->of[LAYER_HOST_PYTHON];
+	return stand_in ? &stand_in->pins : &pip->locked->of[LAYER_PACKAGES]->pins;
+}
+
 int pip_prepare_python(struct process *process, const struct pip *pip, struct error *err)
 {
-	const struct pin *python = pins_find(pip->python, "python");
+	const struct pins *pins = pins_for_host(pip);
+	const struct pin *python = pins_find(pins, "python");
 	if (!python)
 		return fail_usage(err, "the lock pins no Python");
-	if (fetch_trees(pip->store, pip->python, err) < 0)
+	if (fetch_trees(pip->store, pins, err) < 0)
 		return -1;
 
 	struct short_text minor = version_cut(python->version, 2);
 	auto_clear(strvec) struct strvec libraries = STRVEC_INIT;
 	auto_clear(strvec) struct strvec modules = STRVEC_INIT;
-	array_each (pin, pip->python) {
+	array_each (pin, pins) {
 		auto_free char *tree = store_path(pip->store, STORE_TREES, pin->sha256.hex);
 		add_if_there(&libraries, tree, "lib");
 		/* Of any other package, Python would run a sitecustomize.py unasked. */
@@ -96,18 +105,6 @@ int pip_prepare_python(struct process *process, const struct pip *pip, struct er
 	return 0;
 }
 
-static void add_platforms(struct strvec *argv, const struct cell *cell)
-{
-	const char *machine = cell->platform->name;
-	for (long minor = strtol(strchr(cell->glibc, '.') + 1, NULL, 10); minor >= 5; minor--) {
-		strvec_pushf(argv, "--platform=manylinux_2_%ld_%s", minor, machine);
-		/* For manylinux2014, pip itself adds manylinux2010 and manylinux1. */
-		if (minor == 17)
-			strvec_pushf(argv, "--platform=manylinux2014_%s", machine);
-	}
-	strvec_pushf(argv, "--platform=linux_%s", machine);
-}
-
 static int add_list(struct process *process, const char *option, const char *dir,
 		    const struct strvec *lines, struct error *err)
 {
@@ -122,7 +119,11 @@ static int write_options(const char *path, const struct pip *pip, const struct w
 			 struct error *err)
 {
 	auto_clear(strvec) struct strvec installed = STRVEC_INIT;
-	array_each (pin, pip->python)
+	const struct pins *packages = &pip->locked->of[LAYER_PACKAGES]->pins;
+	/* pip reads their metadata, and in a cross cell they are not those that it runs on. */
+	if (fetch_trees(pip->store, packages, err) < 0)
+		return -1;
+	array_each (pin, packages)
 		if (!same(pin->name, "pip"))
 			add_modules(&installed, pip, pin);
 	python_view_list_sites(pip->cell, pip->is_for_tests, &installed);
@@ -133,6 +134,7 @@ static int write_options(const char *path, const struct pip *pip, const struct w
 		json_pack("{s:o, s:o, s:o}", "installed", json_texts(&installed), "wheels",
 			  json_texts(&wheels), "pinned", json_texts(&wanted->pinned));
 	json_set_text(options, "index", pip->cell->pip_index);
+	pip_platform_add_orders(options, pip->cell, packages, pip->is_for_tests, &wanted->pinned);
 	auto_free char *dir = path_dir(path);
 	if (pip_orders_add(options, dir, pip->store, pip->cell, pip->files, err) < 0)
 		return -1;
@@ -142,7 +144,7 @@ static int write_options(const char *path, const struct pip *pip, const struct w
 /* The recipe's `packages` may have led the solver to an old pip. */
 static int check_version(const struct pip *pip, struct error *err)
 {
-	const struct pin *pin = pins_find(pip->python, "pip");
+	const struct pin *pin = pins_find(pins_for_host(pip), "pip");
 	const char *oldest = profile_value(profile("python", "oldest"), "pip");
 	if (!pin || version_compare(pin->version, oldest) >= 0)
 		return 0;
@@ -164,7 +166,7 @@ static int prepare(struct process *process, const struct pip *pip, const char *c
 	strvec_push(&process->argv, options);
 	strvec_pushl(&process->argv, command, "--only-binary=:all:", "--no-input",
 		     "--disable-pip-version-check", "--progress-bar=off", NULL);
-	add_platforms(&process->argv, pip->cell);
+	pip_platform_add_options(&process->argv, pip->cell);
 	/* pip_store.py keeps what is fetched, and pip's own cache would be one more copy of it. */
 	strvec_push(&process->argv, "--no-cache-dir");
 	strvec_pushl(&process->env, "PIP_REQUIRE_VIRTUALENV=false", "PIP_USER=false",

@@ -4,10 +4,15 @@
  * and requirements' markers mean what they will in the box. It unpacks no sdist, and can
  * import no package but pip itself. A project that `pip_index` has is chosen from there alone; a
  * pinned wheel comes from any index that has its bytes.
+ *
+ * The Python of a cross cell cannot run on the host. There pip runs in the builder's Python of that
+ * version, and is told what the cell's would say. A build then gets the builder's wheels of the
+ * programs that profiles/python.ini lists, such as cmake.
  */
 #pragma once
 
 #include "channel/conflict.h"
+#include "channel/pinset.h"
 #include "channel/pip_orders.h"
 #include "recipe/cell.h"
 #include "store/pin.h"
@@ -17,9 +22,9 @@
 struct pip {
 	const struct store *store;
 	const struct cell *cell;
-	const struct pins *python; /* The cell's conda-forge packages. */
-	struct pip_files *files;   /* May be NULL. */
-	const char *constraint;	   /* One more for every pip_resolve(), or NULL. */
+	const struct cell_pins *locked; /* It must have the sets with a Python. */
+	struct pip_files *files;	/* May be NULL. */
+	const char *constraint;		/* One more for every pip_resolve(), or NULL. */
 	/* It then counts all of the view of recipe/python_view.h as installed. */
 	bool is_for_tests;
 };

@@ -47,7 +47,7 @@ static void list_words(struct strvec *words, const struct cibw_cell *cell, const
 
 static void carry_image(const struct cibw_cell *cell)
 {
-	const char *option = "manylinux-x86_64-image";
+	auto_free char *option = xasprintf("manylinux-%s-image", cell->platform->name);
 	auto_json json_t *values = cibw_values(cell->config, option, cell->identifier);
 	const char *image = json_string_value(json_array_get(values, 0));
 	bool is_named = image && *image;
@@ -255,16 +255,15 @@ static void carry_test(const struct cibw_cell *cell)
 	set_script(cell, "test.run", script.data);
 }
 
-static void add_cell(struct cibuildwheel *cibw, struct scan *scan, struct tree *tree,
-		     struct cibw_source source, const char *python)
+static void fill_cell(struct cibuildwheel *cibw, struct scan *scan, struct tree *tree,
+		      struct cibw_source source, struct overlay_cell *added)
 {
-	struct overlay_cell *added = array_push(&cibw->overlay);
-	added->python = xstrdup(python);
-	auto_free char *identifier = cibw_identifier(python);
+	auto_free char *identifier = cibw_identifier(added->python, added->platform);
 	const struct cibw_cell cell = {.source = source,
 				       .config = &cibw->config,
 				       .tree = tree,
 				       .scan = scan,
+				       .platform = added->platform,
 				       .identifier = identifier,
 				       .settings = &added->settings};
 	carry_preparations(&cell);
@@ -290,15 +289,18 @@ int cibuildwheel_read(struct cibuildwheel *cibw, struct scan *scan, struct cibw_
 	}
 	auto_clear(strvec) struct strvec pythons = STRVEC_INIT;
 	struct strvec *range = &scan->python.python_range;
-	cibw_select_pythons(&pythons, &cibw->config, range);
-	if (!pythons.count) {
+	cibw_select_cells(&cibw->overlay, &cibw->config, range);
+	if (!cibw->overlay.count) {
 		cibw_lose(&cibw->config, "build", NULL,
 			  "no build that it selects can be a cell, so one Python was chosen");
 		const struct strvec any = STRVEC_INIT;
-		strvec_push(&pythons, versions_choose(scan, &any, "").python.text);
+		overlay_add(&cibw->overlay, versions_choose(scan, &any, "").python.text,
+			    platform_default());
 	}
-	strvec_each (python, &pythons)
-		add_cell(cibw, scan, &tree, source, python);
+	array_each (cell, &cibw->overlay) {
+		fill_cell(cibw, scan, &tree, source, cell);
+		strvec_push(&pythons, cell->python);
+	}
 	/* The draft's torch must have a wheel for one of them. */
 	auto_clear(strvec) struct strvec usual = STRVEC_INIT;
 	profile_list(&usual, profile("cibuildwheel", "pythons"), "usual");
@@ -334,28 +336,56 @@ static void keep_cells_of_torch(struct cibuildwheel *cibw, const char *torch)
 	}
 }
 
+/* Why no cell for that platform can have those versions, or NULL. */
+static char *objection_to(const struct platform *platform, const struct versions *versions)
+{
+	const char *cuda = platform_value(platform, "cuda_since");
+	if (cuda && *versions->cuda.text && version_compare(versions->cuda.text, cuda) < 0)
+		return xasprintf("its cells need CUDA %s or newer", cuda);
+	const char *torch =
+		profile_value(profile("python", "torch with cuda since"), platform->name);
+	if (torch && *versions->torch.text && version_compare(versions->torch.text, torch) < 0)
+		return xasprintf("PyPI's torch %s has no CUDA there; add it to 'platform', with a "
+				 "'pip_index' that has one",
+				 versions->torch.text);
+	return NULL;
+}
+
+/* Takes out the cells of such a platform, unless none would be left. */
+static void keep_possible_platforms(struct cibuildwheel *cibw, const struct versions *versions)
+{
+	struct overlay *cells = &cibw->overlay;
+	/* The default platform's cells come first. */
+	while (cells->items[0].platform == platform_default()) {
+		struct overlay_cell *last = &cells->items[cells->count - 1];
+		auto_free char *why = objection_to(last->platform, versions);
+		if (!why)
+			return;
+		cibw_lose(&cibw->config, "archs", last->platform->name, why);
+		cleanup_free(&last->python);
+		strvec_clear(&last->settings);
+		cells->count--;
+	}
+}
+
 char *cibuildwheel_apply(struct cibuildwheel *cibw, const struct scan *scan,
 			 const struct versions *versions, const char *draft)
 {
 	if (!cibw->overlay.count)
 		return xstrdup(draft);
+	keep_possible_platforms(cibw, versions);
 	keep_cells_of_torch(cibw, versions->torch.text);
 	if (scan->wanted_cuda && !same(scan->wanted_cuda, versions->cuda.text))
 		cibw_lose(&cibw->config, "CUDA", scan->wanted_cuda,
 			  "it does not fit the project's torch or archs, or this host's driver");
-	auto_clear(strvec) struct strvec pythons = STRVEC_INIT;
+	overlay_set_axes(&cibw->overlay);
 	auto_clear(strvec) struct strvec identifiers = STRVEC_INIT;
 	array_each (cell, &cibw->overlay) {
-		strvec_push(&pythons, cell->python);
-		strvec_push_owned(&identifiers, cibw_identifier(cell->python));
-	}
-	cibw_note_unread(&cibw->config, &identifiers);
-	auto_free char *list = strvec_join(&pythons, ", ");
-	array_each (cell, &cibw->overlay) {
-		strvec_set(&cell->settings, "host.python", list);
+		strvec_push_owned(&identifiers, cibw_identifier(cell->python, cell->platform));
 		/* These wheels are for others' machines, so this one's processor does not count. */
 		strvec_set(&cell->settings, "host.cpu", "");
 	}
+	cibw_note_unread(&cibw->config, &identifiers);
 	return overlay_apply(&cibw->overlay, draft);
 }
 

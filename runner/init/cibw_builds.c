@@ -7,8 +7,7 @@
 #include "init/python_needs.h"
 #include "util/text.h"
 
-#define OWN_ARCH "x86_64"
-#define OWN_BUILD "cp@-manylinux_" OWN_ARCH
+#define OWN_BUILD "cp@-manylinux_"
 
 struct selection {
 	struct strvec build, skip;
@@ -32,9 +31,10 @@ static char *identifier_like(const char *form, const char *python)
 	return strbuf_take(&identifier);
 }
 
-char *cibw_identifier(const char *python)
+char *cibw_identifier(const char *python, const struct platform *platform)
 {
-	return identifier_like(OWN_BUILD, python);
+	auto_free char *form = xasprintf(OWN_BUILD "%s", platform->name);
+	return identifier_like(form, python);
 }
 
 bool cibw_range_allows(const struct strvec *range, const char *python)
@@ -61,14 +61,15 @@ static bool singles_out(const struct selection *selection, const char *one, cons
 	return false;
 }
 
-static bool is_named(const struct selection *selection, const char *python)
+static bool is_named(const struct selection *selection, const char *python,
+		     const struct platform *platform)
 {
 	bool is_free_threaded = text_ends_with(python, "t");
 	if (is_free_threaded && strvec_has(&selection->asked, "free-threaded"))
 		return true;
-	auto_free char *identifier = cibw_identifier(python);
+	auto_free char *identifier = cibw_identifier(python, platform);
 	auto_free char *with_lock = xstrndup(python, strcspn(python, "t"));
-	auto_free char *other = cibw_identifier(is_free_threaded ? with_lock : "3.0");
+	auto_free char *other = cibw_identifier(is_free_threaded ? with_lock : "3.0", platform);
 	return singles_out(selection, identifier, other);
 }
 
@@ -98,25 +99,64 @@ static void note_other_build(struct cibw_config *config, const struct selection 
 		profile_matches(profile("cibuildwheel", "usual builds"), "names", build->key);
 	strvec_each (python, &pythons) {
 		auto_free char *its = identifier_like(build->value, python);
-		auto_free char *own = cibw_identifier(python);
+		auto_free char *own = cibw_identifier(python, platform_default());
 		bool is_wanted =
 			profile_matches(profile("cibuildwheel", "pythons"), "usual", python) ||
-			is_named(selection, python);
+			is_named(selection, python, platform_default());
 		if (is_wanted && selects(selection, build->value, python) &&
 		    (is_asked || singles_out(selection, its, own)))
-			cibw_lose(config, "build", build->key,
-				  "cudabox builds for CPython on manylinux " OWN_ARCH " only");
+			cibw_lose(
+				config, "build", build->key,
+				"cudabox builds for CPython on manylinux x86_64 and aarch64 only");
 	}
 }
 
-static int compare_pythons(const void *a, const void *b)
+static int compare_cells(const void *a, const void *b)
 {
-	const char *first = *(char *const *)a, *second = *(char *const *)b;
-	return strverscmp(first, second);
+	const struct overlay_cell *first = a, *second = b;
+	if (first->platform != second->platform)
+		return first->platform == platform_default() ? -1 : 1;
+	return strverscmp(first->python, second->python);
 }
 
-void cibw_select_pythons(struct strvec *pythons, struct cibw_config *config,
-			 const struct strvec *range)
+/*
+ * `archs = auto` is the machine that cibuildwheel runs on, so a project that builds on Arm machines
+ * may name Arm only in `build`. There it counts too, unless `archs` lists others.
+ */
+static bool is_asked_for(const struct selection *selection, const char *python,
+			 const struct platform *platform)
+{
+	if (strvec_has(&selection->asked, platform->name))
+		return true;
+	auto_free char *its = cibw_identifier(python, platform);
+	auto_free char *usual = cibw_identifier(python, platform_default());
+	bool follows_machine = strvec_has(&selection->asked, "native");
+	return follows_machine && singles_out(selection, its, usual);
+}
+
+static void select_for(struct overlay *cells, struct cibw_config *config,
+		       const struct selection *selection, const struct platform *platform)
+{
+	auto_free char *form = xasprintf(OWN_BUILD "%s", platform->name);
+	array_each (group, profile("cibuildwheel", "pythons")) {
+		auto_clear(strvec) struct strvec versions = STRVEC_INIT;
+		strvec_split(&versions, group->value, ",");
+		strvec_each (python, &versions) {
+			bool is_wanted =
+				same(group->key, "usual") || is_named(selection, python, platform);
+			if (!is_wanted || !is_asked_for(selection, python, platform) ||
+			    !selects(selection, form, python))
+				continue;
+			if (same(group->key, "too_old"))
+				cibw_lose(config, "build", python, "[wheel] needs a newer Python");
+			else
+				overlay_add(cells, python, platform);
+		}
+	}
+}
+
+void cibw_select_cells(struct overlay *cells, struct cibw_config *config,
+		       const struct strvec *range)
 {
 	auto_clear(selection) struct selection selection = {.range = range};
 	cibw_globs(&selection.build, config, "build");
@@ -128,21 +168,10 @@ void cibw_select_pythons(struct strvec *pythons, struct cibw_config *config,
 		strvec_push(&selection.asked, "free-threaded");
 	array_each (build, profile("cibuildwheel", "other builds"))
 		note_other_build(config, &selection, build);
-	if (!strvec_has(&selection.asked, OWN_ARCH))
-		return;
-	array_each (group, profile("cibuildwheel", "pythons")) {
-		auto_clear(strvec) struct strvec versions = STRVEC_INIT;
-		strvec_split(&versions, group->value, ",");
-		strvec_each (python, &versions) {
-			bool is_wanted = same(group->key, "usual") || is_named(&selection, python);
-			if (!is_wanted || !selects(&selection, OWN_BUILD, python))
-				continue;
-			if (same(group->key, "too_old"))
-				cibw_lose(config, "build", python, "[wheel] needs a newer Python");
-			else
-				strvec_push(pythons, python);
-		}
-	}
-	if (pythons->count)
-		qsort(pythons->items, pythons->count, sizeof(char *), compare_pythons);
+	auto_clear(strvec) struct strvec platforms = STRVEC_INIT;
+	profile_list(&platforms, profile("cibuildwheel", "own builds"), "platforms");
+	strvec_each (name, &platforms)
+		select_for(cells, config, &selection, platform_find(name));
+	if (cells->count)
+		qsort(cells->items, cells->count, sizeof(*cells->items), compare_cells);
 }

@@ -91,10 +91,26 @@ char *cibw_with_box_paths(const struct cibw_cell *cell, const char *text)
 	return strbuf_take(&result);
 }
 
+/* They stay only in an Arm cell that has no others, since NVIDIA builds for Jetson separately. */
+static void drop_jetsons(struct strvec *archs, const struct cibw_cell *cell)
+{
+	bool is_for_jetson = true;
+	strvec_each (arch, archs)
+		if (!target_arch_is_jetsons(arch) || !target_has_arch(cell->platform, arch))
+			is_for_jetson = false;
+	for (size_t i = archs->count; !is_for_jetson && i-- > 0;) {
+		if (!target_arch_is_jetsons(archs->items[i]))
+			continue;
+		if (target_has_arch(cell->platform, archs->items[i]))
+			cibw_lose(cell->config, "arch", archs->items[i],
+				  "it is a Jetson's, and the Arm cells are for servers");
+		strvec_remove(archs, i);
+	}
+}
+
 bool cibw_set_archs(const struct cibw_cell *cell, const char *list, bool is_for_cmake)
 {
 	auto_clear(strvec) struct strvec items = STRVEC_INIT;
-	auto_clear(strvec) struct strvec numbers = STRVEC_INIT;
 	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
 	strvec_split(&items, list, "; \t\n'\"\\");
 	strvec_each (item, &items) {
@@ -105,18 +121,18 @@ bool cibw_set_archs(const struct cibw_cell *cell, const char *list, bool is_for_
 		auto_free char *range = toolkit_arch_range(number.data);
 		if (!range)
 			return false;
-		if (!target_has_arch(platform_host(), number.data))
-			continue;
 		/* For CMake, a bare number asks for PTX too. */
 		bool has_ptx = is_for_cmake ? !same(item + length, "-real") : item[length] == '+';
 		auto_free char *arch = xasprintf("%s%s", number.data, has_ptx ? "+ptx" : "");
 		strvec_push_new(&archs, arch);
-		strvec_push(&numbers, number.data);
 	}
+	drop_jetsons(&archs, cell);
 	if (!archs.count)
 		return false;
-	strvec_each (number, &numbers)
+	strvec_each (arch, &archs) {
+		auto_free char *number = xstrndup(arch, strcspn(arch, "+"));
 		strvec_push_new(&cell->scan->wanted_archs, number);
+	}
 	auto_free char *joined = strvec_join(&archs, ", ");
 	strvec_set(cell->settings, "cuda.arch", joined);
 	return true;

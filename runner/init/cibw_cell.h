@@ -1,6 +1,7 @@
 /* One of cibuildwheel's builds on its way to a cell, and what the parts of that work share. */
 #pragma once
 
+#include "config/platform.h"
 #include "init/cibw_config.h"
 #include "init/scan.h"
 
@@ -15,6 +16,7 @@ struct cibw_cell {
 	struct tree *tree;
 	struct scan
 		*scan; /* Gets the toolkit, libraries, packages and tools that all cells share. */
+	const struct platform *platform;
 	const char *identifier;
 	struct strvec *settings; /* As in struct overlay_cell. */
 };

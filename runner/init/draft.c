@@ -1,6 +1,7 @@
 #include "init/draft.h"
 
 #include "init/template.h"
+#include "recipe/target.h"
 #include "recipe/toolkit.h"
 #include "util/file.h"
 
@@ -55,7 +56,10 @@ static bool keeps_own_archs(const struct scan *scan)
 static void choose_archs(struct strvec *archs, struct template_facts *facts,
 			 const struct scan *scan, const struct gpus *gpus)
 {
-	strvec_extend(archs, &scan->wanted_archs);
+	/* A cell that wants a Jetson's arch names it by itself; the others could not have it. */
+	strvec_each (arch, &scan->wanted_archs)
+		if (!target_arch_is_jetsons(arch))
+			strvec_push(archs, arch);
 	if (archs->count || keeps_own_archs(scan))
 		return;
 	array_each (card, gpus) {
@@ -286,6 +290,7 @@ struct versions draft_versions(const struct scan *scan, const struct gpus *gpus)
 	auto_clear(template_facts) struct template_facts unused = {0};
 	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
 	choose_archs(&archs, &unused, scan, gpus);
+	strvec_extend(&archs, &scan->wanted_archs);
 	if (keeps_own_archs(scan))
 		strvec_extend(&archs, &scan->archs);
 	return versions_choose(scan, &archs, gpus->cuda);

@@ -1,10 +1,13 @@
 #include "init/overlay.h"
 
+#include <stdlib.h>
+
 #include "config/inifile.h"
 #include "util/text.h"
 
 /* Those that a wheel's recipe can have, in the order in which they are written. */
-static const char *const sections[] = {"project", "cuda", "host", "env", "build", "wheel", "test"};
+static const char *const sections[] = {"project", "cuda",  "host", "env",
+				       "build",	  "wheel", "test", "matrix"};
 
 static void read_draft(struct strvec *settings, const char *draft)
 {
@@ -57,7 +60,9 @@ static char *shared_value(const struct overlay *overlay, const struct strvec *dr
 		size_t count = 0;
 		array_each (other, overlay) {
 			auto_free char *its = value_in(other, draft, name);
-			if (same(its, value))
+			/* One glob can name the other platform's cells, but none the first one's.
+			 */
+			if (same(its, value) && other->platform == overlay->items[0].platform)
 				count++;
 		}
 		if (count > most || (count == most && !best)) {
@@ -103,13 +108,84 @@ static char *section_lines(const struct overlay *overlay, const struct strvec *d
 	return strbuf_take(&lines);
 }
 
-/* It ends in '*', so that it still fits if an axis is added; unless it would then fit 3.13t too. */
+void overlay_add(struct overlay *overlay, const char *python, const struct platform *platform)
+{
+	*array_push(overlay) =
+		(struct overlay_cell){.python = xstrdup(python), .platform = platform};
+}
+
+static bool has_cell(const struct overlay *overlay, const char *python, const char *platform)
+{
+	array_each (cell, overlay)
+		if (same(cell->python, python) && same(cell->platform->name, platform))
+			return true;
+	return false;
+}
+
+/* The name of a cell for the default platform does not say so. */
+static char *exact_glob(const char *python, const struct platform *platform)
+{
+	if (platform == platform_default())
+		return xasprintf("*-py%s", python);
+	return xasprintf("*-py%s-%s", python, platform->name);
+}
+
+static int compare_pythons(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void overlay_set_axes(struct overlay *overlay)
+{
+	auto_clear(strvec) struct strvec pythons = STRVEC_INIT;
+	auto_clear(strvec) struct strvec platforms = STRVEC_INIT;
+	auto_clear(strvec) struct strvec absent = STRVEC_INIT;
+	array_each (cell, overlay) {
+		strvec_push_new(&pythons, cell->python);
+		strvec_push_new(&platforms, cell->platform->name);
+	}
+	qsort(pythons.items, pythons.count, sizeof(char *), compare_pythons);
+	strvec_each (platform, &platforms)
+		strvec_each (python, &pythons)
+			if (!has_cell(overlay, python, platform))
+				strvec_push_owned(&absent,
+						  exact_glob(python, platform_find(platform)));
+	auto_free char *python_list = strvec_join(&pythons, ", ");
+	auto_free char *platform_list = strvec_join(&platforms, ", ");
+	auto_free char *excluded = strvec_join(&absent, ", ");
+	array_each (cell, overlay) {
+		strvec_set(&cell->settings, "host.python", python_list);
+		if (!same(platform_list, platform_default()->name))
+			strvec_set(&cell->settings, "host.platform", platform_list);
+		if (absent.count)
+			strvec_set(&cell->settings, "matrix.exclude", excluded);
+	}
+}
+
+/* It ends in '*', so that it still fits if an axis is added; unless it would then fit another cell.
+ */
 static char *glob_for(const struct overlay *overlay, const struct overlay_cell *cell)
 {
 	array_each (other, overlay)
-		if (other != cell && text_after(other->python, cell->python))
-			return xasprintf("*-py%s", cell->python);
+		if (other->platform != cell->platform ||
+		    (other != cell && text_after(other->python, cell->python)))
+			return exact_glob(cell->python, cell->platform);
 	return xasprintf("*-py%s*", cell->python);
+}
+
+/* Whether one section, such as [host *-aarch64], can have the lines of all that platform's cells.
+ */
+static bool suits_platform(const struct overlay *overlay, const struct strvec *draft,
+			   const char *section, const struct platform *platform, const char *lines)
+{
+	if (platform == platform_default())
+		return false;
+	array_each (cell, overlay) {
+		auto_free char *its = section_lines(overlay, draft, section, cell);
+		if (cell->platform == platform && !same(its, lines))
+			return false;
+	}
+	return true;
 }
 
 char *overlay_apply(const struct overlay *overlay, const char *draft_text)
@@ -126,8 +202,14 @@ char *overlay_apply(const struct overlay *overlay, const char *draft_text)
 		auto_free char *glob = glob_for(overlay, cell);
 		for (size_t i = 0; i < COUNT(sections); i++) {
 			auto_free char *lines = section_lines(overlay, &draft, sections[i], cell);
-			if (*lines)
-				strvec_pushf(&parts, "[%s %s]\n%s", sections[i], glob, lines);
+			if (!*lines)
+				continue;
+			auto_free char *of_platform = xasprintf("*-%s", cell->platform->name);
+			bool is_shared =
+				suits_platform(overlay, &draft, sections[i], cell->platform, lines);
+			auto_free char *part = xasprintf("[%s %s]\n%s", sections[i],
+							 is_shared ? of_platform : glob, lines);
+			strvec_push_new(&parts, part);
 		}
 	}
 	return strvec_join(&parts, "\n");

@@ -7,6 +7,7 @@
 
 #include "box/gpu.h"
 #include "init/versions.h"
+#include "recipe/target.h"
 #include "recipe/value.h"
 #include "util/console.h"
 #include "util/interrupt.h"
@@ -26,6 +27,23 @@ static int read_line(char *line, int size, struct error *err)
 	return 0;
 }
 
+/* The build is for this host's Python, so the recipe could not have another platform's arch. */
+static int read_archs(struct strvec *archs, const char *text, struct error *err)
+{
+	if (value_archs(archs, text, err) < 0)
+		return -1;
+	strvec_each (arch, archs) {
+		if (target_has_arch(platform_host(), arch))
+			continue;
+		fail_usage(err,
+			   "%s is a Jetson's arch, and no %s machine has such a GPU; leave it out",
+			   arch, platform_host()->name);
+		strvec_clear(archs);
+		return -1;
+	}
+	return 0;
+}
+
 static int ask_for_archs(struct strvec *archs, struct error *err)
 {
 	bool can_ask = isatty(STDIN_FILENO) && console_is_terminal();
@@ -35,7 +53,7 @@ static int ask_for_archs(struct strvec *archs, struct error *err)
 		char answer[256];
 		if (read_line(answer, sizeof(answer), err) < 0)
 			return -1;
-		if (value_archs(archs, answer, err) < 0)
+		if (read_archs(archs, answer, err) < 0)
 			console_line("%s", err->message);
 		else if (archs->count)
 			return 0;
@@ -51,7 +69,7 @@ static int ask_for_archs(struct strvec *archs, struct error *err)
 
 int choice_of_archs(struct strvec *archs, const char *option, struct error *err)
 {
-	if (option && value_archs(archs, option, err) < 0)
+	if (option && read_archs(archs, option, err) < 0)
 		return fail_wrap(err, "--arch");
 	if (option)
 		return 0;

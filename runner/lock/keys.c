@@ -121,6 +121,9 @@ static struct key_fields layer_fields(const struct cell *cell, enum layer layer)
 		fill_python(&key, cell);
 		key.items = joined(&asked);
 		break;
+	case ASKS_PYTHON:
+		key.python = xstrdup(cell->python);
+		break;
 	case ASKS_WHEELS:
 		fill_wheels(&key, cell);
 		if (layer == LAYER_TEST_PIP && cell->cuda && torch_is_only_for_tests(cell))

@@ -3,6 +3,7 @@
 #include "box/owners.h"
 #include "box/uses.h"
 #include "package/providers.h"
+#include "recipe/target.h"
 #include "util/file.h"
 
 static void leave_out(json_t *left_out, const struct ini_section *section,
@@ -129,6 +130,16 @@ static json_t *describe_provider(const struct provider *provider)
 		!profile_matches(wheels, "not_with_torch", provider->name), "new_in", new_in);
 }
 
+static json_t *list_in_no_wheel(const struct cell *cell)
+{
+	auto_free char *section =
+		xasprintf("wheels on %s", target_is_jetson(cell) ? "Jetson" : cell->platform->name);
+	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
+	profile_list(&globs, profile("wheel-versions", "wheels"), "in_no_wheel");
+	profile_list(&globs, profile("wheel-versions", section), "in_no_wheel");
+	return json_texts(&globs);
+}
+
 static void set_providers(json_t *settings, const struct cell *cell)
 {
 	json_t *described = json_ensure(settings, "providers", json_array);
@@ -143,7 +154,7 @@ static void set_providers(json_t *settings, const struct cell *cell)
 	const struct ini_section *wheels = profile("wheel-versions", "wheels");
 	json_set_text(settings, "cuda", cell->toolkit.minor.text);
 	json_set_text(settings, "oldest_cuda", profile_value(wheels, "oldest_cuda"));
-	json_object_set_new(settings, "in_no_wheel", listed(wheels, "in_no_wheel"));
+	json_object_set_new(settings, "in_no_wheel", list_in_no_wheel(cell));
 	json_t *bounds = json_ensure(settings, "fixed_bounds", json_object);
 	array_each (library, profile("wheel-versions", "fixed bounds"))
 		json_set_text(bounds, library->key, library->value);

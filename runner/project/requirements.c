@@ -81,8 +81,7 @@ static json_t *run_pyproject_script(const struct box *box, const struct cell *ce
 	auto_free char *input = path_join(scripts, "input.json");
 	auto_free char *script = path_join(scripts, path_name(PYPROJECT_SCRIPT));
 	auto_clear(process) struct process python = PROCESS_INIT;
-	const struct pip pip = {
-		.store = store, .cell = box->cell, .python = &box->pins.of[LAYER_PACKAGES]->pins};
+	const struct pip pip = {.store = store, .cell = box->cell, .locked = &box->pins};
 	if (json_write(given, input, err) < 0 ||
 	    pip_orders_write_module(scripts, "extras.py", err) < 0 ||
 	    pip_orders_write_module(scripts, "metadata.py", err) < 0 ||

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "box/built_wheels.h"
+#include "box/cross.h"
 #include "box/merge.h"
 #include "box/plan.h"
 #include "box/prepare.h"
@@ -145,6 +146,12 @@ static int run(const struct box *box, const struct pin *sdist, const struct box_
 	auto_clear(sandbox_plan) struct sandbox_plan plan = SANDBOX_PLAN_INIT;
 	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
 	struct sandbox_result result;
+	if (!cross_can_run(box->cell))
+		return fail(err,
+			    "%s has only an sdist, and the Python for %s cannot run to build "
+			    "it: " CROSS_NO_EMULATION
+			    ".\nName a wheel of it in 'pip', or take it from 'packages'.",
+			    sdist->name, box->cell->platform->name);
 	if (box_plan(box, visit, &plan, err) < 0)
 		return -1;
 	box_plan_script(box, visit,

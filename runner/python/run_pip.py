@@ -13,6 +13,8 @@ ORDERS is a JSON file with these keys:
     notes      A folder for notes of which file has which hash.
     named      [{"requirement", "wheel", "hashes"}], for those that name a local wheel or hashes.
     sdists     The metadata of sdists, by hash. Without this key, pip takes only wheels.
+    cross      In a cross cell: the "machine" and the "python" version that markers are to see, and the
+               "programs", whose wheels are chosen by the "builders_tags".
     found      A JSON file to write. Its "paths" says by hash where the files are that pip has read.
                Its "unbuilt" is the sdist, if pip has stopped at one whose metadata it lacks.
 
@@ -25,6 +27,7 @@ import importlib
 import importlib.machinery
 import json
 import os
+import platform
 import re
 import ssl
 import subprocess
@@ -227,6 +230,29 @@ def use_index(url: str, wheels: list[str], pinned: list[str]) -> None:
     finder_class.find_all_candidates = functools.lru_cache(maxsize=None)(find_pinned if pinned else find_to_choose)
 
 
+def choose_for_target(cross: dict[str, Any]) -> None:
+    """pip's --platform chooses among files, but leaves markers to the Python that pip runs in."""
+    setattr(platform, "machine", lambda: cross["machine"])
+    if cross["python"]:
+        setattr(platform, "python_version", lambda: cross["python"])
+    finder_class = importlib.import_module("pip._internal.index.package_finder").PackageFinder
+    builder = importlib.import_module("pip._internal.models.target_python").TargetPython(cross["builders_tags"])
+
+    def by_project(make_evaluator: Any) -> Any:
+        def make(finder: Any, project_name: str, *arguments: Any, **options: Any) -> Any:
+            target = finder._target_python
+            if normal(project_name) in cross["programs"]:
+                finder._target_python = builder
+            try:
+                return make_evaluator(finder, project_name, *arguments, **options)
+            finally:
+                finder._target_python = target
+        return make
+
+    finder_class.make_link_evaluator = by_project(finder_class.make_link_evaluator)
+    finder_class.make_candidate_evaluator = by_project(finder_class.make_candidate_evaluator)
+
+
 def use_files(orders: dict[str, Any]) -> pip_store.Files:
     named = pip_choice.Named(orders.get("named", []))
 
@@ -258,6 +284,8 @@ def main() -> None:
     refuse_programs()
     trust_named_certificates()
     pip = importlib.import_module("pip._internal.cli.main")
+    if "cross" in orders:
+        choose_for_target(orders["cross"])
     files = use_files(orders)
     refuse_all_but_wheels("sdists" in orders)
     if orders.get("index"):

@@ -22,9 +22,6 @@ static const char *native_only(const struct cell *cell, enum key *key)
 		{same(cell->compiler.family, "clang"), KEY_COMPILER, "clang"},
 		{cell->installed != NULL, KEY_FROM, "an installed toolkit"},
 		{cell->build_gpu, KEY_BUILD_GPU, "a GPU in its build"},
-		{cell->wheel.dir != NULL, KEY_WHEEL, "[wheel]"},
-		{cell->pip.count > 0, KEY_PIP, "'pip'"},
-		{cell->test_pip.count > 0, KEY_TEST_PIP, "'pip'"},
 	};
 	for (size_t i = 0; i < COUNT(features); i++) {
 		if (features[i].is_asked_for) {
@@ -63,7 +60,7 @@ char *target_objection(const struct cell *cell, enum key *key)
 			 name, cell->builder->name, what, name, name);
 }
 
-static bool is_jetsons(const char *arch)
+bool target_arch_is_jetsons(const char *arch)
 {
 	auto_free char *plain = xstrndup(arch, strcspn(arch, "+"));
 	return lists(platform_find(JETSON_PLATFORM), "jetson_archs", plain);
@@ -71,7 +68,7 @@ static bool is_jetsons(const char *arch)
 
 bool target_has_arch(const struct platform *platform, const char *arch)
 {
-	return same(platform->name, JETSON_PLATFORM) || !is_jetsons(arch);
+	return same(platform->name, JETSON_PLATFORM) || !target_arch_is_jetsons(arch);
 }
 
 int target_refuse_arch(const char *arch, struct error *err)
@@ -88,7 +85,7 @@ bool target_is_jetson(const struct cell *cell)
 	if (!cell->cuda || !lists(cell->platform, "jetson_releases", cell->toolkit.minor.text))
 		return false;
 	strvec_each (arch, &cell->archs)
-		if (is_jetsons(arch))
+		if (target_arch_is_jetsons(arch))
 			return true;
 	return false;
 }
@@ -98,7 +95,7 @@ int target_check_archs(const struct cell *cell, struct error *err)
 	if (!target_is_jetson(cell))
 		return 0;
 	strvec_each (arch, &cell->archs)
-		if (!is_jetsons(arch))
+		if (!target_arch_is_jetsons(arch))
 			return fail_usage(
 				err,
 				"CUDA %s has one build for Jetson and another for Arm servers, and "

@@ -6,7 +6,9 @@
 /* Why the cell cannot be built for its platform on its builder, or NULL. `key` is then to blame. */
 char *target_objection(const struct cell *cell, enum key *key);
 
-/* False for a Jetson's arch, such as "87" or "87+ptx", on a platform that has no Jetsons. */
+/* Takes such as "87" or "87+ptx". */
+bool target_arch_is_jetsons(const char *arch);
+/* False for a Jetson's arch on a platform that has no Jetsons. */
 bool target_has_arch(const struct platform *platform, const char *arch);
 /* The error for such an arch, with its cure. */
 int target_refuse_arch(const char *arch, struct error *err);

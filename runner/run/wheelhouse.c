@@ -5,6 +5,7 @@
 
 #include "package/wheel.h"
 #include "recipe/python.h"
+#include "recipe/target.h"
 #include "record/manifest.h"
 #include "record/marks.h"
 #include "util/console.h"
@@ -92,6 +93,23 @@ static void choose_sdist(struct choices *choices, const struct result *result,
 			     result->cell->name, name, first->result->cell->name);
 }
 
+static int refuse_namesakes(const struct cell *a, const struct cell *b, const char *name,
+			    struct error *err)
+{
+	if (target_is_jetson(a) != target_is_jetson(b))
+		return fail_usage(
+			err,
+			"%s and %s both make %s, since no tag tells a Jetson from a server; "
+			"tell them apart, as with\n"
+			"  [wheel %s]\n"
+			"  local_version = jetson",
+			a->name, b->name, name, target_is_jetson(a) ? a->name : b->name);
+	return fail_usage(err,
+			  "%s and %s both make %s; tell them apart in [wheel], as with\n"
+			  "  local_version = cu${cuda_nodot}",
+			  a->name, b->name, name);
+}
+
 static int choose(struct choices *choices, const struct result *result, struct error *err)
 {
 	auto_json json_t *manifest = record_read(result->folder, MANIFEST_FILE);
@@ -105,11 +123,7 @@ static int choose(struct choices *choices, const struct result *result, struct e
 	if (choice) {
 		const struct cell *rival = choice->result->cell;
 		if (!same(choice->owner, owner) && !same(choice->sha256, sha256))
-			return fail_usage(
-				err,
-				"%s and %s both make %s; tell them apart in [wheel], as with\n"
-				"  local_version = cu${cuda_nodot}",
-				rival->name, result->cell->name, name);
+			return refuse_namesakes(rival, result->cell, name, err);
 		/* The wheel of the oldest Python is the one that all the others can load. */
 		if (version_compare(result->cell->python, rival->python) >= 0)
 			return 0;

@@ -43,13 +43,48 @@ def lost(app):
     ('build = "cp313*"\nfree-threaded-support = true', "", "3.13, 3.13t", "musllinux"),
     ('build = "cp313t-*"', "", "3.13t", "musllinux"),
     ('build = "?p311-many*"\nenable = "pypy"', "", "3.11", "pypy"),
-    ('build = "cp311-many*"\nlinux.archs = "auto64 aarch64"', "", "3.11", "aarch64"),
+    ('build = "cp311-many*"\nlinux.archs = "auto64 s390x"', "", "3.11", "s390x"),
     ('build = "cp311-manylinux_{x86_64,ppc64le}"', "", "3.11", "ppc64le"),
     ('build = "*-win_amd64"', "", "3.12", "no build that it selects")])
 def test_selectors_choose_the_pythons(project, table, requires, pythons, named):
     app = init(project, table, head=f'{HEAD}requires-python = "{requires}"\n')
     assert f"python = {pythons}\n" in keys_of(app)
     assert named in lost(app) if named else not lost(app)
+
+
+BOTH = 'build = "cp31[12]-many*"\nlinux.archs = "auto aarch64"\n'
+ALL_CELLS = ["3.11", "3.11-aarch64", "3.12", "3.12-aarch64"]
+
+
+@pytest.mark.parametrize("table, cells, texts", [
+    (BOTH, ALL_CELLS, ["platform = x86_64, aarch64\n"]),
+    (BOTH + 'skip = "cp311-*_aarch64"', ["3.11", "3.12", "3.12-aarch64"], []),
+    ('build = "cp312-manylinux_{x86_64,aarch64}"', ["3.12", "3.12-aarch64"], []),
+    ('build = "cp312-many*"\narchs = "aarch64"', ["3.12-aarch64"], ["platform = aarch64\n"]),
+    (BOTH + 'manylinux-x86_64-image = "manylinux2014"\nmanylinux-aarch64-image = "manylinux_2_34"', ALL_CELLS,
+     ["glibc = 2.17\n", "[host *-aarch64]\nglibc = 2.34\n"]),
+    (BOTH + 'test-command = "a"\ntest-skip = "*_aarch64"', ALL_CELLS, ["[test *-aarch64]\nrun =\n"]),
+    (BOTH + OVERRIDE % "cp311-*_x86_64" + 'before-build = "a"', ALL_CELLS, ["[build *-py3.11]\n"]),
+    (BOTH + OVERRIDE % "*_aarch64" + 'environment = {CUDAARCHS = "87-real"}', ALL_CELLS,
+     ["[cuda *-aarch64]\narch = 87\n"])])
+def test_arm_builds_become_cells(project, table, cells, texts):
+    app = init(project, table)
+    assert not lost(app)
+    assert all(text in keys_of(app) for text in texts), keys_of(app)
+    assert sorted(set(re.findall(r"glibc[\d.]+-py(\S+)", app.cudabox("plan").stdout))) == cells
+
+
+@pytest.mark.parametrize("builds", [ONE, BOTH])
+def test_a_jetsons_arch_stays_out_of_a_list_for_servers(project, builds):
+    app = init(project, builds + 'environment = {TORCH_CUDA_ARCH_LIST = "7.2;8.0;8.7;9.0"}')
+    assert "arch = 80, 90\n" in keys_of(app)
+    assert ("87" in lost(app)) == (builds == BOTH)
+    app.cudabox("plan")
+
+
+def test_arm_is_left_out_where_pypis_torch_has_no_cuda(project):
+    app = init(project, BOTH, head=HEAD.replace('"setuptools"', '"setuptools", "torch==2.7.1"'))
+    assert "aarch64" not in keys_of(app) and "torch 2.7.1 has no CUDA there" in lost(app)
 
 
 # Settings; what the recipe then has; what it must not have; and what is named as not carried over.

@@ -208,6 +208,7 @@ def test_a_project_that_needs_another_torch_is_refused_before_it_is_built(env, n
     ({"cuda": None, "hip": "6.2.41"}, [], "is for ROCm"),
     ({}, ["--cuda", "13.0"], "refuses extensions from CUDA 13.0"),
     ({"cuda": "11.8"}, ["--arch", "120"], "no CUDA 11 builds for arch 120"),
+    ({}, ["--arch", "80,87"], "87 is a Jetson's arch"),
 ])
 def test_a_torch_that_does_not_fit_is_refused(env, torch, options, complaint):
     if torch is not None:

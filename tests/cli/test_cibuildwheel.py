@@ -52,6 +52,12 @@ def test_selectors_choose_the_pythons(project, table, requires, pythons, named):
     assert named in lost(app) if named else not lost(app)
 
 
+def cells_of(app):
+    """The ends of their names, from the error that lists them, since that needs no pins."""
+    said = app.cudabox("plan", "--only", "none", status=2).stderr
+    return sorted(set(re.findall(r"glibc[\d.]+-py([\w.-]*\w)", said)))
+
+
 BOTH = 'build = "cp31[12]-many*"\nlinux.archs = "auto aarch64"\n'
 ALL_CELLS = ["3.11", "3.11-aarch64", "3.12", "3.12-aarch64"]
 
@@ -64,14 +70,15 @@ ALL_CELLS = ["3.11", "3.11-aarch64", "3.12", "3.12-aarch64"]
     (BOTH + 'manylinux-x86_64-image = "manylinux2014"\nmanylinux-aarch64-image = "manylinux_2_34"', ALL_CELLS,
      ["glibc = 2.17\n", "[host *-aarch64]\nglibc = 2.34\n"]),
     (BOTH + 'test-command = "a"\ntest-skip = "*_aarch64"', ALL_CELLS, ["[test *-aarch64]\nrun =\n"]),
-    (BOTH + OVERRIDE % "cp311-*_x86_64" + 'before-build = "a"', ALL_CELLS, ["[build *-py3.11]\n"]),
+    (BOTH + OVERRIDE % "cp312-*_x86_64" + 'before-build = "a"', ALL_CELLS,
+     ["[build *-py3.11]\nbuild =\n", "[build *-aarch64]\nbuild =\n"]),
     (BOTH + OVERRIDE % "*_aarch64" + 'environment = {CUDAARCHS = "87-real"}', ALL_CELLS,
      ["[cuda *-aarch64]\narch = 87\n"])])
 def test_arm_builds_become_cells(project, table, cells, texts):
     app = init(project, table)
     assert not lost(app)
     assert all(text in keys_of(app) for text in texts), keys_of(app)
-    assert sorted(set(re.findall(r"glibc[\d.]+-py(\S+)", app.cudabox("plan").stdout))) == cells
+    assert cells_of(app) == cells
 
 
 @pytest.mark.parametrize("builds", [ONE, BOTH])
@@ -79,7 +86,7 @@ def test_a_jetsons_arch_stays_out_of_a_list_for_servers(project, builds):
     app = init(project, builds + 'environment = {TORCH_CUDA_ARCH_LIST = "7.2;8.0;8.7;9.0"}')
     assert "arch = 80, 90\n" in keys_of(app)
     assert ("87" in lost(app)) == (builds == BOTH)
-    app.cudabox("plan")
+    assert cells_of(app)
 
 
 def test_arm_is_left_out_where_pypis_torch_has_no_cuda(project):

@@ -1,5 +1,7 @@
 """Wheels for aarch64, built on this host with real compilers, and imported under qemu."""
 import platform
+import re
+import shutil
 import zipfile
 
 import pytest
@@ -40,11 +42,17 @@ def wheel_names(folder):
     return sorted(path.name for path in folder.glob("*.whl"))
 
 
-def test_cuda_wheel_is_imported_under_qemu_and_verifies_from_a_mirror(tmp_path):
+@pytest.fixture(scope="module")
+def cuda_wheel(tmp_path_factory):
     project = Project.create(
-        tmp_path / "app", CUDA_PROJECT, nvidia=nvidia_arm(), cuda={"version": "13.0.2", "arch": "90"},
+        tmp_path_factory.mktemp("arm") / "app", CUDA_PROJECT, nvidia=nvidia_arm(), cuda={"version": "13.0.2", "arch": "90"},
         host=ARM, build=None, wheel={}, test={"run": f"{ASK} | grep 'answer 13000'", "clean": "yes"})
     assert "passed (under qemu)" in project.run()
+    return project
+
+
+def test_cuda_wheel_is_imported_under_qemu_and_verifies_from_a_mirror(cuda_wheel, tmp_path):
+    project = cuda_wheel
     assert "import own, own.native" in project.log
     [name] = wheel_names(project.out)
     assert name.startswith("own-1.0-cp312-cp312-") and "manylinux_2_28_aarch64" in name
@@ -109,9 +117,9 @@ def test_an_old_kernel_builds_no_wheel(project, tmp):
     assert "its own Python under qemu, which needs Linux 6.7" in said and "passed" not in said
 
 
-def test_an_arm_host_imports_the_wheel_again(project, tmp):
-    app = project(files=backend_files("own"), host=ARM, wheel={}, test={"run": "true", "clean": "yes"})
-    app.run()
+def test_an_arm_host_imports_the_wheel_again(cuda_wheel, tmp):
+    app = Project(shutil.copytree(cuda_wheel.dir, tmp / "app", symlinks=True))
+    app.env = dict(cuda_wheel.env)
     # The Arm host's sets are mocked by the cross cell's, so the box has no shell that it can start.
     pins = read_json(app.lock)["pins"]
     native = {key.replace(" on x86_64", ""): pins[key] for key in pins}
@@ -119,7 +127,9 @@ def test_an_arm_host_imports_the_wheel_again(project, tmp):
     app._write_lock({**pins, **native})
     app.own_store(borrow=("trees", "archives", "caches"))
     said = app.cudabox("test", env=preloading(tmp, ARM_HOST), status=None).stderr
-    assert "run /usr/bin/bash" in said and "import" in said and "passed" not in said, said
+    assert "run /usr/bin/bash" in said and "does not count" not in said and "passed" not in said, said
+    steps = re.findall(r"^==> (\w+):", (app.cell / "interrupted.log").read_text(), re.M)
+    assert steps[-3:] == ["repair", "import", "import"]
 
 
 def test_the_working_loop_installs_an_abi3_module(project):

@@ -144,7 +144,8 @@ void overlay_set_axes(struct overlay *overlay)
 		strvec_push_new(&pythons, cell->python);
 		strvec_push_new(&platforms, cell->platform->name);
 	}
-	qsort(pythons.items, pythons.count, sizeof(char *), compare_pythons);
+	if (pythons.count)
+		qsort(pythons.items, pythons.count, sizeof(char *), compare_pythons);
 	strvec_each (platform, &platforms)
 		strvec_each (python, &pythons)
 			if (!has_cell(overlay, python, platform))

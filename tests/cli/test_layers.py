@@ -11,6 +11,8 @@ GOLDEN = ROOT / "tests/cli/layers.json"
 KINDS = re.findall(r'\.name = "([a-z-]+)"', (ROOT / "runner/channel/layer.c").read_text())
 # Only a cross cell has it. It is packages alone, assembled as `tools` is.
 KINDS.remove("emulator")
+# It is only pinned, and never assembled.
+KINDS.remove("host-python")
 
 # What is made of the sources that are compiled into cudabox. Those are in the layers' ids, so an
 # edit of them moves the ids by itself, and needs no new record here.

@@ -45,8 +45,9 @@ def wheel_names(folder):
 @pytest.fixture(scope="module")
 def cuda_wheel(tmp_path_factory):
     project = Project.create(
-        tmp_path_factory.mktemp("arm") / "app", CUDA_PROJECT, nvidia=nvidia_arm(), cuda={"version": "13.0.2", "arch": "90"},
-        host=ARM, build=None, wheel={}, test={"run": f"{ASK} | grep 'answer 13000'", "clean": "yes"})
+        tmp_path_factory.mktemp("arm") / "app", CUDA_PROJECT, nvidia=nvidia_arm(),
+        cuda={"version": "13.0.2", "arch": "90"}, host=ARM, build=None, wheel={},
+        test={"run": f"{ASK} | grep 'answer 13000'", "clean": "yes"})
     assert "passed (under qemu)" in project.run()
     return project
 

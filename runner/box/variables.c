@@ -161,6 +161,9 @@ static void apply_python_view(struct strvec *env, const struct box *box)
 	strvec_set(env, "CUDABOX_ENVIRONMENT", own);
 	strvec_set(env, "CUDABOX_WHEELS", wheels);
 	strvec_set(env, "CMAKE_PREFIX_PATH", cmake);
+	auto_clear(python_view) struct python_view view = python_view_of(box->cell);
+	if (box->clean && view.without_dependencies)
+		strvec_set(env, "CUDABOX_NO_DEPS", "1");
 }
 
 /* Sets every variable but those of the recipe's [env]. */

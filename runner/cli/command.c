@@ -23,6 +23,14 @@ static const struct {
 	[OPTION_CUDA] = {"cuda", 0, "VERSION", "the toolkit (default: torch's, or one that fits)"},
 	[OPTION_EDITABLE] = {"editable", 'e', NULL, "have the environment follow 'cudabox build'"},
 	[OPTION_NEWEST] = {"upgrade", 'U', NULL, "look for a newer release of a name"},
+	[OPTION_CONFIG_SETTINGS] = {"config-settings", 'C', "KEY=VALUE",
+				    "for the build backend; may be repeated"},
+	[OPTION_NO_DEPS] = {"no-deps", 0, NULL, "install no dependencies"},
+	[OPTION_FORCE_REINSTALL] = {"force-reinstall", 0, NULL,
+				    "install even what is installed already"},
+	[OPTION_NO_CACHE_DIR] = {"no-cache-dir", 0, NULL, "the same as --force"},
+	[OPTION_NO_BUILD_ISOLATION] = {"no-build-isolation", 0, NULL,
+				       "needless: the build always gets your torch"},
 	[OPTION_ONLY] = {"only", 0, "GLOB", "only the cells whose names fit; may be repeated"},
 	[OPTION_OUT] = {"out", 'o', "DIR", "the output folder, in place of cudabox-out"},
 	[OPTION_JOBS] = {"jobs", 'j', "N", "compile jobs in all (default: by cores and memory)"},
@@ -78,6 +86,17 @@ static bool takes(const struct command *command, enum flag flag)
 	return flag == OPTION_HELP || (command->options & (1ULL << flag));
 }
 
+static const char *cure_for(const struct command *command, const char *name)
+{
+	for (const struct foreign_options *row = command->foreign; row && row->spellings; row++) {
+		auto_clear(strvec) struct strvec spellings = STRVEC_INIT;
+		strvec_split(&spellings, row->spellings, " ");
+		if (strvec_has(&spellings, name))
+			return row->cure;
+	}
+	return NULL;
+}
+
 static int refuse_option(const struct command *command, const char *word, struct error *err)
 {
 	auto_clear(strvec) struct strvec known = STRVEC_INIT;
@@ -87,6 +106,11 @@ static int refuse_option(const struct command *command, const char *word, struct
 	auto_free char *name = xstrndup(word, strcspn(word, "="));
 	if (strvec_has(&known, name))
 		return fail_usage(err, "%s takes no value", name);
+	/* A letter may have its value or other letters joined to it. */
+	auto_free char *alone = text_after(word, "--") ? xstrdup(name) : xasprintf("-%c", optopt);
+	const char *cure = cure_for(command, alone);
+	if (cure)
+		return fail_usage(err, "'%s' has no option %s\n%s", command->name, alone, cure);
 	auto_free char *suggestion = text_suggestion(name, &known);
 	return fail_usage(err, "'%s' has no option %s%s", command->name, name, suggestion);
 }

@@ -9,6 +9,11 @@ enum flag {
 	OPTION_CUDA,
 	OPTION_EDITABLE,
 	OPTION_NEWEST,
+	OPTION_CONFIG_SETTINGS,
+	OPTION_NO_DEPS,
+	OPTION_FORCE_REINSTALL,
+	OPTION_NO_CACHE_DIR,
+	OPTION_NO_BUILD_ISOLATION,
 	OPTION_ONLY,
 	OPTION_OUT,
 	OPTION_JOBS,
@@ -61,13 +66,20 @@ struct invocation {
 	struct store *store;
 };
 
+/* Options of another program, which users may bring to a command that does not take them. */
+struct foreign_options {
+	const char *spellings; /* With spaces between. */
+	const char *cure;
+};
+
 struct command {
 	const char *name;
 	const char *operands;
 	const char *summary;
 	const char *details;
 	unsigned long long options;
-	size_t least, most; /* Operands. */
+	const struct foreign_options *foreign; /* Up to a zeroed one. May be NULL. */
+	size_t least, most;		       /* Operands. */
 	bool runs_program;
 	bool hidden; /* From the overview. */
 	/* Returns the exit status, or -1 with an error to print. */

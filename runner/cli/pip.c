@@ -32,11 +32,15 @@ static int run(const struct invocation *invocation, struct error *err)
 		.archs = given_value(invocation, OPTION_FOR_ARCH, NULL),
 		.cuda = given_value(invocation, OPTION_CUDA, NULL),
 		.set = &invocation->values[OPTION_SET],
+		.config_settings = &invocation->values[OPTION_CONFIG_SETTINGS],
+		.reinstalls = given(invocation, OPTION_FORCE_REINSTALL),
+		.without_dependencies = given(invocation, OPTION_NO_DEPS),
 		.editable = given(invocation, OPTION_EDITABLE),
 		.upgrades = given(invocation, OPTION_NEWEST),
 		.agrees = given(invocation, OPTION_YES),
 		.run = {.jobs = given_jobs(invocation, machine_jobs(machine_measure())),
-			.force = given(invocation, OPTION_FORCE),
+			.force = given(invocation, OPTION_FORCE) ||
+				 given(invocation, OPTION_NO_CACHE_DIR),
 			.test = true,
 			.verbose = given(invocation, OPTION_VERBOSE)},
 		.show_round = summary_of_round,
@@ -50,8 +54,39 @@ static int run(const struct invocation *invocation, struct error *err)
 	show_list(result, "already", GREEN "already installed:" PLAIN);
 	show_list(result, "installed", GREEN "installed" PLAIN);
 	show_list(result, "dependencies", "and the dependencies");
+	show_list(result, "replaced", "replaced");
+	auto_clear(strvec) struct strvec unmet = STRVEC_INIT;
+	json_get_texts(json_object_get(result, "unmet"), &unmet);
+	strvec_each (phrase, &unmet)
+		console_line(YELLOW "warning:" PLAIN " %s", phrase);
 	return EXIT_DONE;
 }
+
+static const struct foreign_options of_pip[] = {
+	{"-r --requirement --group",
+	 "Install that list with pip, and name here only the packages that need building."},
+	{"-c --constraint", "Set PIP_CONSTRAINT to that file instead."},
+	{"-i --index-url", "Set PIP_INDEX_URL instead."},
+	{"--extra-index-url", "Set PIP_EXTRA_INDEX_URL instead."},
+	{"-f --find-links", "Set PIP_FIND_LINKS instead."},
+	{"--no-index --pre --trusted-host --proxy --cert --client-cert --timeout --retries",
+	 "It heeds pip's settings, so use 'pip config set' or pip's variable for it, such as "
+	 "PIP_NO_INDEX=1 or PIP_PRE=1."},
+	{"--user -t --target --prefix --root --system --break-system-packages",
+	 "It installs only into an environment. Make one with 'python3 -m venv .venv', and "
+	 "activate it or name it with --python."},
+	{"--global-option --build-option --install-option",
+	 "Give the backend its settings with -C, as in -C--build-option=--cuda_ext, or set a "
+	 "variable with --set."},
+	{"-I --ignore-installed", "Use --force-reinstall."},
+	{"--no-binary --use-pep517 --no-use-pep517",
+	 "Leave it out: what you name is always built from its source, by its backend."},
+	{"--only-binary --prefer-binary",
+	 "It always builds what you name. Install a ready wheel with pip."},
+	{"-q --quiet --disable-pip-version-check --no-input --progress-bar --root-user-action",
+	 "Leave it out."},
+	{0},
+};
 
 const struct command command_pip = {
 	.name = "pip",
@@ -65,7 +100,10 @@ const struct command command_pip = {
 		"never changed, and a failure leaves the environment as it was.",
 	.options = TAKES(PYTHON) | TAKES(FOR_ARCH) | TAKES(CUDA) | TAKES(EDITABLE) | TAKES(NEWEST) |
 		   TAKES(JOBS) | TAKES(SET) | TAKES(ISOLATION) | TAKES(YES) | TAKES(FORCE) |
-		   TAKES(OFFLINE) | TAKES(VERBOSE) | TAKES(JSON),
+		   TAKES(OFFLINE) | TAKES(VERBOSE) | TAKES(JSON) | TAKES(CONFIG_SETTINGS) |
+		   TAKES(NO_DEPS) | TAKES(FORCE_REINSTALL) | TAKES(NO_CACHE_DIR) |
+		   TAKES(NO_BUILD_ISOLATION),
+	.foreign = of_pip,
 	.least = 2,
 	.most = SIZE_MAX,
 	.run = run,

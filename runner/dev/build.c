@@ -248,7 +248,7 @@ int dev_build(struct dev_result *result, const struct box *box, struct store *st
 				       .cache = attempt_cache_dir(box->cell, store),
 				       .jobs = options->jobs,
 				       .takes_source = true,
-				       .verbose = true};
+				       .verbose = !options->hides_output};
 	if (start(&dev, options->out, err) < 0)
 		return -1;
 

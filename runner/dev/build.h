@@ -12,6 +12,7 @@ struct dev_options {
 	const char *out;
 	int jobs;
 	bool clean, test;
+	bool hides_output; /* It shows only the steps, as `run` does. */
 };
 
 /* A zeroed one is ready for dev_build(). */

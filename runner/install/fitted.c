@@ -8,6 +8,7 @@
 #include "install/choice.h"
 #include "recipe/python_view.h"
 #include "recipe/torch.h"
+#include "recipe/wheel_value.h"
 #include "util/file.h"
 #include "util/replace.h"
 
@@ -68,6 +69,33 @@ static int follow(struct editing *editing, const struct choice *choice, struct e
 		return 0;
 	json_set_text(editing->chosen, name, value.hex);
 	return set_key(editing, choice->section, choice->key, choice->value, err);
+}
+
+static int follow_settings(struct editing *editing, const struct strvec *settings,
+			   struct error *err)
+{
+	bool had_some =
+		!editing->is_new && json_object_get(editing->chosen, "wheel.config_settings");
+	if (!settings->count && !had_some)
+		return 0;
+	auto_free char *value = strvec_join(settings, "\n\t");
+	return follow(editing,
+		      &(struct choice){"wheel", "config_settings", value, settings->count > 0},
+		      err);
+}
+
+int fitted_check_settings(const struct strvec *config_settings, struct error *err)
+{
+	auto_clear(strvec) struct strvec parsed = STRVEC_INIT;
+	strvec_each (setting, config_settings) {
+		if (wheel_value_config_settings(&parsed, setting, err) < 0)
+			return fail_wrap(err, "-C");
+		if (strpbrk(setting, "\t\r\n") || strstr(setting, "${") || strstr(setting, " ;") ||
+		    strchr(";#", *setting))
+			return fail_usage(err, "-C: a recipe cannot hold a setting with a tab, a "
+					       "line break, a ${ or what starts a comment");
+	}
+	return 0;
 }
 
 /* `init` names a release of torch. Here it is whichever the environment has. */
@@ -135,7 +163,7 @@ static int follow_all(struct editing *editing, const struct obtained *obtained,
 	for (size_t i = 0; i < COUNT(choices); i++)
 		if (follow(editing, &choices[i], err) < 0)
 			return -1;
-	return 0;
+	return follow_settings(editing, request->config_settings, err);
 }
 
 int fitted_write(struct kept *kept, const struct obtained *obtained, const struct target *target,

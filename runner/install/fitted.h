@@ -1,7 +1,8 @@
 /*
  * The recipe that is kept for a project. It starts as `init` would write it, and is then the user's
- * to edit. cudabox sets only the keys that follow the source, the target and the GPUs, and each
- * only when its own choice for that key has changed, or the command line names it.
+ * to edit. cudabox sets only the keys that follow the source, the target, the GPUs and the
+ * request, and each only when its own choice for that key has changed, or the command line names
+ * it.
  */
 #pragma once
 
@@ -12,7 +13,11 @@ struct fitting_request {
 	const struct strvec *archs;
 	bool names_archs; /* They are from --arch. */
 	const char *cuda; /* From --cuda, or NULL. */
+	const struct strvec *config_settings;
 };
+
+/* Refuses a setting for the backend that a recipe cannot hold as it is. */
+int fitted_check_settings(const struct strvec *config_settings, struct error *err);
 
 /* Writes or updates the recipe. `is_draft` says that the user has never edited it. */
 int fitted_write(struct kept *kept, const struct obtained *obtained, const struct target *target,

@@ -1,13 +1,13 @@
 #include "install/install.h"
 
-#include "inspect/audit.h"
 #include "install/choice.h"
 #include "install/fitted.h"
+#include "install/needs.h"
 #include "install/tie.h"
-#include "package/providers.h"
+#include "install/turn.h"
 #include "package/wheel.h"
-#include "project/sdist_build.h"
 #include "recipe/python_view.h"
+#include "recipe/torch.h"
 #include "record/folder.h"
 #include "record/manifest.h"
 #include "util/console.h"
@@ -23,12 +23,14 @@ struct installing {
 		size_t count;
 	} wanted;
 
-	struct strvec of_sdists; /* The wheels that boxes have built from dependencies' sdists. */
+	/* The paths of wheels, in the order of the projects. Of two with one name, the later
+	 * counts. */
+	struct strvec dependencies;
+	struct strvec all; /* Those and the projects' own. */
 
 	/* These have an item for each project that has been built. */
-	struct strvec built; /* The paths of the wheels. */
-	json_t *wheels;	     /* For env_install.py. */
-	json_t *projects;    /* For the result. */
+	json_t *wheels;	  /* For env_install.py. */
+	json_t *projects; /* For the result. */
 };
 
 static void installing_clear(struct installing *installing)
@@ -38,8 +40,8 @@ static void installing_clear(struct installing *installing)
 	array_each (wanted, &installing->wanted)
 		wanted_clear(wanted);
 	cleanup_free(&installing->wanted.items);
-	strvec_clear(&installing->of_sdists);
-	strvec_clear(&installing->built);
+	strvec_clear(&installing->dependencies);
+	strvec_clear(&installing->all);
 	json_decref(installing->wheels);
 	json_decref(installing->projects);
 }
@@ -96,56 +98,6 @@ static int check_recipe(const struct item *item, struct error *err)
 			  objection);
 }
 
-static int unpin_dependencies(const struct kept *kept, struct error *err)
-{
-	auto_free char *path = path_join(kept->dir, "recipe.lock");
-	auto_clear(lock) struct lock lock = LOCK_INIT;
-	if (lock_read(&lock, path, err) < 0)
-		return -1;
-	for (size_t i = lock.count; i-- > 0;)
-		if (lock.items[i]->asked.slot == LAYER_TEST_PIP)
-			lock_remove(&lock, i);
-	return lock_write(&lock, path, err);
-}
-
-/* The lock pins only the dependencies that the environment lacks, so one that has gone spoils it.
- */
-static int make_view(struct item *item, struct error *err)
-{
-	auto_free char *view = path_join(item->kept.dir, PYTHON_VIEW_DIR);
-	auto_json json_t *answer =
-		target_ask(&item->installing->target, "make_view",
-			   json_pack("{s:o, s:o, s:O}", "folder", json_text(view), "earlier",
-				     json_texts(&item->installing->built), "relied_on",
-				     json_ensure(item->kept.notes, "relied_on", json_array)),
-			   err);
-	if (!answer)
-		return -1;
-	bool is_spoilt = json_is_true(json_object_get(answer, "has_lost_some"));
-	return is_spoilt ? unpin_dependencies(&item->kept, err) : 0;
-}
-
-/* Failing costs only a later failure of the import, so it is no error. */
-static void note_relied_on(struct item *item)
-{
-	const struct project *project = &item->fixing.project;
-	const struct cell *cell = project->selection.items[0];
-	const struct pinset *pinned = lock_find_for(&project->lock, cell, LAYER_TEST_PIP);
-	auto_clear(strvec) struct strvec asked = STRVEC_INIT;
-	layer_list_asked(&asked, cell, LAYER_TEST_PIP);
-	struct error ignored = ERROR_INIT;
-	auto_json json_t *answer =
-		target_ask(&item->installing->target, "list_relied_on",
-			   json_pack("{s:o}", "requirements", json_texts(&asked)), &ignored);
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	json_get_texts(json_object_get(answer, "names"), &names);
-	for (size_t i = names.count; pinned && i-- > 0;)
-		if (pins_find(&pinned->pins, names.items[i]))
-			strvec_remove(&names, i);
-	if (answer && pinned)
-		json_object_set_new(item->kept.notes, "relied_on", json_texts(&names));
-}
-
 static int prepare(struct item *item, bool *is_draft, struct error *err)
 {
 	const struct installing *installing = item->installing;
@@ -160,12 +112,42 @@ static int prepare(struct item *item, bool *is_draft, struct error *err)
 	const struct fitting_request request = {.name = item->wanted->name,
 						.archs = &installing->archs,
 						.names_archs = options->archs != NULL,
-						.cuda = options->cuda};
+						.cuda = options->cuda,
+						.config_settings = options->config_settings};
 	if (fitted_write(&item->kept, &item->obtained, target, &request, is_draft, err) < 0 ||
-	    make_view(item, err) < 0)
+	    needs_make_view(&item->kept, target, &installing->all, &item->wanted->extras,
+			    options->without_dependencies, err) < 0)
 		return -1;
 	console_line("  recipe     %s", item->kept.recipe);
 	return check_recipe(item, err);
+}
+
+static struct box box_of(const struct item *item)
+{
+	const struct project *project = &item->fixing.project;
+	struct box box;
+	box_init(&box, project->selection.items[0], &project->lock,
+		 item->installing->target.store->settings);
+	return box;
+}
+
+/* `err` says that the wheel does not import. */
+static int explain_import(const struct item *item, struct error *err)
+{
+	const struct box box = box_of(item);
+	needs_advise(&item->kept, &item->installing->target, &box, err);
+	return fail_advise(err, "The environment is as it was. The recipe is %s",
+			   item->kept.recipe);
+}
+
+/* Locking refuses a dependency that it cannot pin, such as a source at a URL, as wrong use. */
+static int advise_no_deps(const struct install_options *options, struct error *err)
+{
+	if (err->status != EXIT_USAGE || options->without_dependencies)
+		return -1;
+	return fail_advise(
+		err,
+		"If a dependency is at fault, install the dependencies first, and add --no-deps.");
 }
 
 /* pip's account of a conflict with the environment's torch has no cure, so that is looked for
@@ -175,7 +157,8 @@ static int explain_failure(const struct item *item, struct error *err)
 	const struct installing *installing = item->installing;
 	const struct result *result = &item->fixing.results.items[0];
 	auto_clear(strvec) struct strvec needed = STRVEC_INIT;
-	strvec_extend(&needed, &result->cell->wheel.dependencies);
+	if (!installing->options->without_dependencies)
+		strvec_extend(&needed, &result->cell->wheel.dependencies);
 	if (!installing->target.torch) {
 		strvec_extend(&needed, &result->cell->wheel.requires);
 		strvec_extend(&needed, &result->cell->pip);
@@ -185,10 +168,17 @@ static int explain_failure(const struct item *item, struct error *err)
 				  "requirements", json_texts(&needed)),
 			err) < 0)
 		return -1;
-	if (result->verdict == VERDICT_ERROR)
+	if (needs_import_has_failed(result)) {
+		fail_check(err, "%s was built, but does not import in %s", item->wanted->name,
+			   installing->target.prefix);
+		return explain_import(item, err);
+	}
+	if (result->verdict == VERDICT_ERROR) {
 		*err = result->problem;
-	else
+		advise_no_deps(installing->options, err);
+	} else {
 		fail_check(err, "%s could not be built", item->wanted->name);
+	}
 	return fail_advise(err, "The environment is as it was. To try again with a change, edit %s",
 			   item->kept.recipe);
 }
@@ -213,43 +203,49 @@ static int build(struct item *item, bool is_draft, struct error *err)
 	struct error ignored = ERROR_INIT;
 	if (is_draft)
 		fitted_note_draft(&item->kept);
-	if (outcome == 0 && (item->fixing.project.lock_changed || item->fixing.rounds > 1))
-		note_relied_on(item);
 	kept_save(&item->kept, &ignored);
 	if (outcome < 0)
-		return -1;
+		return advise_no_deps(options, err);
 	options->show_build(&item->fixing, options->run.verbose);
 	return result_is_good(&item->fixing.results.items[0]) ? 0 : explain_failure(item, err);
 }
 
-/* NVIDIA's libraries that the wheel loads and does not hold, each with the wheel that has it. */
-static json_t *list_libraries(const struct cell *cell, const json_t *manifest)
+static int add_dependencies(struct installing *installing, struct item *item, struct error *err)
 {
-	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
-	auto_clear(providers) struct providers providers = {0};
-	audit_list_needs(manifest_audit(manifest), &needs);
-	providers_list(&providers, cell);
-	json_t *libraries = json_array();
-	array_each (provider, &providers) {
-		/* From CUDA 13, a wheel's name does not say its major version. Its SONAME's does.
-		 */
-		bool names_major = same(provider->name, "torch") ||
-				   !same(provider->name, profile_value(provider->section, "wheel"));
-		strvec_each (library, &needs) {
-			if (!profile_matches(provider->section, "libraries", library))
-				continue;
-			const char *major = strstr(library, ".so.");
-			auto_free char *requirement =
-				names_major || !major ? xstrdup(provider->name)
-						      : xasprintf("%s==%s.*", provider->name,
-								  major + strlen(".so."));
-			json_array_append_new(
-				libraries, json_pack("{s:o, s:o, s:o}", "name", json_text(library),
-						     "requirement", json_text(requirement),
-						     "folders", json_texts(&provider->folders)));
-		}
-	}
-	return libraries;
+	const struct box box = box_of(item);
+	auto_clear(strvec) struct strvec wheels = STRVEC_INIT;
+	if (needs_list_wheels(&box, installing->target.store, &wheels, err) < 0 ||
+	    needs_note(&item->kept, &installing->target, box.cell, &wheels, err) < 0)
+		return -1;
+	strvec_extend(&installing->dependencies, &wheels);
+	strvec_extend(&installing->all, &wheels);
+	return 0;
+}
+
+static int check_import(const struct item *item, struct error *err)
+{
+	const struct installing *installing = item->installing;
+	const struct box box = box_of(item);
+	if (needs_check_import(&box, &item->fixing.results.items[0], installing->target.store,
+			       installing->options->run.verbose, err) == 0)
+		return 0;
+	if (err->status != EXIT_FAILED)
+		return -1;
+	error_prepend(err, "%s does not import in %s", item->wanted->name,
+		      installing->target.prefix);
+	return explain_import(item, err);
+}
+
+static int check_name(const struct wanted *wanted, const char *wheel_file, struct error *err)
+{
+	auto_free char *spelt = xstrndup(wheel_file, strcspn(wheel_file, "-"));
+	auto_free char *name = requirement_name(spelt);
+	if (!wanted->claimed || same(name, wanted->claimed))
+		return 0;
+	return fail_usage(err,
+			  "the project at that address is %s, not %s\nCorrect the address, or the "
+			  "name that goes with it.",
+			  name, wanted->claimed);
 }
 
 static int add_wheel(struct installing *installing, struct item *item, struct error *err)
@@ -257,22 +253,24 @@ static int add_wheel(struct installing *installing, struct item *item, struct er
 	const struct install_options *options = installing->options;
 	const struct result *result = &item->fixing.results.items[0];
 	auto_json json_t *manifest = manifest_read_in(result->folder, err);
-	if (!manifest)
+	if (!manifest || check_name(item->wanted, wheel_name(manifest), err) < 0)
 		return -1;
 	auto_free char *folder = path_absolute(result->folder);
 	auto_free char *wheel = xasprintf("%s/" OUTPUTS_DIR "/%s", folder, wheel_name(manifest));
 	const struct project_options loading = loading_of(item);
 	auto_free char *to_install =
 		options->editable ? tie_make(&item->kept, item->wanted->address, wheel,
-					     &installing->target, &loading, options->run.jobs, err)
+					     &installing->target, &loading, &options->run, err)
 				  : xstrdup(wheel);
 	if (!to_install)
 		return -1;
-	strvec_push(&installing->built, wheel);
-	json_array_append_new(installing->wheels,
-			      json_pack("{s:o, s:o, s:o}", "path", json_text(to_install), "extras",
-					json_texts(&item->wanted->extras), "libraries",
-					list_libraries(result->cell, manifest)));
+	strvec_push(&installing->all, wheel);
+	json_array_append_new(
+		installing->wheels,
+		json_pack("{s:o, s:o, s:o, s:o}", "path", json_text(to_install), "extras",
+			  json_texts(&item->wanted->extras), "libraries",
+			  needs_list_libraries(result->cell, manifest), "origin",
+			  wanted_origin(item->wanted, item->obtained.rev, options->editable)));
 	json_array_append_new(installing->projects,
 			      json_pack("{s:o, s:o, s:o, s:b}", "name",
 					json_text(item->wanted->name), "recipe",
@@ -281,22 +279,12 @@ static int add_wheel(struct installing *installing, struct item *item, struct er
 	return 0;
 }
 
-static int add_built_dependencies(struct installing *installing, const struct item *item,
-				  struct error *err)
-{
-	const struct project *project = &item->fixing.project;
-	const struct store *store = installing->target.store;
-	struct box box;
-	box_init(&box, project->selection.items[0], &project->lock, store->settings);
-	return sdist_build_list(&box, store, LAYER_TEST_PIP, &installing->of_sdists, err);
-}
-
 static int make_wheel(struct installing *installing, const struct wanted *wanted, struct error *err)
 {
 	auto_clear(item) struct item item = {.installing = installing, .wanted = wanted};
 	bool is_draft;
 	if (prepare(&item, &is_draft, err) < 0 || build(&item, is_draft, err) < 0 ||
-	    add_built_dependencies(installing, &item, err) < 0)
+	    add_dependencies(installing, &item, err) < 0 || check_import(&item, err) < 0)
 		return -1;
 	return add_wheel(installing, &item, err);
 }
@@ -306,7 +294,7 @@ static int parse_operands(struct installing *installing, struct error *err)
 	auto_clear(strvec) struct strvec folders = STRVEC_INIT;
 	strvec_each (operand, installing->options->operands) {
 		struct wanted *wanted = array_push(&installing->wanted);
-		if (wanted_parse(wanted, operand, err) < 0)
+		if (wanted_parse(wanted, operand, installing->options->editable, err) < 0)
 			return -1;
 		if (installing->options->editable && wanted->kind != WANTED_FOLDER)
 			return fail_usage(err,
@@ -340,13 +328,14 @@ json_t *install_run(struct store *store, const struct install_options *options, 
 		.options = options, .wheels = json_array(), .projects = json_array()};
 	struct target *target = &installing.target;
 	if (parse_operands(&installing, err) < 0 ||
+	    fitted_check_settings(options->config_settings, err) < 0 ||
 	    target_open(target, options->python, store, err) < 0)
 		return NULL;
 	show_target(target);
 	if (choice_of_archs(&installing.archs, options->archs, err) < 0)
 		return NULL;
-	auto_close int turn = kept_take_turn(target, err);
-	if (turn < 0)
+	auto_clear(turn) struct turn turn = TURN_INIT;
+	if (turn_take(&turn, target, err) < 0)
 		return NULL;
 	array_each (wanted, &installing.wanted)
 		if (make_wheel(&installing, wanted, err) < 0)
@@ -355,11 +344,13 @@ json_t *install_run(struct store *store, const struct install_options *options, 
 		return NULL;
 
 	console_status("  install    into %s", target->prefix);
-	json_t *result = target_ask(target, "install",
-				    json_pack("{s:O, s:o, s:b}", "wheels", installing.wheels,
-					      "of_sdists", json_texts(&installing.of_sdists),
-					      "offline", store->settings->offline),
-				    err);
+	json_t *result =
+		turn_install(&turn, target,
+			     json_pack("{s:O, s:o, s:b, s:b, s:b}", "wheels", installing.wheels,
+				       "pinned", json_texts(&installing.dependencies), "offline",
+				       store->settings->offline, "reinstalls", options->reinstalls,
+				       "without_dependencies", options->without_dependencies),
+			     err);
 	console_status("%s", "");
 	if (!result)
 		return NULL;

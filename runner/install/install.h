@@ -9,9 +9,10 @@
 
 struct install_options {
 	const struct strvec *operands;
-	const char *python, *archs, *cuda; /* As the user gave them; each may be NULL. */
-	const struct strvec *set;	   /* NAME=VALUE for [env]. */
-	bool editable, upgrades, agrees;
+	const char *python, *archs, *cuda;    /* As the user gave them; each may be NULL. */
+	const struct strvec *set;	      /* NAME=VALUE for [env]. */
+	const struct strvec *config_settings; /* KEY=VALUE for the backend. */
+	bool editable, upgrades, agrees, reinstalls, without_dependencies;
 	struct run_options run; /* But for its `out`. */
 
 	void (*show_round)(const struct results *results);
@@ -21,6 +22,7 @@ struct install_options {
 
 /*
  * Returns {"environment", "projects": [{"name", "recipe", "wheel", "built"}]}, with the
- * "installed", "already" installed and new "dependencies" as lists of "NAME VERSION".
+ * "installed", "already" installed and new "dependencies" as lists of "NAME VERSION". What
+ * has been "replaced", and the requirements that are newly "unmet", are lists of phrases.
  */
 json_t *install_run(struct store *store, const struct install_options *options, struct error *err);

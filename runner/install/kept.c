@@ -1,17 +1,13 @@
 #include "install/kept.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "project/recipe_search.h"
 #include "recipe/python_view.h"
-#include "util/console.h"
 #include "util/file.h"
-#include "util/interrupt.h"
 
 /* Most environments are named .venv, so the name of the folder around one says more. */
-static char *environment_dir(const struct target *target, struct error *err)
+char *kept_environment_dir(const struct target *target, struct error *err)
 {
 	auto_free char *home = python_view_home();
 	if (!home) {
@@ -28,28 +24,6 @@ static char *environment_dir(const struct target *target, struct error *err)
 			 digest_of(target->prefix, strlen(target->prefix)).hex);
 }
 
-int kept_take_turn(const struct target *target, struct error *err)
-{
-	auto_free char *dir = environment_dir(target, err);
-	if (!dir || path_make_dirs(dir, err) < 0)
-		return -1;
-	auto_free char *path = path_join(dir, ".turn");
-	auto_close int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	/* A recipe holds its source's URL as the user gave it, with any password. */
-	if (fd < 0 || chmod(dir, 0700) < 0)
-		return fail_errno(err, "cannot write to %s", dir);
-	/* Any other failure is a file system without locks. */
-	for (bool has_said = false; flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-	     has_said = true) {
-		if (!has_said)
-			console_line("  wait       for another install into %s", target->prefix);
-		usleep(INTERRUPT_POLL_MS * 1000);
-		if (interrupt_check(err) < 0)
-			return -1;
-	}
-	return take_fd(&fd);
-}
-
 void kept_read(struct kept *kept, const char *dir)
 {
 	struct error absent = ERROR_INIT;
@@ -62,7 +36,7 @@ void kept_read(struct kept *kept, const char *dir)
 
 int kept_open(struct kept *kept, const struct target *target, const char *name, struct error *err)
 {
-	auto_free char *parent = environment_dir(target, err);
+	auto_free char *parent = kept_environment_dir(target, err);
 	auto_free char *dir = parent ? path_join(parent, name) : NULL;
 	if (!dir || path_make_dirs(dir, err) < 0)
 		return -1;

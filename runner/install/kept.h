@@ -13,9 +13,9 @@
  *   "sdist"     what env_sdist.py last answered
  *   "fetched"   the revision that was last "asked" for; its "commit" or "sha256", and its "dir"
  *   "chosen"    "SECTION.KEY" -> the value that cudabox last chose for that key of the recipe
- *   "relied_on" the dependencies that the lock lacks, since the environment had them
+ *   "relied_on" NAME -> the versions in the environment that the pinned dependencies fit
  *   "draft"     the digest of the recipe, for as long as only cudabox has written it
- *   "editable"  {"folder", "python", "prefix", "mark"}; see tie.h
+ *   "editable"  {"folder", "python", "prefix", "mark", "wheel", "version"}; see tie.h
  */
 struct kept {
 	char *dir;
@@ -23,9 +23,8 @@ struct kept {
 	json_t *notes;
 };
 
-/* Makes the environment's folder, and waits until no other install has it. Closing ends the turn.
- */
-int kept_take_turn(const struct target *target, struct error *err);
+/* The folder of all that is kept for the environment. It need not be there. */
+char *kept_environment_dir(const struct target *target, struct error *err);
 
 int kept_open(struct kept *kept, const struct target *target, const char *name, struct error *err);
 /* For a folder that is there. The notes are empty if it has none. */

@@ -1,6 +1,8 @@
 #include "install/tie.h"
 
 #include "dev/folder.h"
+#include "install/turn.h"
+#include "install/wanted.h"
 #include "package/providers.h"
 #include "recipe/python_view.h"
 #include "record/folder.h"
@@ -35,62 +37,103 @@ static json_t *list_box_folders(const struct box *box)
 	return json_texts(&folders);
 }
 
-static int fill(const struct kept *kept, const struct project *project, const char *built_folder,
-		const struct target *target, struct error *err)
+/* Returns the version that the build has given the project. */
+static char *fill(const struct kept *kept, const struct project *project, const char *built_folder,
+		  const struct target *target, struct error *err)
 {
 	const struct cell *cell = project->selection.items[0];
-	if (!cell->source || !cell->wheel.dir)
-		return fail_usage(err, "%s must make a wheel of a folder, for an editable install",
-				  kept->recipe);
+	if (!cell->source || !cell->wheel.dir) {
+		fail_usage(err, "%s must make a wheel of a folder, for an editable install",
+			   kept->recipe);
+		return NULL;
+	}
 	struct box box;
 	box_init(&box, cell, &project->lock, target->store->settings);
 	auto_free char *built = path_absolute(built_folder);
 	auto_free char *tree = path_join(built, DEV_TREE_DIR);
 	auto_free char *source = path_absolute(cell->source);
 	auto_free char *folder = path_join(kept->dir, EDITABLE_DIR);
-	return target_tell(target, "follow",
-			   json_pack("{s:o, s:o, s:o, s:o, s:o}", "tree", json_text(tree), "source",
-				     json_text(source), "target", json_text(folder),
-				     "nvidia_folders", list_nvidia_folders(cell), "box_folders",
-				     list_box_folders(&box)),
-			   err);
+	auto_json json_t *answer = target_ask(
+		target, "follow",
+		json_pack("{s:o, s:o, s:o, s:o, s:o}", "tree", json_text(tree), "source",
+			  json_text(source), "target", json_text(folder), "nvidia_folders",
+			  list_nvidia_folders(cell), "box_folders", list_box_folders(&box)),
+		err);
+	return answer ? xstrdup(json_get_text(answer, "version")) : NULL;
 }
 
-static int build(const struct kept *kept, const struct target *target,
-		 const struct project_options *loading, int jobs, struct error *err)
+/* Returns as fill() does. */
+static char *build(const struct kept *kept, const struct target *target,
+		   const struct project_options *loading, const struct run_options *run,
+		   struct error *err)
 {
 	auto_clear(project) struct project project = {0};
 	auto_free char *out = run_project_default_out(kept->recipe, err);
 	if (!out || project_load(&project, loading, err) < 0)
-		return -1;
+		return NULL;
 	const struct locking_options locking = {.save = true};
-	const struct dev_options options = {.out = out, .jobs = jobs};
+	const struct dev_options options = {
+		.out = out, .jobs = run->jobs, .hides_output = !run->verbose};
 	auto_clear(dev_result) struct dev_result built = {0};
 	if (run_project_build(&built, &project, target->store, &locking, &options, err) == 0)
 		return fill(kept, &project, built.folder, target, err);
-	return built.folder ? fail_advise(err, "The log is %s/" LOG_FILE, built.folder) : -1;
+	if (built.folder)
+		error_append(err, "The log is %s/" LOG_FILE, built.folder);
+	return NULL;
+}
+
+/* Returns the new "wheel" and its "mark". With a NULL `version`, it has that of `wheel`. */
+static json_t *make_wheel(const struct kept *kept, const char *wheel, const char *version,
+			  const struct target *target, struct error *err)
+{
+	auto_free char *editable = path_join(kept->dir, EDITABLE_DIR);
+	return target_ask(target, "make_editable",
+			  json_pack("{s:o, s:o, s:o, s:o}", "wheel", json_text(wheel), "folder",
+				    json_text(kept->dir), "target", json_text(editable), "version",
+				    json_text(version)),
+			  err);
 }
 
 char *tie_make(struct kept *kept, const char *folder, const char *wheel,
-	       const struct target *target, const struct project_options *loading, int jobs,
-	       struct error *err)
+	       const struct target *target, const struct project_options *loading,
+	       const struct run_options *run, struct error *err)
 {
-	if (build(kept, target, loading, jobs, err) < 0)
+	auto_free char *version = build(kept, target, loading, run, err);
+	auto_json json_t *tie = version ? make_wheel(kept, wheel, NULL, target, err) : NULL;
+	if (!tie)
 		return NULL;
-	auto_free char *editable = path_join(kept->dir, EDITABLE_DIR);
+	json_set_text(tie, "folder", folder);
+	json_set_text(tie, "python", target->program);
+	json_set_text(tie, "prefix", target->prefix);
+	json_set_text(tie, "version", version);
+	json_object_set(kept->notes, "editable", tie);
+	return kept_save(kept, err) < 0 ? NULL : xstrdup(json_get_text(tie, "wheel"));
+}
+
+/* Installs the small wheel again under a new version, so that the environment lists that. */
+static int follow_version(struct kept *kept, const char *version, const struct target *target,
+			  struct error *err)
+{
+	json_t *tie = json_object_get(kept->notes, "editable");
+	if (same(version, json_get_text(tie, "version")))
+		return 0;
+	auto_clear(turn) struct turn turn = TURN_INIT;
+	if (turn_take(&turn, target, err) < 0)
+		return -1;
 	auto_json json_t *made =
-		target_ask(target, "make_editable",
-			   json_pack("{s:o, s:o, s:o}", "wheel", json_text(wheel), "folder",
-				     json_text(kept->dir), "target", json_text(editable)),
-			   err);
+		make_wheel(kept, json_get_text(tie, "wheel"), version, target, err);
 	if (!made)
-		return NULL;
-	json_object_set_new(kept->notes, "editable",
-			    json_pack("{s:o, s:o, s:o, s:O}", "folder", json_text(folder), "python",
-				      json_text(target->program), "prefix",
-				      json_text(target->prefix), "mark",
-				      json_object_get(made, "mark")));
-	return kept_save(kept, err) < 0 ? NULL : xstrdup(json_get_text(made, "wheel"));
+		return -1;
+	auto_free char *folder = xstrdup(json_get_text(tie, "folder"));
+	const struct wanted wanted = {.kind = WANTED_FOLDER, .address = folder};
+	json_t *request = json_pack(
+		"{s:[{s:O, s:o}], s:b}", "wheels", "path", json_object_get(made, "wheel"), "origin",
+		wanted_origin(&wanted, NULL, true), "without_dependencies", true);
+	auto_json json_t *answer = turn_install(&turn, target, request, err);
+	if (!answer)
+		return -1;
+	json_set_text(tie, "version", version);
+	return kept_save(kept, err);
 }
 
 /* NULL if the project is not, or no longer, tied to its environment. */
@@ -120,8 +163,10 @@ int tie_follow(const struct project *project, const char *built_folder, struct s
 	if (!tie)
 		return 0;
 	auto_clear(target) struct target target = {0};
-	if (target_open(&target, json_get_text(tie, "python"), store, err) < 0 ||
-	    fill(&kept, project, built_folder, &target, err) < 0)
+	if (target_open(&target, json_get_text(tie, "python"), store, err) < 0)
+		return -1;
+	auto_free char *version = fill(&kept, project, built_folder, &target, err);
+	if (!version || follow_version(&kept, version, &target, err) < 0)
 		return -1;
 	console_line("  installed  in %s", target.prefix);
 	return 0;

@@ -6,15 +6,15 @@
 #pragma once
 
 #include "install/kept.h"
-#include "project/project.h"
+#include "run/project.h"
 
 /*
  * Builds the project in its lasting tree, and fills the folder. Returns the wheel to install in
  * place of `wheel`. `folder` is the one that the user named.
  */
 char *tie_make(struct kept *kept, const char *folder, const char *wheel,
-	       const struct target *target, const struct project_options *loading, int jobs,
-	       struct error *err);
+	       const struct target *target, const struct project_options *loading,
+	       const struct run_options *run, struct error *err);
 /* After a build that passed. It does nothing unless an environment is tied to that very tree. */
 int tie_follow(const struct project *project, const char *built_folder, struct store *store,
 	       struct error *err);

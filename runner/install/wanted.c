@@ -36,8 +36,11 @@ static void read_fragment(struct wanted *wanted, const char *fragment)
 	auto_free char *decoded = subdirectory ? url_decoded_path(subdirectory) : NULL;
 	if (decoded && *decoded)
 		wanted->subdirectory = path_normalize(decoded);
-	if (strvec_get(&parts, "egg"))
-		read_extras(wanted, strvec_get(&parts, "egg"));
+	const char *egg = strvec_get(&parts, "egg");
+	if (egg)
+		read_extras(wanted, egg);
+	if (egg && *egg && !wanted->claimed)
+		wanted->claimed = requirement_name(egg);
 	if (strvec_get(&parts, "sha256"))
 		wanted->sha256 = text_lowered(strvec_get(&parts, "sha256"));
 }
@@ -89,12 +92,14 @@ static int parse_url(struct wanted *wanted, const char *written, struct error *e
 	return 0;
 }
 
-static int parse_address(struct wanted *wanted, const char *operand, struct error *err)
+static int parse_address(struct wanted *wanted, const char *operand, bool is_editable,
+			 struct error *err)
 {
 	const char *url = after_name(operand);
 	if (url) {
 		auto_free char *head = xstrndup(operand, url - operand);
 		read_extras(wanted, head);
+		wanted->claimed = requirement_name(head);
 		return parse_url(wanted, url, err);
 	}
 	if (!path_exists(operand) && url_is_remote(operand))
@@ -102,8 +107,9 @@ static int parse_address(struct wanted *wanted, const char *operand, struct erro
 	bool has_extras = !path_exists(operand) && text_ends_with(operand, "]");
 	const char *extras = has_extras ? strrchr(operand, '[') : NULL;
 	auto_free char *path = extras ? xstrndup(operand, extras - operand) : xstrdup(operand);
-	/* As with pip, a plain name is a name even where a folder has it. */
-	if (strchr(path, '/') || *path == '.' || origin_names_archive(path)) {
+	/* As with pip, a plain name is a name even where a folder has it, but for -e. */
+	bool is_path = strchr(path, '/') || *path == '.' || origin_names_archive(path);
+	if (is_path || (is_editable && path_is_dir(path))) {
 		read_extras(wanted, extras ? extras : "");
 		return parse_path(wanted, path, err);
 	}
@@ -133,15 +139,20 @@ static char *choose_name(const struct wanted *wanted)
 	return requirement_name(*start ? start : "project");
 }
 
-int wanted_parse(struct wanted *wanted, const char *operand, struct error *err)
+int wanted_parse(struct wanted *wanted, const char *operand, bool is_editable, struct error *err)
 {
 	auto_free char *shown = url_scrubbed(operand);
 	auto_free char *without_query = origin_without_query(operand);
 	if (text_ends_with(without_query, ".whl"))
 		return fail_usage(err, "%s is a wheel, which is built already; install it with pip",
 				  shown);
-	if (parse_address(wanted, operand, err) < 0)
+	if (parse_address(wanted, operand, is_editable, err) < 0)
 		return -1;
+	strvec_each (extra, &wanted->extras)
+		if (!text_is_made_of(extra, NAME_CHARACTERS))
+			return fail_usage(err,
+					  "%s: an extra's name has only letters, digits and . _ -",
+					  shown);
 	const char *below = wanted->subdirectory ? wanted->subdirectory : ".";
 	if (*below == '/' || path_below(below, ".."))
 		return fail_usage(err, "%s: the subdirectory must lie within the project", shown);
@@ -164,7 +175,43 @@ void wanted_clear(struct wanted *wanted)
 	cleanup_free(&wanted->sha256);
 	cleanup_free(&wanted->subdirectory);
 	cleanup_free(&wanted->name);
+	cleanup_free(&wanted->claimed);
 	strvec_clear(&wanted->extras);
+}
+
+static char *public_url(const char *address)
+{
+	if (*address == '/')
+		return url_of_path(address);
+	const char *colon = strchr(address, ':');
+	if (strstr(address, "://") || !colon)
+		return url_shown(address);
+	/* git's user@host:path */
+	return xasprintf("ssh://%.*s/%s", (int)(colon - address), address,
+			 colon + 1 + strspn(colon + 1, "/"));
+}
+
+json_t *wanted_origin(const struct wanted *wanted, const char *commit, bool is_editable)
+{
+	if (wanted->kind == WANTED_NAME)
+		return json_null();
+	auto_free char *url = public_url(wanted->address);
+	json_t *origin = json_pack("{s:o}", "url", json_text(url));
+	if (wanted->subdirectory)
+		json_set_text(origin, "subdirectory", wanted->subdirectory);
+	if (wanted->kind == WANTED_FOLDER) {
+		json_object_set_new(origin, "dir_info",
+				    json_pack("{s:b}", "editable", is_editable));
+	} else if (wanted->kind == WANTED_ARCHIVE) {
+		json_object_set_new(origin, "archive_info", json_object());
+	} else {
+		json_t *info =
+			json_pack("{s:s, s:o}", "vcs", "git", "commit_id", json_text(commit));
+		if (wanted->rev)
+			json_set_text(info, "requested_revision", wanted->rev);
+		json_object_set_new(origin, "vcs_info", info);
+	}
+	return origin;
 }
 
 char *wanted_folder_name(const struct wanted *wanted)

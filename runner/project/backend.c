@@ -3,6 +3,7 @@
 #include "package/wheel.h"
 #include "project/early_step.h"
 #include "recipe/pip_item.h"
+#include "recipe/python_view.h"
 #include "util/file.h"
 #include "util/tree.h"
 
@@ -19,11 +20,17 @@ json_t *backend_question(const struct cell *cell, struct backend_topics topics)
 	auto_clear(strvec) struct strvec of_test = STRVEC_INIT;
 	bool build_has_project = pip_items_list_extras(&of_build, &cell->pip);
 	pip_items_list_extras(&of_test, &cell->test_pip);
-	return json_pack("{s:o, s:o, s:o, s:b, s:o, s:o}", "dir", json_text(cell->wheel.dir),
-			 "config_settings", json_texts(&cell->wheel.config_settings), "hooks",
-			 json_texts(&hooks), "metadata", topics.dependencies, "build_extras",
-			 build_has_project ? json_texts(&of_build) : json_null(), "test_extras",
-			 json_texts(&of_test));
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	strvec_extend(&of_test, &view.extras);
+	json_t *question =
+		json_pack("{s:o, s:o, s:o, s:b, s:o, s:o}", "dir", json_text(cell->wheel.dir),
+			  "config_settings", json_texts(&cell->wheel.config_settings), "hooks",
+			  json_texts(&hooks), "metadata", topics.dependencies, "build_extras",
+			  build_has_project ? json_texts(&of_build) : json_null(), "test_extras",
+			  json_texts(&of_test));
+	if (view.without_dependencies)
+		json_object_set_new(question, "without_dependencies", json_true());
+	return question;
 }
 
 json_t *backend_answer(const struct box *box, const struct store *store, const json_t *question,

@@ -21,6 +21,9 @@ from typing import Iterator
 INSTALLED_FIRST = "@INSTALLED_FIRST@"  # cell/test.c puts the text of installed_first.py here.
 # cell/test.c looks for these words.
 CHECK_GIL = "import sys\nif sys._is_gil_enabled(): print('the GIL is on again')"
+# The environment that the wheel is for has none of the box's own packages, such as setuptools.
+HIDE_BOXS_OWN = ("import site, sys; own = site.getsitepackages(); "
+                 "sys.path[:] = [folder for folder in sys.path if folder not in own]")
 
 
 def modules_of(wheel: str) -> list[str]:
@@ -54,6 +57,8 @@ def put_before_source(wheel: str) -> None:
 def import_modules(modules: list[str]) -> bool:
     script = f"import {', '.join(modules) or 'sys'}"
     print(script, flush=True)
+    if "CUDABOX_ENVIRONMENT" in os.environ:
+        script = f"{HIDE_BOXS_OWN}\n{script}"
     if "t" in sys.abiflags:
         script += f"\n{CHECK_GIL}"
     # The wheel's users will not have the recipe's PYTHON_GIL.
@@ -108,7 +113,8 @@ def main() -> None:
            "--force-reinstall", "--no-warn-script-location", "--disable-pip-version-check", wheel]
     if subprocess.run(pip).returncode:
         sys.exit(1)
-    check_requirements(wheel, without)
+    if "CUDABOX_NO_DEPS" not in os.environ:
+        check_requirements(wheel, without)
     # The wheel's RPATHs count on these being beside it, as they are after a real install.
     for folder in os.environ.get("CUDABOX_WHEELS", "").split(":"):
         for name in ("nvidia", "torch"):

@@ -54,11 +54,14 @@ class Metadata:
                               lambda line: line[1] + (new if normal(line[2]) == old else line[2]), self.headers)
 
     def require(self, line: str) -> None:
+        # Older installers compare the names of extras as they are spelt.
+        line = re.sub(EXTRA, lambda named: f'extra == "{normal(named[1])}"' if named[1] != normal(named[1])
+                      else named[0], line)
         if line not in self.values("Requires-Dist"):
             self.add("Requires-Dist", line)
         for extra in re.findall(EXTRA, line):
             if normal(extra) not in map(normal, self.values("Provides-Extra")):
-                self.add("Provides-Extra", extra)
+                self.add("Provides-Extra", normal(extra))
 
     def requirements(self) -> list[str]:
         """Those that hold without an extra."""

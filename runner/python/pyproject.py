@@ -197,6 +197,8 @@ def may_ask_for_more(source: Source, folder: str, pyproject: dict[str, Any], set
 
 def static_requirements(pyproject: dict[str, Any], question: dict[str, Any]) -> tuple[list[str], list[str] | None]:
     """What the project's own `.` adds to the build, and what the tests need; None if only the backend knows."""
+    if question.get("without_dependencies") and question["build_extras"] is None:
+        return [], []
     table = pyproject.get("project")
     wanted = question["test_extras"] + (question["build_extras"] or [])
     dynamic = table.get("dynamic", []) if table is not None else ["dependencies"]

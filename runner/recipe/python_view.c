@@ -34,11 +34,13 @@ static struct python_view read_view(const char *dir)
 	struct python_view view = {.dir = xstrdup(dir),
 				   .torch = *torch ? xstrdup(torch) : NULL,
 				   .old_abi = json_is_true(json_object_get(json, "old_abi"))};
+	view.without_dependencies = json_is_true(json_object_get(json, "without_dependencies"));
 	json_get_texts(json_object_get(json, "all"), &view.all);
 	json_get_texts(json_object_get(json, "mounts"), &view.mounts);
 	json_get_texts(json_object_get(json, "pinned"), &view.pinned);
 	json_get_texts(json_object_get(json, "constraints"), &view.constraints);
 	json_get_texts(json_object_get(json, "builds"), &view.builds);
+	json_get_texts(json_object_get(json, "extras"), &view.extras);
 	return view;
 }
 
@@ -59,6 +61,7 @@ void python_view_clear(struct python_view *view)
 	strvec_clear(&view->pinned);
 	strvec_clear(&view->constraints);
 	strvec_clear(&view->builds);
+	strvec_clear(&view->extras);
 }
 
 void python_view_list_sites(const struct cell *cell, bool for_tests, struct strvec *sites)
@@ -68,6 +71,28 @@ void python_view_list_sites(const struct cell *cell, bool for_tests, struct strv
 		strvec_push_owned(sites, path_join(view.dir, "site-packages"));
 	if (for_tests)
 		strvec_extend(sites, &view.all);
+}
+
+bool python_view_is_in(const struct cell *cell)
+{
+	array_each (use, &cell->uses)
+		if (python_view_is(use))
+			return true;
+	return false;
+}
+
+bool python_view_list_needs(const struct cell *cell, struct strvec *requirements)
+{
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	if (!view.dir || view.without_dependencies)
+		return view.dir != NULL;
+	const struct strvec *lists[] = {&cell->wheel.dependencies, &cell->wheel.requires_dist,
+					&cell->test_pip};
+	for (size_t i = 0; i < COUNT(lists); i++)
+		strvec_each (item, lists[i])
+			strvec_push_new(requirements, item);
+	strvec_sort(requirements);
+	return true;
 }
 
 void python_view_list_in_root(const struct cell *cell, struct strvec *dirs)

@@ -23,8 +23,10 @@ struct python_view {
 	struct strvec pinned;	   /* The files and folders of torch, and of what torch pins. */
 	struct strvec constraints; /* For pip: what keeps those packages as they are. */
 	struct strvec builds;	   /* The conda packages that hold more of torch's files. */
+	struct strvec extras;	   /* Those that the project is to be installed with. */
 	char *torch;		   /* Its version; NULL if the environment has none. */
 	bool old_abi;
+	bool without_dependencies; /* The wheel is to be installed alone. */
 };
 
 /* Where `cudabox pip install` keeps its recipes. NULL if the user has no home. */
@@ -36,6 +38,12 @@ void python_view_clear(struct python_view *view);
 
 /* Pushes the folders of packages that a build sees; or those that a test sees. */
 void python_view_list_sites(const struct cell *cell, bool for_tests, struct strvec *sites);
+bool python_view_is_in(const struct cell *cell);
+/*
+ * Pushes what is to be installed with the wheel, and so all that its import gets beside the
+ * environment. Nothing of the build is among that. Returns whether the cell has a view.
+ */
+bool python_view_list_needs(const struct cell *cell, struct strvec *requirements);
 /* Pushes the mounts that need a mount point in the box's root layer, as a system's packages do. */
 void python_view_list_in_root(const struct cell *cell, struct strvec *dirs);
 /* Pushes the constraints. Returns whether the cell has a view. */

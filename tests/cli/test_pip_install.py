@@ -1,6 +1,5 @@
 """`cudabox pip install`, into environments with a mock torch or none."""
-import ensurepip
-import glob
+import json
 import shutil
 import signal
 import subprocess
@@ -8,23 +7,24 @@ import sys
 
 import pytest
 
-from harness.environments import Environment, project_files, state_of, torch_extension_files
+from harness.environments import Environment, find_pip, project_files, state_of, torch_extension_files
 from harness.paths import has_namespaces
 from harness.project import Project, commit, git, output_of, wait_until, write_files
 from harness.terminal import Terminal
 from harness.wheels import add_sdist, add_wheel, write_page
 
 needs_box = pytest.mark.skipif(not has_namespaces(), reason="this host does not allow user namespaces")
-# As uv, it has pip do the work. Once that is done it fails or hangs, as the file `mode` says.
+# As uv, it has pip do the work. Once that is done it fails or hangs, as the file `mode` says. To linger, it makes
+# the script that has started it wait until that one's answer is read.
 MOCK_UV = """#!/bin/bash
 python=$4 here=${0%/*}
 shift 6
-if [ "$1" = --dry-run ]; then printf ' - needed==1.0\\n + needed==2.0\\n + fresh==1.0\\n'; exit; fi
 "$python" -B "$(cat "$here/pip")" install --no-input "$@" || exit
 [ "$1" = --constraint ] || exit 0
 case $(cat "$here/mode") in
 fail) echo "the disk is on fire"; exit 1 ;;
-hang) touch "$here/hangs"; exec sleep 1000 ;;
+linger) mkfifo "$TMPDIR/answer.json"; ln -s "$TMPDIR/answer.json" "$here/answer" ;;&
+hang | linger) touch "$here/hangs"; exec sleep 1000 ;;
 esac
 """
 
@@ -32,11 +32,6 @@ esac
 @pytest.fixture
 def env(tmp):
     return Environment(tmp)
-
-
-def find_pip():
-    folders = [f"{ensurepip.__path__[0]}/_bundled", "/usr/share/python-wheels"]
-    return [wheel for folder in folders for wheel in sorted(glob.glob(f"{folder}/pip-*.whl"))][0] + "/pip"
 
 
 @needs_box
@@ -60,7 +55,7 @@ def test_a_name_is_built_against_the_environments_torch_and_only_again_when_that
     assert "its build gets this environment's 99.0+mock" in said
     assert env.says("import own, extra_one; print(own.ask())") == "110", "torch's library, header and old ABI"
     assert state_of(env.site / "torch") == torch and "torch" not in kept.pins("pip")
-    assert list(kept.pins("test-pip")) == ["vision"] and "sm_90" in said and "CUDA 12.6" in said
+    assert list(kept.pins("test-pip")) == ["extra-one", "vision"] and "sm_90" in said and "CUDA 12.6" in said
 
     write_files(env.site, {"torch/__pycache__/new.pyc": "", "sympathy.py": "# Changed."})
     env.put("unrelated", "1.0", {"unrelated.py": ""})
@@ -81,6 +76,7 @@ def test_a_name_is_built_against_the_environments_torch_and_only_again_when_that
 def test_a_failure_or_an_interrupt_in_the_installer_leaves_the_older_version_and_its_dependencies(env):
     env.put("own", "0.9", {"own/__init__.py": "OLD = 1", "own/gone.py": "", "../../../bin/own": "old script"})
     env.put("needed", "1.0", {"needed/__init__.py": "OLD = 1"})
+    env.put("user", "1.0", {}, ["needed<2", "long-gone"])
     write_files(env.site, {"own/__pycache__/gone.cpython-311.pyc": "bytecode"})
     add_wheel(env.index, "needed", "2.0", {"needed/__init__.py": ""}, ["fresh"])
     add_wheel(env.index, "fresh", "1.0", {"fresh/__init__.py": "", "fresh-1.0.data/data/share/fresh/page": ""})
@@ -93,20 +89,25 @@ def test_a_failure_or_an_interrupt_in_the_installer_leaves_the_older_version_and
     assert "the disk is on fire" in env.install("./own", status=1).stderr
     assert env.state() == before
 
-    write_files(programs, {"mode": "hang"})
-    for number in (signal.SIGINT, signal.SIGKILL):
+    for number, mode in ((signal.SIGINT, "hang"), (signal.SIGKILL, "linger")):
+        write_files(programs, {"mode": mode})
         with env.app.start("pip", "install", "--arch=90", "./own", stderr=subprocess.DEVNULL) as process:
             wait_until(lambda: (programs / "hangs").exists() or process.poll() is not None, "the installer")
             assert (env.site / "fresh").is_dir()
             process.send_signal(number)
             assert process.wait() == -number
         if number == signal.SIGKILL:
-            wait_until(lambda: (env.site / "own-0.9.dist-info").exists() and is_as(env, before), "the undoing")
+            with env.app.start("pip", "install", "--arch=90", "./own", stderr=subprocess.PIPE, text=True) as second:
+                assert any("wait       for another install" in line for line in second.stderr)
+                second.terminate()
+            assert "interrupted" in (programs / "answer").read_text(), "its folder has not been swept"
         assert env.state() == before
         (programs / "hangs").unlink()
 
     write_files(programs, {"mode": "work"})
-    assert env.json("./own")["dependencies"] == ["fresh 1.0", "needed 2.0"]
+    said = env.install("./own").stderr
+    assert "fresh 1.0, needed 2.0\nreplaced needed 1.0 with 2.0, own 0.9 with 1.0\n" in said
+    assert "warning: user 1.0 requires needed<2, but the environment has 2.0" in said and "long-gone" not in said
     assert env.says("import own; print(own.ask())") == "1" and not (env.site / "own/gone.py").exists()
     assert state_of(env.app.dir) == source
 
@@ -123,20 +124,13 @@ def test_a_dependency_with_only_an_sdist_is_built_in_a_box_on_the_environments_t
         return {**files, "own_backend.py": files["own_backend.py"] + asks, "setup.py": setup}
 
     add_sdist(env.index, "base", "1.0", files_of("base", requires=["torch"]))
-    add_sdist(env.index, "extra-one", "1.0", {"setup.py": f"open({str(env.tmp / 'ran')!r}, 'w')"})
+    add_sdist(env.index, "extra-one", "1.0", files_of("extra_one"))
     kept = env.folder(files_of("own", dependencies=["base"]))
     assert env.json("./own")["dependencies"] == ["base 1.0"] and "late" in kept.pins("pip")
     assert env.says("import own, base; print(own.ask(), base.ask())") == "6 6"
 
-    assert "takes only wheels" in env.install("./own[more]", status=1).stderr
-    assert not (env.tmp / "ran").exists()
-
-
-def is_as(env, state):
-    try:
-        return env.state() == state
-    except OSError:
-        return False
+    assert env.json("./own[more]")["dependencies"] == ["extra-one 1.0"]
+    assert env.says("import extra_one; print(extra_one.ask())") == "6"
 
 
 @needs_box
@@ -157,6 +151,9 @@ def test_several_projects_are_installed_together_or_not_at_all_and_a_recipe_can_
     kept.recipe.write_text(kept.recipe.read_text() + "\n[env]\nC_APPEND_FLAGS = -DFROM_RECIPE=5\n")
     assert [project["built"] for project in env.json(url, "./own")["projects"]] == [False, True]
     assert env.says("import own, base; print(own.ask(), base.ask())") == "5 7"
+    commit_id = output_of("git", "-C", repository, "rev-parse", "v1^{commit}").strip()
+    assert f"base @ git+{repository.as_uri()}@{commit_id}#subdirectory=py" in env.pip("freeze")
+    assert "is base, not other" in env.install(f"other @ {url}", status=2).stderr
 
     kept.edit("python = 3.", "python = 3.8 ; ")
     assert "has another Python than the environment" in env.install("./own", status=2).stderr
@@ -170,7 +167,9 @@ def test_an_editable_install_follows_cudabox_build_until_it_is_uninstalled(env):
     # The library that the extension loads is the environment's, which the installer is to bring.
     add_wheel(env.index, "nvidia-cuda-runtime-cu12", "12.6",
               {"nvidia/cuda_runtime/lib/libcudart.so.12": find_cudart(env)})
-    assert "nvidia-cuda-runtime-cu12 12.6" in env.install("-e", ".", cwd=source).stderr
+    (source / "setup.py").write_text((source / "setup.py").read_text() + "print('backend chatter')\n")
+    said = env.install("-e", "own").stderr
+    assert "nvidia-cuda-runtime-cu12 12.6" in said and "backend chatter" not in said
     ask = "import own; print(own.ask(), getattr(own, 'NEW', 0))"
     assert env.says(ask, cwd=source) == "111 0"
     assert f"{env.site}/nvidia/cuda_runtime/lib" in env.says("import own; print(open('/proc/self/maps').read())")
@@ -178,10 +177,14 @@ def test_an_editable_install_follows_cudabox_build_until_it_is_uninstalled(env):
     write_files(source, {"own/__init__.py": "from .native import ask\nNEW = 3\n"})
     assert env.says(ask) == "111 3"
     write_files(source, {"native.cu": torch_extension_files(answer="42")["native.cu"]})
+    write_files(source, {"pyproject.toml": torch_extension_files(version="1.1")["pyproject.toml"]})
     assert f"in {env.dir}" in env.app.cudabox("build", cwd=source / "own").stderr
     assert env.says(ask) == "42 3" and subprocess.run([env.dir / "bin/own"]).returncode == 42
 
-    output_of(env.python, find_pip(), "uninstall", "--yes", "own")
+    assert json.loads(env.pip("list", "-e", "--format=json")) == [
+        {"name": "own", "version": "1.1", "editable_project_location": str(source)}]
+
+    env.pip("uninstall", "--yes", "own")
     assert env.says("import importlib.util; print(importlib.util.find_spec('own'))") == "None"
     assert "recipe.ini" in env.app.cudabox("build", cwd=source, status=2).stderr
 
@@ -252,6 +255,12 @@ def test_with_no_gpu_it_asks_on_a_terminal_and_else_names_the_option(env):
     (["own", "--python", "/nowhere"], "there is no Python at /nowhere"),
     (["own-1.0-py3-none-any.whl"], "built already"),
     (["-e", "own"], "-e takes folders"),
+    (["-rrequirements.txt"], "has no option -r\nInstall that list with pip"),
+    (["own", "--user"], "It installs only into an environment"),
+    (["own", "--index-url=https://me:secret@host.invalid"], "Set PIP_INDEX_URL"),
+    (["own", "-C", "novalue"], "-C: 'novalue' is not KEY=VALUE"),
+    (["own", "-C", "a=1\nb=2"], "a recipe cannot hold"),
+    (["own[a b]"], "an extra's name"),
     (["own", "OWN==1"], "own is named twice"),
     (["torch"], "never changes torch"),
     (["./absent"], "there is no file or folder ./absent"),

@@ -150,7 +150,7 @@ def test_name_requires_settings_and_sdist_go_together(project, tmp):
         wheel={"name": "own.cu${cuda_major}", "local_version": "n${n}", "sdist": "yes",
                "requires": 'cudabox-test-core>=${n}.0,<2, cudabox-test-idle; python_version in "2.6, 2.7"',
                "config_settings": "a=1\nb = two words, ${n}\na=-DX=2"},
-        extra='[wheel *n2]\nrequires = cudabox-test-core>=1,<2  ; not the newest\n\tfar; extra == "far"\n')
+        extra='[wheel *n2]\nrequires = cudabox-test-core>=1,<2  ; not the newest\n\tfar; extra == "Far_Off"\n')
     assert "2 wheels and 1 sdist in house" in app.run("--wheelhouse", "house")
     first, second = sorted(app.dir.glob("house/*.whl"))
     assert first.name == "own_cu12-1+n1-py3-none-manylinux_2_28_x86_64.whl"
@@ -161,7 +161,8 @@ def test_name_requires_settings_and_sdist_go_together(project, tmp):
     assert about.get_all("Requires-Dist") == [
         'own.cu12[x]; extra == "all"', 'own-more; extra == "all"', "cudabox-test-core>=1.0,<2",
         'cudabox-test-idle; python_version in "2.6, 2.7"']
-    assert metadata_of(second).get_all("Provides-Extra") == ["all", "far"]
+    assert metadata_of(second).get_all("Provides-Extra") == ["all", "far-off"]
+    assert 'far; extra == "far-off"' in metadata_of(second).get_all("Requires-Dist")
 
     cell = app.folder("*n1")
     log = (cell / "build.log").read_text()

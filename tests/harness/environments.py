@@ -1,4 +1,6 @@
 """Python environments to install into, a mock torch for them, and a small extension of that torch."""
+import ensurepip
+import glob
 import hashlib
 import json
 import os
@@ -13,9 +15,10 @@ from .wheels import add_wheel
 # It needs nothing from an index. Like setuptools, it runs setup.py.
 BACKEND = """import os, runpy, subprocess, sys, sysconfig, tomllib, zipfile, base64, hashlib
 
-def build_wheel(folder, *_, **__):
+def build_wheel(folder, config_settings=None, *_, **__):
     project = tomllib.load(open("pyproject.toml", "rb"))["project"]
     name, version, flags = project["name"], project["version"], runpy.run_path("setup.py")["FLAGS"]
+    flags += [f"-D{key}={value}" for key, value in (config_settings or {}).items()]
     os.makedirs("build", exist_ok=True)
     [source] = [file for file in os.listdir() if file.startswith("native.")]
     compiler = ["gcc", "-fPIC"]
@@ -25,7 +28,8 @@ def build_wheel(folder, *_, **__):
                     *flags], check=True)
     tag = "cp{0}{1}-cp{0}{1}-linux_x86_64".format(*sys.version_info)
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", "Provides-Extra: more",
-             "Requires-Dist: extra-one; extra == 'more'", *(f"Requires-Dist: {x}" for x in project["dependencies"])]
+             *(f"Requires-Dist: {x} ; extra == 'more'" for x in project["optional-dependencies"]["more"]),
+             *(f"Requires-Dist: {x}" for x in project["dependencies"])]
     about = f"{name}-{version}.dist-info"
     files = {f"{name}/{file}": open(f"{name}/{file}", "rb").read() for file in os.listdir(name) if ".py" in file}
     files[f"{name}/native" + sysconfig.get_config_var("EXT_SUFFIX")] = open("build/native.so", "rb").read()
@@ -47,6 +51,7 @@ backend-path = ["."]
 name = "%s"
 version = "%s"
 dependencies = %s
+optional-dependencies.more = %s
 """
 MODULE = """#include <Python.h>
 %s
@@ -60,9 +65,10 @@ FLAGS = ["-I" + torch.__path__[0] + "/include", "-L" + torch.__path__[0] + "/lib
 """
 
 
-def project_files(name="own", version="1.0", answer="1", dependencies=(), requires=()):
+def project_files(name="own", version="1.0", answer="1", dependencies=(), requires=(), more=("extra-one",)):
     """A module in C, which builds in a moment. The backend's words for CUDA are split, or the scan would see them."""
-    return {"pyproject.toml": PYPROJECT % (json.dumps(list(requires)), name, version, json.dumps(list(dependencies))),
+    values = (json.dumps(requires), name, version, json.dumps(dependencies), json.dumps(more))
+    return {"pyproject.toml": PYPROJECT % values,
             "own_backend.py": BACKEND.replace('"nvcc"', '"nv" "cc"').replace('"CUDAARCHS"', '"CU" "DAARCHS"'),
             "setup.py": "FLAGS = []\n", f"{name}/__init__.py": "from .native import ask\n",
             "native.c": MODULE % ("", answer)}
@@ -74,6 +80,11 @@ def torch_extension_files(answer="c10_answer() + IN_HEADER + _GLIBCXX_USE_CXX11_
     del files["native.c"]
     declarations = "#include <mock_torch.h>\n__global__ void kernel(int *p) { *p = 1; }"
     return {**files, "setup.py": WITH_TORCH, "native.cu": MODULE % (declarations, answer)}
+
+
+def find_pip():
+    folders = [f"{ensurepip.__path__[0]}/_bundled", "/usr/share/python-wheels"]
+    return [wheel for folder in folders for wheel in sorted(glob.glob(f"{folder}/pip-*.whl"))][0] + "/pip"
 
 
 class Environment:
@@ -140,6 +151,9 @@ class Environment:
 
     def json(self, *arguments):
         return json.loads(self.install(*arguments, "--json").stdout)
+
+    def pip(self, *arguments):
+        return output_of(self.python, "-B", find_pip(), "--isolated", "--disable-pip-version-check", *arguments)
 
     def says(self, code, **options):
         return output_of(self.python, "-B", "-c", code, **{"cwd": "/", **options}).strip()

@@ -5,10 +5,6 @@ user's Python files, and copies of all else.
 """
 from __future__ import annotations
 
-import base64
-import csv
-import hashlib
-import io
 import json
 import os
 import re
@@ -19,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from env_packages import own_sites
+from env_wheel import record_of, record_row
 
 # Every host has its own. torch's are loaded by importing torch.
 HOSTS = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+|cuda|nvidia-.*|python.*))\.so.*")
@@ -26,24 +23,27 @@ TORCHS = re.compile(r"lib(torch|c10).*\.so")
 SHT_DYNAMIC, DT_NEEDED = 6, 1
 
 
-def make_editable(wheel: str, folder: str, target: str) -> dict[str, str]:
+def make_editable(wheel: str, folder: str, target: str, version: str | None) -> dict[str, str]:
     """Writes into `folder` a wheel with the metadata and scripts of the real one, and the hook for `target`."""
     with zipfile.ZipFile(wheel) as archive:
         kept = [member for member in archive.infolist()
                 if re.match(r"[^/]+\.(dist-info/(?!RECORD$)|data/scripts/).*[^/]$", member.filename)]
         files = {member.filename: (archive.read(member), member.external_attr) for member in kept}
     about = next(name.partition("/")[0] for name in files if name.endswith(".dist-info/METADATA"))
+    project, old_version, tags = Path(wheel).name.split("-", 2)
+    if version:
+        metadata, attributes = files[f"{about}/METADATA"]
+        files[f"{about}/METADATA"] = (re.sub(rb"(?m)^Version: \S+", f"Version: {version}".encode(), metadata, count=1),
+                                      attributes)
+        old, new = Path(about).stem, f"{project}-{version}"
+        files = {name.replace(old, new, 1): file for name, file in files.items()}
+        about = f"{new}.dist-info"
     module = "_cudabox_editable_" + re.sub(r"\W", "_", about.partition("-")[0])
     files[f"{module}.py"] = (Path(__file__).with_name("env_hook.py").read_bytes(), 0o100644 << 16)
     files[f"{module}.pth"] = (f"import {module}; {module}.start({target!a})\n".encode(), 0o100644 << 16)
-    record = io.StringIO()
-    rows = csv.writer(record, lineterminator="\n")
-    for name, (data, _) in files.items():
-        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-        rows.writerow([name, f"sha256={digest}", len(data)])
-    rows.writerow([f"{about}/RECORD", "", ""])
-    files[f"{about}/RECORD"] = (record.getvalue().encode(), 0o100644 << 16)
-    path = Path(folder, Path(wheel).name)
+    rows = [record_row(name, data) for name, (data, _) in files.items()]
+    files[f"{about}/RECORD"] = (record_of([*rows, [f"{about}/RECORD", "", ""]]), 0o100644 << 16)
+    path = Path(folder, f"{project}-{version or old_version}-{tags}")
     with zipfile.ZipFile(path, "w") as archive:
         for name, (data, attributes) in files.items():
             member = zipfile.ZipInfo(name)
@@ -104,8 +104,8 @@ class Libraries:
                 self.in_order.append(str(found.relative_to(self.new) if self.new in found.parents else found))
 
 
-def follow(tree: str, source: str, target: str, nvidia_folders: list[str], box_folders: list[str]) -> None:
-    """Fills `target` from the tree of a build that has passed."""
+def follow(tree: str, source: str, target: str, nvidia_folders: list[str], box_folders: list[str]) -> dict[str, str]:
+    """Fills `target` from the tree of a build that has passed, and says which version that has made."""
     record: dict[str, Any] = json.loads(Path(tree, "build/.cudabox/editable/install.json").read_bytes())
     site = Path(tree, "home/.local", record["site"].rpartition("/.local/")[2])
     new, old = Path(f"{target}.new"), Path(f"{target}.old")
@@ -143,3 +143,5 @@ def follow(tree: str, source: str, target: str, nvidia_folders: list[str], box_f
         os.rename(target, old)
     new.rename(target)
     shutil.rmtree(old, ignore_errors=True)
+    folders = [Path(file).parent for file in record["files"] if file.endswith(".dist-info/METADATA")]
+    return {"version": min(folders, key=lambda folder: len(folder.parts)).stem.rpartition("-")[2]}

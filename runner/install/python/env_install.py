@@ -1,94 +1,30 @@
-"""Installs wheels with the environment's own installer: all of them and what they need, or nothing."""
+"""Installs wheels with the environment's own installer: all of them and what they need, or nothing.
+
+The installer never follows a dependency itself. Whatever its options say, it would build one that is at a URL,
+and so run its code on the host. It gets only wheels and plain names, with --no-deps.
+"""
 from __future__ import annotations
 
-import csv
 import ctypes
-import email
-import fnmatch
-import json
 import os
-import re
-import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
-import tempfile
 import time
-import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
-from env_facts import check_torch, is_conda, is_made_by_uv
-from env_packages import (FAILED, HOST, Refusal, allows, applying, borrowed_pip, closure, constraints, files_of,
-                          find_uv, held, installed, list_installed, normal, own_sites, site_of, sites)
+from env_facts import check_torch, is_made_by_uv
+from env_packages import (FAILED, HOST, Refusal, borrowed_pip, constraints, files_of, find_uv, held, installed,
+                          list_conflicts, list_installed, list_unmet, metadata_of, own_sites, site_of, sites)
 from env_undo import Undo
+from env_wheel import Wheel, last_of_each
 
 PR_SET_PDEATHSIG = 1
 
 
-def dist_info_of(archive: zipfile.ZipFile) -> str:
-    [about] = {name.partition("/")[0] for name in archive.namelist()
-               if fnmatch.fnmatch(name, "*.dist-info/METADATA") and name.count("/") == 1}
-    return about
-
-
-def copy_under_own_name(wheel: str, folder: Path) -> None:
-    """The store names a wheel by a digest, and an installer goes by the name."""
-    with zipfile.ZipFile(wheel) as archive:
-        about = dist_info_of(archive)
-        tags: list[str] = email.message_from_bytes(archive.read(f"{about}/WHEEL")).get_all("Tag", [])
-    name, _, version = Path(about).stem.rpartition("-")
-    parts = [".".join(sorted(set(part))) for part in zip(*(tag.strip().split("-") for tag in tags))]
-    file = "-".join([name.replace("-", "_"), version, *parts]) + ".whl"
-    shutil.copyfile(wheel, folder / file.replace("/", "_"))
-
-
-class Wheel:
-    def __init__(self, path: str, extras: list[str], libraries: list[dict[str, Any]]) -> None:
-        """`libraries` are NVIDIA's that it loads: each has a "name", a "requirement" and its "folders"."""
-        self.path = path
-        with zipfile.ZipFile(path) as archive:
-            self.members = [name for name in archive.namelist() if not name.endswith("/")]
-            about = dist_info_of(archive)
-            metadata = email.message_from_string(archive.read(f"{about}/METADATA").decode())
-            record = archive.read(f"{about}/RECORD").decode()
-        self.name, self.version = normal(metadata["Name"]), metadata["Version"]
-        self.hashes = {(row[0], row[1]) for row in csv.reader(record.splitlines())
-                       if row and row[1] and not re.match(r"[^/]+\.data/", row[0])}
-        offered = set(map(normal, metadata.get_all("Provides-Extra", [])))
-        for extra in extras:
-            if normal(extra) not in offered:
-                raise Refusal(f"{self.name} has no extra '{extra}'; it has: {', '.join(sorted(offered)) or 'none'}")
-        self.requirements = applying(metadata.get_all("Requires-Dist", []), extras)
-        self.requirements += applying(library["requirement"] for library in libraries if not self.finds(library))
-
-    def finds(self, library: dict[str, Any]) -> bool:
-        """A conda environment has NVIDIA's libraries in its lib, where its Python and its torch load them from."""
-        folders = [site / folder for site in sites() for folder in library["folders"]]
-        if is_conda():
-            folders.append(Path(sys.prefix, "lib"))
-        return any((folder / library["name"]).exists() for folder in folders)
-
-    def targets(self) -> list[Path]:
-        """Where its files will be."""
-        places = {"scripts": sysconfig.get_path("scripts"), "data": sys.prefix}
-        found = []
-        for member in self.members:
-            data = re.fullmatch(r"[^/]+\.data/(\w+)/(.*)", member)
-            kind, name = data.groups() if data else ("platlib", member)
-            found.append(Path(places.get(kind, own_sites()[0])).resolve() / name)
-        return found
-
-    def is_installed(self) -> bool:
-        package = list_installed(own_sites()).get(self.name)
-        rows = csv.reader((package.read_text("RECORD") or "").splitlines()) if package else iter([])
-        return self.hashes <= {(row[0], row[1]) for row in rows if row} and all(
-            (own_sites()[0] / name).exists() for name, _ in self.hashes)
-
-
 class Installer:
-    def __init__(self, scratch: Path, of_sdists: list[str], offline: bool) -> None:
+    def __init__(self, scratch: Path, offline: bool) -> None:
         self.scratch, self.parent = scratch, os.getppid()
         uv, borrowed = find_uv(), borrowed_pip()
         # uv does not see a venv's system site packages, and would put a second torch before theirs.
@@ -103,18 +39,7 @@ class Installer:
         if offline:
             self.command.append("--offline" if self.is_uv else "--no-index")
         (scratch / "constraints.txt").write_text("\n".join(constraints()))
-        # The installer would build an sdist on the host.
         self.constrained = ["--constraint", (scratch / "constraints.txt").as_uri(), "--only-binary", ":all:"]
-        if of_sdists:
-            self.offer(of_sdists)
-
-    def offer(self, wheels: list[str]) -> None:
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        for wheel in wheels:
-            copy_under_own_name(wheel, folder)
-        # With uv, the option takes the place of the variable.
-        users = os.environ.get("UV_FIND_LINKS", "").split(",") if self.is_uv else []
-        self.constrained += [f"--find-links={place}" for place in [*users, folder.as_uri()] if place]
 
     def must_stop(self) -> bool:
         """cudabox makes that file when it is interrupted."""
@@ -122,7 +47,8 @@ class Installer:
 
     def run(self, *arguments: str) -> tuple[int, str]:
         with open(self.scratch / "installer.log", "w+", errors="replace") as log:
-            child = subprocess.Popen([*self.command, *arguments], stdout=log, stderr=log, start_new_session=True)
+            child = subprocess.Popen([*self.command, *arguments, "--no-deps"], stdout=log, stderr=log,
+                                     start_new_session=True)
             while child.poll() is None and not self.must_stop():
                 time.sleep(0.02)
             if child.poll() is None:
@@ -135,41 +61,22 @@ class Installer:
 
     def fail(self, said: str) -> Refusal:
         lines = [line for line in said.splitlines() if line.strip() and "already satisfied" not in line]
-        if re.search(r"No matching distribution|no usable wheels|[Bb]uilding (from )?source", said):
-            lines.append("The installer takes only wheels. Name a package that has only an sdist before the project.")
         return Refusal(f"{'uv' if self.is_uv else 'pip'} could not install it, and the environment is as it was\n"
                        + "\n".join(lines[-15:]), FAILED)
 
-    def must_run(self, *arguments: str) -> str:
+    def must_run(self, *arguments: str) -> None:
         status, said = self.run(*arguments)
         if status:
             raise self.fail(said)
-        return said
 
-    def foresee(self, wanted: list[str]) -> set[str]:
-        """The names of the packages that installing these would replace or add."""
-        if self.is_uv:
-            said = self.must_run("--dry-run", *self.constrained, *wanted)
-            return set(map(normal, re.findall(r"(?m)^ [-+~] ([\w.-]+)", said)))
-        report = self.scratch / "report.json"
-        status, said = self.run("--dry-run", "--report", str(report), *self.constrained, *wanted)
-        # Before 22.2, pip cannot tell.
-        if status and "no such option" in said:
-            return set(installed()) - set(held())
-        if status:
-            raise self.fail(said)
-        return {normal(item["metadata"]["name"]) for item in json.loads(report.read_bytes())["install"]}
-
-
-def are_met(requirements: list[Any], wheels: list[Wheel]) -> bool:
-    versions = {name: package.version for name, package in installed().items()}
-    versions.update({wheel.name: wheel.version for wheel in wheels})
-    needed = list(requirements)
-    for requirement in requirements:
-        package = installed().get(normal(requirement.name))
-        needed += applying(package.requires or [], requirement.extras) if package else []
-    needed += [more for package in closure(requirements).values() for more in applying(package.requires or [])]
-    return all(normal(one.name) in versions and allows(one, versions[normal(one.name)]) for one in needed)
+    def install_pinned(self, wheels: list[Wheel]) -> None:
+        """By name, so that they are recorded as any package from an index is."""
+        folder = self.scratch / "pinned"
+        folder.mkdir()
+        for wheel in wheels:
+            (folder / wheel.file_name()).symlink_to(wheel.path)
+        self.must_run(*self.constrained, "--no-index", f"--find-links={folder.as_uri()}",
+                      *(f"{wheel.name}=={wheel.version}" for wheel in wheels))
 
 
 def refuse_touching_torch(wheels: list[Wheel]) -> None:
@@ -181,45 +88,68 @@ def refuse_touching_torch(wheels: list[Wheel]) -> None:
                           f"changes torch or what torch pins\nIf you mean that, install {wheel.path} yourself.")
 
 
-def list_versions() -> dict[str, str]:
-    return {name: package.version for name, package in list_installed(own_sites()).items()}
+def install_unpinned(wanted: list[Wheel], installer: Installer, undo: Undo) -> None:
+    """NVIDIA's wheels are in no lock, since only the build shows which are needed."""
+    requirements = [requirement for wheel in wanted for requirement in wheel.requirements]
+    tried = {wheel.name for wheel in wanted} | set(held()) | {"torch"}
+    while unmet := list_unmet(requirements, list_installed(sites())):
+        lines = [name + ",".join(str(one.specifier) for one in asked if one.specifier) for name, asked in unmet.items()]
+        for line, (name, asked) in zip(lines, unmet.items()):
+            if any(one.url for one in asked):
+                raise Refusal(f"{name} is required from a URL, and the installer would run its code outside a box\n"
+                              "Install that URL first, and then the project with --no-deps.")
+            if name in tried:
+                raise Refusal(f"{line} is required, and cannot be had together with the rest\n"
+                              "The environment is as it was. Name releases that fit each other.", FAILED)
+            undo.protect_package(name)
+        tried.update(unmet)
+        installer.must_run(*installer.constrained, *lines)
 
 
-def install(wheels: list[dict[str, Any]], of_sdists: list[str], scratch: str, offline: bool) -> dict[str, Any]:
+def install(wheels: list[dict[str, Any]], scratch: str, pinned: Sequence[str] = (), offline: bool = False,
+            reinstalls: bool = False, without_dependencies: bool = False) -> dict[str, Any]:
+    """`pinned` are the wheels of the dependencies, which the projects have been imported with."""
+    installer = Installer(Path(scratch), offline)
     # If cudabox is killed, this process must live to put things back.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, 0, 0, 0, 0)
-    installer = Installer(Path(scratch), of_sdists, offline)
     wanted = [Wheel(**wheel) for wheel in wheels]
-    for wheel in wanted:
+    names = {wheel.name for wheel in wanted}
+    before = {name: package.version for name, package in installed().items()}
+    conflicts = list_conflicts(installed())
+    new = [wheel for wheel in wanted if reinstalls or not wheel.is_installed()]
+    lacking = [wheel for name, wheel in last_of_each(list(pinned)).items()
+               if name not in names and name not in held() and before.get(name) != wheel.version]
+    for wheel in [] if without_dependencies else wanted:
         check_torch(wheel.name, list(map(str, wheel.requirements)))
-    new = [wheel for wheel in wanted if not wheel.is_installed()]
-    requirements = [requirement for wheel in wanted for requirement in wheel.requirements]
-    # Beside its wheel, a project's requirements are named too: pip takes those of the same version from what is there.
-    everything = [] if are_met(requirements, wanted) else [*(wheel.path for wheel in wanted), *map(str, requirements)]
-    answer: dict[str, Any] = {"installed": [f"{wheel.name} {wheel.version}" for wheel in new], "dependencies": [],
-                              "already": [f"{wheel.name} {wheel.version}" for wheel in wanted if wheel not in new]}
-    if not new and not everything:
-        return answer
+    if new:
+        refuse_touching_torch(new)
 
-    refuse_touching_torch(new)
-    changing = {wheel.name for wheel in wanted} | (installer.foresee(everything) if everything else set())
-    for name in sorted(changing & set(held())):
-        raise Refusal(f"the installer would put another {name} into {sys.prefix}, and cudabox never changes torch or "
-                      "what torch pins\nInstall the project's dependencies yourself, and then run this again.")
-    own, before = list_installed(own_sites()), list_versions()
-    at_risk = [file for name in changing & set(own) for file in files_of(own[name])]
-    undo = Undo(Path(scratch, "undo"), at_risk + [file for wheel in new for file in wheel.targets()])
+    undo = Undo(Path(scratch, "undo"))
+    for wheel in [*new, *lacking]:
+        undo.protect_package(wheel.name)
+        undo.protect(wheel.targets())
     try:
         if new:
-            installer.must_run("--force-reinstall", "--no-deps", "--no-index", *(wheel.path for wheel in new))
-        if everything:
-            installer.must_run(*installer.constrained, *everything)
+            installer.must_run("--force-reinstall", "--no-index", *(wheel.path for wheel in new))
+        if lacking:
+            installer.install_pinned(lacking)
+        if not without_dependencies:
+            install_unpinned(wanted, installer, undo)
         for wheel in wanted:
             if not wheel.is_installed():
                 raise installer.fail(f"It did not put {wheel.name} into {sys.prefix}. Do its settings name a target?")
+            package = list_installed(own_sites())[wheel.name]
+            if wheel not in new:
+                undo.protect(metadata_of(package).iterdir())
+            wheel.record_origin(package)
     except BaseException:
         undo.restore()
         raise
-    answer["dependencies"] = [f"{name} {version}" for name, version in list_versions().items()
-                              if before.get(name) != version and all(name != wheel.name for wheel in wanted)]
-    return answer
+
+    now = list_installed(sites())
+    changed = {name: package.version for name, package in now.items() if before.get(name) != package.version}
+    return {"installed": [f"{wheel.name} {wheel.version}" for wheel in new],
+            "already": [f"{wheel.name} {wheel.version}" for wheel in wanted if wheel not in new],
+            "dependencies": [f"{name} {version}" for name, version in changed.items() if name not in names],
+            "replaced": [f"{name} {before[name]} with {changed[name]}" for name in changed if name in before],
+            "unmet": [conflict for conflict in list_conflicts(now) if conflict not in conflicts]}

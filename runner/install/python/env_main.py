@@ -13,7 +13,7 @@ from pathlib import Path
 from env_packages import Refusal
 
 TASKS = {"describe": "env_facts", "check_torch": "env_facts", "make_view": "env_view", "list_relied_on": "env_view",
-         "find_sdist": "env_sdist", "install": "env_install",
+         "find_sdist": "env_sdist", "install": "env_install", "compare_with_build": "env_view",
          "make_editable": "env_editable", "follow": "env_editable"}
 
 

@@ -50,7 +50,7 @@ def list_installed(folders: Iterable[Path]) -> dict[str, Distribution]:
     for folder in folders:
         for about in sorted([*folder.glob("*.dist-info"), *folder.glob("*.egg-info")]):
             # pip leaves names with a ~ when it is killed.
-            if not about.name.startswith("~") and (about.is_file() or any(about.iterdir())):
+            if not about.name.startswith("~") and (about.is_file() or any(about.glob("*"))):
                 found.setdefault(normal(about.stem.partition("-")[0]), Distribution.at(about))
     return found
 
@@ -132,19 +132,51 @@ def allows(requirement: Any, version: str) -> bool:
     return bool(requirement.specifier.contains(version, prereleases=True))
 
 
-def closure(requirements: list[Any], only_exact: bool = False) -> dict[str, Distribution]:
+def closure(requirements: list[Any], only_exact: bool = False,
+            among: dict[str, Distribution] | None = None) -> dict[str, Distribution]:
     """The installed packages that these lead to; or only those that a chain of == leads to."""
+    packages = installed() if among is None else among
     found, seen, waiting = {}, set(), list(requirements)
     while waiting:
         requirement = waiting.pop()
         name = normal(requirement.name)
-        if name not in installed() or (name, *sorted(requirement.extras)) in seen:
+        if name not in packages or (name, *sorted(requirement.extras)) in seen:
             continue
         seen.add((name, *sorted(requirement.extras)))
-        found[name] = installed()[name]
+        found[name] = packages[name]
         waiting += [more for more in applying(found[name].requires or [], requirement.extras)
                     if not only_exact or any(clause.operator in ("==", "===") for clause in more.specifier)]
     return dict(sorted(found.items()))
+
+
+def is_met(requirement: Any, packages: dict[str, Distribution]) -> bool:
+    package = packages.get(normal(requirement.name))
+    return package is not None and allows(requirement, package.version)
+
+
+def list_unmet(requirements: list[Any], packages: dict[str, Distribution]) -> dict[str, list[Any]]:
+    """For each package that these lead to and that is absent or does not fit, all that is required of it."""
+    every, seen = list(requirements), set()
+    for requirement in every:  # It grows on the way.
+        name = normal(requirement.name)
+        # What torch requires is the user's affair, as torch is.
+        if name not in held() and is_met(requirement, packages) and (name, *sorted(requirement.extras)) not in seen:
+            seen.add((name, *sorted(requirement.extras)))
+            every += applying(packages[name].requires or [], requirement.extras)
+    names = {normal(one.name) for one in every if not is_met(one, packages)}
+    return {name: [one for one in every if normal(one.name) == name] for name in sorted(names)}
+
+
+def list_conflicts(packages: dict[str, Distribution]) -> list[str]:
+    """As `pip check` finds them."""
+    found = []
+    for name, package in sorted(packages.items()):
+        for requirement in applying(package.requires or []):
+            other = packages.get(normal(requirement.name))
+            if not is_met(requirement, packages):
+                found.append(f"{name} {package.version} requires {requirement.name}{requirement.specifier}, "
+                             f"but the environment has {other.version if other else 'none'}")
+    return found
 
 
 @functools.lru_cache(maxsize=None)

@@ -31,19 +31,33 @@ def with_bytecode(files: Iterable[Path]) -> set[Path]:
 
 
 class Undo:
-    def __init__(self, folder: Path, at_risk: Iterable[Path]) -> None:
-        """`at_risk` are the files that the install may write or remove. They are copied into `folder`."""
+    def __init__(self, folder: Path) -> None:
+        """`folder` gets the copies of what is protected."""
+        self.folder = folder
         self.watched = [*own_sites(), Path(sysconfig.get_path("scripts")).resolve()]
         self.before = list_tree(self.watched)
-        self.packages = {metadata_of(package) for package in list_installed(own_sites()).values()}
+        self.untouched = list_installed(own_sites())
+        self.packages = set(map(metadata_of, self.untouched.values()))
         # The top of the environment may hold the user's own work, so only its names are noted.
         self.outer_before = set(os.listdir(sys.prefix))
         self.copies: dict[Path, Path] = {}
         self.absent: list[Path] = []
         folder.mkdir()
-        for number, file in enumerate(with_bytecode(at_risk)):
+
+    def protect_package(self, name: str) -> None:
+        package = self.untouched.pop(name, None)
+        if package:
+            self.protect(files_of(package))
+
+    def protect(self, at_risk: Iterable[Path]) -> None:
+        """For the files that the installer is about to write or remove."""
+        for file in with_bytecode(at_risk) - set(self.copies):
+            is_new = str(file) not in self.before and any(folder in file.parents for folder in self.watched)
+            if is_new:
+                continue
             if file.is_symlink() or file.is_file():
-                self.copies[file] = Path(shutil.copy2(file, folder / str(number), follow_symlinks=False))
+                copy = self.folder / str(len(self.copies))
+                self.copies[file] = Path(shutil.copy2(file, copy, follow_symlinks=False))
             elif not file.exists():
                 self.absent.append(file)
 

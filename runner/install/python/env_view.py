@@ -11,10 +11,14 @@ from pathlib import Path
 from typing import Any, Iterable
 
 from env_facts import describe_torch, is_conda
-from env_packages import applying, closure, constraints, held, installed, metadata_of, site_of, sites
+from env_packages import (applying, closure, constraints, held, installed, list_installed, metadata_of, normal, site_of,
+                          sites)
+from env_wheel import last_of_each
 
 # A build gets these from its lock, in the versions that it asks for.
 BUILD_TOOLS = {"pip", "setuptools", "wheel"}
+# No wheel is likely to need these when it is imported.
+BUILD_PROGRAMS = {"ninja", "cmake", "wheel"}
 # A conda torch has links into these folders of the environment, and loads libraries from them.
 CONDA_FOLDERS = ("lib", "include", "share", "targets")
 
@@ -47,8 +51,8 @@ def link(path: Path, target: Path) -> None:
 def unpack_earlier(folder: Path, wheels: list[str]) -> None:
     """One project may depend on another of the same command, which is not installed yet."""
     folder.mkdir(parents=True)
-    for wheel in wheels:
-        with zipfile.ZipFile(wheel) as archive:
+    for wheel in last_of_each(wheels).values():
+        with zipfile.ZipFile(wheel.path) as archive:
             archive.extractall(folder)
     # Their RPATHs count on these being beside them.
     for entry in top_entries(held().values()) if wheels else []:
@@ -56,12 +60,43 @@ def unpack_earlier(folder: Path, wheels: list[str]) -> None:
             link(folder / entry.name, entry)
 
 
-def list_relied_on(requirements: list[str]) -> dict[str, Any]:
-    """What a lock that is made now leaves out, since the environment has it."""
-    return {"names": list(closure(applying(requirements)))}
+def in_view(folder: str) -> dict[str, Distribution]:
+    return {**installed(), **list_installed([Path(folder, "all/earlier")])}
 
 
-def make_view(folder: str, earlier: list[str], relied_on: list[str]) -> dict[str, bool]:
+def version_in(packages: dict[str, Distribution], name: str) -> str:
+    return packages[name].version if name in packages else ""
+
+
+def list_relied_on(folder: str, requirements: list[str], pinned: list[str]) -> dict[str, Any]:
+    """The pins stay right while each of these packages is as it is now, or as its pin will make it."""
+    packages, wheels = in_view(folder), last_of_each(pinned)
+    needed = applying(requirements)
+    needed += [one for wheel in wheels.values() for one in applying(wheel.requires, wheel.offered)]
+    versions = {name: [version_in(packages, name)] for name in [*closure(needed, among=packages), *wheels]}
+    for name, wheel in wheels.items():
+        versions[name].append(wheel.version)
+    return {"versions": versions}
+
+
+def compare_with_build(folder: str, of_build: dict[str, str], pinned: dict[str, str]) -> dict[str, str]:
+    """What to do about a wheel that does not import. Both give the versions of packages by their names."""
+    packages, lines = in_view(folder), []
+    coming = {normal(name): version for name, version in pinned.items()}
+    for name, version in sorted(of_build.items()):
+        there = coming.get(normal(name)) or version_in(packages, normal(name))
+        if there != version and name not in BUILD_PROGRAMS:
+            verb = "would get" if normal(name) in coming else "has"
+            lines.append(f"  {name}=={version}, where the environment {verb} {there or 'none'}")
+    if not lines:
+        return {"advice": "Install there what the import lacks, and run this again."}
+    return {"advice": "\n".join(["Its build had these packages:", *lines,
+                                 "Install the one that the import needs with pip, and run this again. To build with "
+                                 "your version instead, name that as 'pip' in the recipe's [host]."])}
+
+
+def make_view(folder: str, earlier: list[str], relied_on: dict[str, list[str]],
+              extras: list[str], without_dependencies: bool) -> dict[str, bool]:
     view = Path(folder)
     shutil.rmtree(view, ignore_errors=True)
     (view / "site-packages").mkdir(parents=True)
@@ -82,6 +117,8 @@ def make_view(folder: str, earlier: list[str], relied_on: list[str]) -> dict[str
     about = {"all": list(map(str, whole)), "pinned": [os.path.realpath(entry) for entry in pinned],
              "mounts": [str(root) for root in roots if not any(other in root.parents for other in roots)],
              "constraints": constraints(), "builds": conda_builds() if "torch" in installed() else [],
-             "torch": torch.get("version", ""), "old_abi": torch.get("old_abi", False)}
+             "torch": torch.get("version", ""), "old_abi": torch.get("old_abi", False),
+             "extras": extras, "without_dependencies": without_dependencies}
     (view / "view.json").write_text(json.dumps(about, indent=2), encoding="utf-8")
-    return {"has_lost_some": any(name not in installed() for name in relied_on)}
+    packages = in_view(folder)
+    return {"has_changed": any(version_in(packages, name) not in fitting for name, fitting in relied_on.items())}

@@ -41,6 +41,7 @@ static struct python_view read_view(const char *dir)
 	json_get_texts(json_object_get(json, "constraints"), &view.constraints);
 	json_get_texts(json_object_get(json, "builds"), &view.builds);
 	json_get_texts(json_object_get(json, "extras"), &view.extras);
+	json_get_texts(json_object_get(json, "installed"), &view.installed);
 	return view;
 }
 
@@ -61,6 +62,7 @@ void python_view_clear(struct python_view *view)
 	strvec_clear(&view->pinned);
 	strvec_clear(&view->constraints);
 	strvec_clear(&view->builds);
+	strvec_clear(&view->installed);
 	strvec_clear(&view->extras);
 }
 
@@ -108,6 +110,16 @@ bool python_view_constrain(const struct cell *cell, struct strvec *constraints)
 	auto_clear(python_view) struct python_view view = python_view_of(cell);
 	strvec_extend(constraints, &view.constraints);
 	return view.dir != NULL;
+}
+
+void python_view_drop_wishes(const struct cell *cell, struct strvec *wishes)
+{
+	auto_clear(python_view) struct python_view view = python_view_of(cell);
+	for (size_t i = wishes->count; i-- > 0;) {
+		auto_free char *name = requirement_name(wishes->items[i]);
+		if (strvec_has(&view.installed, name))
+			strvec_remove(wishes, i);
+	}
 }
 
 void python_view_relax(const struct cell *cell, struct strvec *requirements)

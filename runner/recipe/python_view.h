@@ -24,6 +24,7 @@ struct python_view {
 	struct strvec constraints; /* For pip: what keeps those packages as they are. */
 	struct strvec builds;	   /* The conda packages that hold more of torch's files. */
 	struct strvec extras;	   /* Those that the project is to be installed with. */
+	struct strvec installed;   /* The names of all its packages. */
 	char *torch;		   /* Its version; NULL if the environment has none. */
 	bool old_abi;
 	bool without_dependencies; /* The wheel is to be installed alone. */
@@ -48,5 +49,7 @@ bool python_view_list_needs(const struct cell *cell, struct strvec *requirements
 void python_view_list_in_root(const struct cell *cell, struct strvec *dirs);
 /* Pushes the constraints. Returns whether the cell has a view. */
 bool python_view_constrain(const struct cell *cell, struct strvec *constraints);
+/* Drops each wish for a version of a package that the environment has, which stays if it fits. */
+void python_view_drop_wishes(const struct cell *cell, struct strvec *wishes);
 /* A build gets the view's torch, whichever it asks for. This takes the version off that request. */
 void python_view_relax(const struct cell *cell, struct strvec *requirements);

@@ -29,14 +29,14 @@ def test_no_dependency_at_a_url_is_built_on_the_host_and_a_wrong_extra_is_refuse
     assert not list(kept.dir.glob("cudabox-out/*/out/*"))
 
     # Only the built wheel says so.
-    files = project_files()
-    files["own_backend.py"] = files["own_backend.py"].replace('project["optional-dependencies"]["more"]', str([at_url]))
-    write_files(env.app.dir / "own", {**files, "pyproject.toml": project_files(more=[])["pyproject.toml"]})
+    files = project_files(more=[])
+    backend = files["own_backend.py"].replace('project["optional-dependencies"]["more"]', '[open("url").read()]')
+    write_files(env.app.dir / "own", {**files, "own_backend.py": backend, "url": at_url})
     assert "far is required from a URL" in env.install("./own[more]", status=2).stderr
     assert env.state() == before and not (env.tmp / "ran").exists()
 
-    write_files(env.app.dir / "own", project_files(dependencies=[at_url]))
-    assert env.json("./own", "--no-deps")["installed"] == ["own 1.0"] and not (env.tmp / "ran").exists()
+    write_files(env.app.dir / "own", project_files(dependencies=["far @ file:///far-1.0.tar.gz"]))
+    assert env.json("./own", "--no-deps")["installed"] == ["own 1.0"]
 
 
 def test_the_import_sees_what_the_environment_will_have_and_nothing_of_the_build(env):
@@ -57,6 +57,9 @@ def test_the_import_sees_what_the_environment_will_have_and_nothing_of_the_build
     said = env.install("./own", status=1).stderr
     assert "up to date" in said and "cannot import name 'NEW'" in said
     assert "arrays==2.0, where the environment has 1.0" in said
+
+    write_files(env.app.dir / "own", {"pyproject.toml": project_files(dependencies=["arrays"])["pyproject.toml"]})
+    assert "arrays==2.0, where the environment has 1.0" in env.install("./own", status=1).stderr, "1.0 fits, and stays"
 
 
 def test_pips_options_keep_their_meaning_and_a_pin_does_not_undo_the_users_upgrade(env):

@@ -109,7 +109,7 @@ def make_view(folder: str, earlier: list[str], relied_on: dict[str, list[str]],
         whole.append(view / "all" / str(number))
         link(whole[-1], site)
 
-    roots = sites()
+    packages, roots = in_view(folder), sites()
     if is_conda():
         roots += [Path(sys.prefix, name).resolve() for name in CONDA_FOLDERS if Path(sys.prefix, name).is_dir()]
     torch: dict[str, Any] = describe_torch() or {}
@@ -118,7 +118,6 @@ def make_view(folder: str, earlier: list[str], relied_on: dict[str, list[str]],
              "mounts": [str(root) for root in roots if not any(other in root.parents for other in roots)],
              "constraints": constraints(), "builds": conda_builds() if "torch" in installed() else [],
              "torch": torch.get("version", ""), "old_abi": torch.get("old_abi", False),
-             "extras": extras, "without_dependencies": without_dependencies}
+             "installed": sorted(packages), "extras": extras, "without_dependencies": without_dependencies}
     (view / "view.json").write_text(json.dumps(about, indent=2), encoding="utf-8")
-    packages = in_view(folder)
     return {"has_changed": any(version_in(packages, name) not in fitting for name, fitting in relied_on.items())}

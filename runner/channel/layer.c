@@ -1,5 +1,7 @@
 #include "channel/layer.h"
 
+#include "recipe/python_view.h"
+
 static bool always(const struct cell *cell)
 {
 	(void)cell;
@@ -34,6 +36,9 @@ static bool has_pip(const struct cell *cell)
 
 static bool has_test_pip(const struct cell *cell)
 {
+	auto_clear(strvec) struct strvec needs = STRVEC_INIT;
+	if (python_view_list_needs(cell, &needs))
+		return needs.count > 0;
 	/* A clean box lacks the build's layer of wheels, so it gets `pip` through this layer. */
 	bool has_clean_box = cell->wheel.dir || cell->clean;
 	return cell->test_pip.count || cell->wheel.dependencies.count ||
@@ -80,6 +85,8 @@ static void list_pip(struct strvec *asked, const struct cell *cell)
 
 static void list_test_pip(struct strvec *asked, const struct cell *cell)
 {
+	if (python_view_list_needs(cell, asked))
+		return;
 	push_all_new(asked, &cell->pip);
 	push_all_new(asked, &cell->wheel.dependencies);
 	push_all_new(asked, &cell->wheel.requires_dist);

@@ -123,8 +123,10 @@ static int write_options(const char *path, const struct pip *pip, const struct w
 	/* pip reads their metadata, and in a cross cell they are not those that it runs on. */
 	if (fetch_trees(pip->store, packages, err) < 0)
 		return -1;
+	/* An environment has none of the box's own packages. */
+	bool is_for_environment = pip->is_for_tests && python_view_is_in(pip->cell);
 	array_each (pin, packages)
-		if (!same(pin->name, "pip"))
+		if (!same(pin->name, "pip") && !is_for_environment)
 			add_modules(&installed, pip, pin);
 	python_view_list_sites(pip->cell, pip->is_for_tests, &installed);
 	auto_clear(strvec) struct strvec wheels = STRVEC_INIT;

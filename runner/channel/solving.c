@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "channel/torch_fit.h"
+#include "recipe/python_view.h"
 #include "recipe/torch.h"
 #include "util/console.h"
 
@@ -81,6 +82,8 @@ static json_t *solve(struct solving *solving, struct error *err)
 		prefer(&wished, &request->previous->pins, NULL);
 		prefer(&wished, &request->previous->preferred, NULL);
 	}
+	if (solving->pip.is_for_tests)
+		python_view_drop_wishes(request->cell, &wished);
 	auto_free char *asked = strvec_join(&solving->requirements, "\n");
 	bool keep_torch = built_with != NULL;
 	drop_fixed(&wished, asked, keep_torch);

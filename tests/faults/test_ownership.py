@@ -152,7 +152,8 @@ def make_old(app):
         note.unlink()
         if lines:
             write_old_note(app.store, "".join(lines))
-    shutil.rmtree(app.store / "work")
+    for folder in [app.store / "work", *app.store.glob("caches/compiles-*")]:
+        shutil.rmtree(folder)
     added = {f"work/failed/{CELL}/{folder}/file": "" for folder in ("build", "home", "root", "tmp")}
     added.update({"caches/conda/cache/0123abcd.json": "{}", "caches/conda/urls.txt": "",
                   f"caches/ccache-{HASH[:32]}/stats": "", f"partial/{HASH}": "half",

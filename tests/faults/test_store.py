@@ -58,7 +58,9 @@ def entries(app):
 @pytest.mark.parametrize("options", [[], ["--older-than", "7"], ["--max-size"]], ids=str)
 def test_gc_takes_what_was_used_longest_ago(light, site, options):
     light.run()
-    old, long_ago = entries(light), time.time() - 40 * DAY
+    # The second run uses the project's compile cache again.
+    old = {name for name in entries(light) if not name.startswith("caches/compiles-")}
+    long_ago = time.time() - 40 * DAY
     for note in light.store.glob("used/*"):
         os.utime(note, (long_ago, long_ago))
     site.add_mock_toolkit("12.4.1", "12.4.131")

@@ -1,6 +1,4 @@
 """Only bytes that match their pin are unpacked or mirrored, wherever they come from."""
-import fcntl
-import os
 import shutil
 import subprocess
 
@@ -8,7 +6,7 @@ import pytest
 
 from harness.archives import sha256, tar
 from harness.paths import STORE
-from harness.project import Project, commit, wait_until, write_files
+from harness.project import Project, commit, output_of, wait_until, write_files
 
 GOOD, EVIL = b"good bytes", b"evil bytes"
 
@@ -82,28 +80,34 @@ def test_a_damaged_archive_is_fetched_again_and_the_new_one_is_unpacked(shared, 
     assert place == "own" or shared.listing() == shared.before
 
 
+# cudabox asks for the room in its store after it has checked the archives, and before it unpacks them.
+PAUSES = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+int statvfs(const char *path, void *about) {
+    close(open("checked", O_CREAT | O_WRONLY, 0644));
+    while (access("changed", F_OK) < 0) usleep(10000);
+    return ((int (*)(const char *, void *))dlsym(RTLD_NEXT, "statvfs"))(path, about);
+}"""
+
+
 @pytest.mark.parametrize("how", ["in place", "by rename"])
-def test_an_archive_that_changes_after_its_check_is_not_built_from(shared, how):
-    """A full pipe stops cudabox after its checks, where it says what it will download."""
+def test_an_archive_that_changes_after_its_check_is_not_built_from(shared, how, tmp):
     app = shared.app
     shared.keep_only_archives(but=shared.source)
-    (shared.dir / "archives" / app.pins("cuda")["cuda_cccl"]["sha256"]).unlink()
     shared.close()
-    said_before, _ = app.cudabox("shell", "--", "nvcc").stderr.split("  download   1 archive")
-    shutil.rmtree(shared.own)
-    reading, writing = os.pipe()
-    room = fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 4096)
-    os.write(writing, b" " * (room - len(said_before.encode())))
-    with app.start("shell", "--", "nvcc", stderr=writing) as process, open(reading) as pipe:
-        os.close(writing)
-        wait_until(lambda: list(shared.own.glob("staging/*/trees-*")), "the check")
+    output_of("cc", "-shared", "-fPIC", "-o", tmp / "pauses.so", "-xc", "-", input=PAUSES)
+    with app.start("shell", "--", "nvcc", env={"LD_PRELOAD": tmp / "pauses.so"}) as process:
+        wait_until((app.dir / "checked").exists, "the check")
         if how == "in place":
             spoil(shared.nvcc)
         else:
             write_files(shared.dir, {"archives/other": toolkit_archive(EVIL)})
             (shared.dir / "archives/other").rename(shared.nvcc)
-        said = pipe.read()
-        assert not process.stdout.read() and process.wait() == 3
+        (app.dir / "changed").touch()
+        printed, said = process.communicate()
+        assert not printed and process.returncode == 3
     assert "nothing of it was used" in said
     assert shared.builds_right()
 

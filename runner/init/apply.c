@@ -188,6 +188,14 @@ static bool fits_only_alike(const struct applying *applying, const char *glob,
 	return true;
 }
 
+static bool has_other_platform(const struct matrix *matrix, const struct cell *cell)
+{
+	array_each (other, matrix)
+		if (other->platform != cell->platform)
+			return true;
+	return false;
+}
+
 /* The widest glob that will do. One without the compiler still fits after a fix has changed that.
  */
 static char *choose_glob(const struct applying *applying, const struct cell *cell,
@@ -195,6 +203,10 @@ static char *choose_glob(const struct applying *applying, const struct cell *cel
 {
 	auto_free char *compiler = cell_compiler_part(cell);
 	auto_free char *variant = cell_variant_part(cell);
+	auto_free char *of_platform = xasprintf("*-%s", cell->platform->name);
+	if (has_other_platform(&applying->edition->matrix, cell) &&
+	    fits_only_alike(applying, of_platform, setting))
+		return take_ptr(&of_platform);
 	auto_clear(strvec) struct strvec globs = STRVEC_INIT;
 	if (cell->cuda) {
 		strvec_pushf(&globs, "cuda%s.*", version_cut(cell->toolkit.minor.text, 1).text);
@@ -208,6 +220,13 @@ static char *choose_glob(const struct applying *applying, const struct cell *cel
 	strvec_each (glob, &globs)
 		if (fits_only_alike(applying, glob, setting))
 			return xstrdup(glob);
+	/* So far, the globs of an x86 cell have fitted its twins of other platforms too. */
+	strvec_each (glob, &globs) {
+		auto_free char *narrower = xasprintf("%s-%s", glob, cell->platform->name);
+		if (glob_fits_cell(narrower, cell->name) &&
+		    fits_only_alike(applying, narrower, setting))
+			return take_ptr(&narrower);
+	}
 	return xstrdup(cell->name);
 }
 

@@ -60,8 +60,7 @@ static char *shared_value(const struct overlay *overlay, const struct strvec *dr
 		size_t count = 0;
 		array_each (other, overlay) {
 			auto_free char *its = value_in(other, draft, name);
-			/* One glob can name the other platform's cells, but none the first one's.
-			 */
+			/* The plain sections are for the first platform. */
 			if (same(its, value) && other->platform == overlay->items[0].platform)
 				count++;
 		}
@@ -122,12 +121,12 @@ static bool has_cell(const struct overlay *overlay, const char *python, const ch
 	return false;
 }
 
-/* The name of a cell for the default platform does not say so. */
-static char *exact_glob(const char *python, const struct platform *platform)
+static char *exact_glob(const struct overlay *overlay, const char *python, const char *platform)
 {
-	if (platform == platform_default())
-		return xasprintf("*-py%s", python);
-	return xasprintf("*-py%s-%s", python, platform->name);
+	array_each (cell, overlay)
+		if (!same(cell->platform->name, platform))
+			return xasprintf("*-py%s-%s", python, platform);
+	return xasprintf("*-py%s", python);
 }
 
 static int compare_pythons(const void *a, const void *b)
@@ -149,8 +148,7 @@ void overlay_set_axes(struct overlay *overlay)
 	strvec_each (platform, &platforms)
 		strvec_each (python, &pythons)
 			if (!has_cell(overlay, python, platform))
-				strvec_push_owned(&absent,
-						  exact_glob(python, platform_find(platform)));
+				strvec_push_owned(&absent, exact_glob(overlay, python, platform));
 	auto_free char *python_list = strvec_join(&pythons, ", ");
 	auto_free char *platform_list = strvec_join(&platforms, ", ");
 	auto_free char *excluded = strvec_join(&absent, ", ");
@@ -170,7 +168,7 @@ static char *glob_for(const struct overlay *overlay, const struct overlay_cell *
 	array_each (other, overlay)
 		if (other->platform != cell->platform ||
 		    (other != cell && text_after(other->python, cell->python)))
-			return exact_glob(cell->python, cell->platform);
+			return exact_glob(overlay, cell->python, cell->platform->name);
 	return xasprintf("*-py%s*", cell->python);
 }
 

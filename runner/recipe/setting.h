@@ -76,7 +76,11 @@ struct setting {
 	int line;    /* 0 for a setting that was read from a manifest. */
 };
 
-/* Globs on the names of cells ignore case. */
+/*
+ * Globs on the names of cells ignore case. One that ends in a platform is for that platform's
+ * cells, though the default platform's are not named for it. Any other is for all platforms, unless
+ * it is a whole name.
+ */
 bool glob_fits_cell(const char *glob, const char *cell_name);
 /* With no cell_name, only a setting whose section has no glob applies. */
 bool setting_applies(const struct setting *setting, const char *cell_name);

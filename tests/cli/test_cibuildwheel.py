@@ -71,7 +71,7 @@ ALL_CELLS = ["3.11", "3.11-aarch64", "3.12", "3.12-aarch64"]
      ["glibc = 2.17\n", "[host *-aarch64]\nglibc = 2.34\n"]),
     (BOTH + 'test-command = "a"\ntest-skip = "*_aarch64"', ALL_CELLS, ["[test *-aarch64]\nrun =\n"]),
     (BOTH + OVERRIDE % "cp312-*_x86_64" + 'before-build = "a"', ALL_CELLS,
-     ["[build *-py3.11]\nbuild =\n", "[build *-aarch64]\nbuild =\n"]),
+     ["[build *-py3.11-x86_64]\nbuild =\n", "[build *-aarch64]\nbuild =\n"]),
     (BOTH + OVERRIDE % "*_aarch64" + 'environment = {CUDAARCHS = "87-real"}', ALL_CELLS,
      ["[cuda *-aarch64]\narch = 87\n"])])
 def test_arm_builds_become_cells(project, table, cells, texts):

@@ -6,6 +6,7 @@
 #include "box/built_wheels.h"
 #include "box/specs.h"
 #include "channel/channel.h"
+#include "recipe/cpu.h"
 #include "recipe/python.h"
 #include "recipe/python_view.h"
 #include "sandbox/sandbox.h"
@@ -127,8 +128,10 @@ static void add_root(struct digest *digest, const struct box *box)
 		digest_add_field(digest, arch);
 	if (box->cell->force_arch)
 		digest_add_field(digest, "forced");
-	if (box_has(box, LAYER_EMULATOR))
+	if (box_has(box, LAYER_EMULATOR)) {
 		digest_add_field(digest, box->ids[LAYER_EMULATOR].hex);
+		digest_add_field(digest, cpu_emulated_as(box->cell->platform, box->cell->cpu));
+	}
 	digest_add_field(digest, box->cell->platform->triple);
 	digest_add_field(digest, box->cell->platform->cpu);
 	if (box->cell->cpu) {

@@ -2,13 +2,18 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "recipe/cpu.h"
 #include "util/file.h"
+#include "util/replace.h"
 
 #define EMULATE "/usr/builder/emulate"
 /* qemu shows a program each file below this folder in place of the box's own. */
 #define OVERLAY "usr/builder/overlay"
 #define PRELOADED "/support/lib/libeveryone.so"
+
+enum { LDD_MAX = 1 << 16 };
 
 char *cross_emulator_command(const struct cell *cell)
 {
@@ -17,18 +22,46 @@ char *cross_emulator_command(const struct cell *cell)
 			 cell->builder->loader, glibc, platform_value(cell->platform, "emulator"));
 }
 
-static int put_script(struct assembly *root, struct error *err)
+static int put_program(struct assembly *root, const char *path, const char *text, struct error *err)
 {
-	auto_free char *emulator = cross_emulator_command(root->box->cell);
+	const struct stat like = {.st_mode = S_IFREG | 0755, .st_mtim.tv_sec = TREE_EPOCH};
+	return tree_put_bytes(&root->tree, path, text, strlen(text), &like, err);
+}
+
+/* By itself qemu has every feature, and a build that probes for them would then use them all. */
+static int put_emulator(struct assembly *root, struct error *err)
+{
+	const struct cell *cell = root->box->cell;
+	auto_free char *emulator = cross_emulator_command(cell);
 	auto_free char *script = xasprintf(
 		"#!/bin/sh\n"
 		"# What the shim preloads, as for nvcc --run, is not for the target.\n"
 		"case $LD_PRELOAD in *" BOX_LAYERS "/support/*) unset LD_PRELOAD ;; esac\n"
 		"exec %s \\\n"
-		"\t-L /" OVERLAY " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
-		emulator);
-	const struct stat like = {.st_mode = S_IFREG | 0755, .st_mtim.tv_sec = TREE_EPOCH};
-	return tree_put_bytes(&root->tree, EMULATE + 1, script, strlen(script), &like, err);
+		"\t-cpu \"${QEMU_CPU:-%s}\" -L /" OVERLAY " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
+		emulator, cpu_emulated_as(cell->platform, cell->cpu));
+	return put_program(root, EMULATE + 1, script, err);
+}
+
+/*
+ * ldd asks a loader, with a variable. For the target's loader that must pass through qemu, or the
+ * shell that starts qemu would answer for itself.
+ */
+static int mend_ldd(struct assembly *root, struct error *err)
+{
+	const struct cell *cell = root->box->cell;
+	auto_free char *base = box_layer_dir(root->box, LAYER_BASE);
+	auto_free char *file = xasprintf("%s/%s/usr/bin/ldd", base, cell->builder->sysroot);
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	if (file_read(file, LDD_MAX, &text, err) < 0)
+		return -1;
+	auto_free char *loaders = xasprintf("RTLDLIST=\"/lib/%s ", cell->platform->loader);
+	auto_free char *asking =
+		xasprintf("add_env=\"env \\$([ \\$RTLD != /lib/%s ] || echo QEMU_SET_ENV=)LD_TRACE",
+			  cell->platform->loader);
+	strbuf_replace(&text, "RTLDLIST=\"", loaders);
+	strbuf_replace(&text, "add_env=\"LD_TRACE", asking);
+	return put_program(root, "usr/bin/ldd", text.data, err);
 }
 
 /*
@@ -86,7 +119,7 @@ int cross_add_to_root(struct assembly *root, struct error *err)
 		return 0;
 	auto_free char *sysroot = box_sysroot(box);
 	auto_free char *gconv = path_join(sysroot, "usr/lib64/gconv");
-	if (put_script(root, err) < 0 ||
+	if (put_emulator(root, err) < 0 || mend_ldd(root, err) < 0 ||
 	    tree_put_symlink(&root->tree, OVERLAY "/usr/lib64/gconv", gconv, err) < 0)
 		return -1;
 	if (box_has(box, LAYER_SUPPORT) &&
@@ -96,12 +129,31 @@ int cross_add_to_root(struct assembly *root, struct error *err)
 	return box_has(box, LAYER_PACKAGES) ? prefer_builders_programs(root, err) : 0;
 }
 
-void cross_plan(const struct box *box, struct sandbox_plan *plan)
+/* Builds count the processors there, and read which instructions to use. */
+static int write_cpuinfo(const struct cell *cell, const char *path, struct error *err)
 {
-	if (!box_has(box, LAYER_EMULATOR) || !sandbox_can_interpret())
-		return;
-	plan->foreign_machine = box->cell->platform->elf_machine;
-	plan->interpreter = EMULATE;
+	auto_clear(strvec) struct strvec features = STRVEC_INIT;
+	cpu_list_features(cpu_level(cell->platform, cell->cpu), &features);
+	auto_free char *list = strvec_join(&features, " ");
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	for (long i = 0; i < sysconf(_SC_NPROCESSORS_ONLN); i++)
+		strbuf_addf(&text, "processor\t: %ld\nFeatures\t: fp %s\nCPU architecture: 8\n\n",
+			    i, list);
+	return file_replace(path, text.data, text.len, err);
+}
+
+int cross_plan(const struct box *box, const char *work, struct sandbox_plan *plan,
+	       struct error *err)
+{
+	if (!box_has(box, LAYER_EMULATOR))
+		return 0;
+	if (sandbox_can_interpret()) {
+		plan->foreign_machine = box->cell->platform->elf_machine;
+		plan->interpreter = EMULATE;
+	}
+	auto_free char *cpuinfo = path_join(work, ".cudabox-cpuinfo");
+	sandbox_add(plan, MOUNT_READ_ONLY, cpuinfo, "/proc/cpuinfo");
+	return write_cpuinfo(box->cell, cpuinfo, err);
 }
 
 bool cross_skips_test(const struct cell *cell)

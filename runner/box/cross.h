@@ -16,8 +16,12 @@
 int cross_add_to_root(struct assembly *root, struct error *err);
 /* The words that start qemu in any sandbox that has its layer. No kernel is too old for that. */
 char *cross_emulator_command(const struct cell *cell);
-/* Has the kernel start the target's programs with that script, where it can. */
-void cross_plan(const struct box *box, struct sandbox_plan *plan);
+/*
+ * Has the kernel start the target's programs with qemu, where it can, and shows a /proc/cpuinfo of
+ * the cell's processor, which is kept in `work`.
+ */
+int cross_plan(const struct box *box, const char *work, struct sandbox_plan *plan,
+	       struct error *err);
 /* Whether this host can run the cell's programs in a box, itself or with qemu. */
 bool cross_can_run(const struct cell *cell);
 /* Whether this host skips the cell's test, since qemu cannot be started or has no GPU. */

@@ -66,7 +66,6 @@ static void plan_layers(const struct box *box, const char *other_root, struct sa
 		}
 	}
 	aliases_plan(box, plan);
-	cross_plan(box, plan);
 	/* The shim is mounted, not linked: build systems find the toolkit from nvcc's real path. */
 	if (box_shows(box, LAYER_SUPPORT) && box_has(box, LAYER_CUDA)) {
 		auto_free char *support = box_layer_dir(box, LAYER_SUPPORT);
@@ -179,6 +178,7 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 	plan->stops_gently = visit->stops_gently;
 	plan_layers(box, visit->root, plan);
 	if (plan_folders(box, visit, plan, err) < 0 || box_uses_plan(box, plan, err) < 0 ||
+	    cross_plan(box, visit->work, plan, err) < 0 ||
 	    downloads_show(box, visit->work, visit->network, plan, err) < 0)
 		return -1;
 

@@ -91,10 +91,11 @@ static void apply_building(struct strvec *env, const struct box *box)
 }
 
 /* The builder's own compilers, for programs that only the build runs. */
-static void apply_for_build(struct strvec *env, const struct platform *builder)
+static void apply_of_platform(struct strvec *env, const char *section,
+			      const struct platform *platform)
 {
-	array_each (variable, profile("variables", "for build")) {
-		auto_free char *value = platform_expand(builder, variable->value);
+	array_each (variable, profile("variables", section)) {
+		auto_free char *value = platform_expand(platform, variable->value);
 		strvec_set(env, variable->key, value);
 	}
 }
@@ -186,10 +187,12 @@ static void apply_box(struct strvec *env, const struct box *box, const char *job
 	array_each (row, &all_layers)
 		if (row->sets_variables && box_has(box, row->layer))
 			apply_section(env, row->name);
-	if (box_has(box, LAYER_EMULATOR))
+	if (box_has(box, LAYER_EMULATOR)) {
 		apply_section(env, "cross");
+		apply_of_platform(env, "for target", cell->platform);
+	}
 	if (box_has(box, LAYER_EMULATOR) && !box->clean)
-		apply_for_build(env, cell->builder);
+		apply_of_platform(env, "for build", cell->builder);
 	apply_packages(env, box, LAYER_TOOLS);
 	apply_packages(env, box, LAYER_PACKAGES);
 	apply_uses(env, box);

@@ -362,13 +362,17 @@ static int check_emulation(struct step_runner *runner, struct error *err)
 {
 	const struct cell *cell = runner->attempt->box->cell;
 	const char *platform = cell->platform->name;
+	auto_free char *of_clean = sections_heading_to_set(cell, KEY_CLEAN);
 	if (cell->test_gpu == GPU_NEEDED) {
 		auto_free char *heading = sections_heading_to_set(cell, KEY_TEST_GPU);
-		return fail_check(
-			err,
-			"test: it needs a GPU, and qemu has none\nRun 'cudabox test' on an "
-			"%s machine that has one, or set 'gpu = auto' in [%s] to skip it here.",
-			platform, heading);
+		fail_check(err,
+			   "test: it needs a GPU, and qemu has none\nRun 'cudabox test' on an "
+			   "%s machine that has one, or set 'gpu = auto' in [%s] to skip it here.",
+			   platform, heading);
+		if (!cell->clean)
+			fail_advise(err, "On another machine, it needs 'clean = yes' in [%s].",
+				    of_clean);
+		return -1;
 	}
 	const char *obstacle = NULL;
 	if (cell->test_gpu == GPU_IF_THERE)
@@ -379,6 +383,9 @@ static int check_emulation(struct step_runner *runner, struct error *err)
 		console_line("  test       " YELLOW "skipped" PLAIN
 			     ": %s; run 'cudabox test' on an %s machine",
 			     obstacle, platform);
+		if (!cell->clean)
+			step_runner_note(runner, "for that, the test needs 'clean = yes' in [%s]",
+					 of_clean);
 		runner->record.test = TEST_SKIPPED;
 	}
 	return 0;

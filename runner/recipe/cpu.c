@@ -254,6 +254,18 @@ static bool host_has(const char *feature)
 	return strvec_has(host_features(), plain);
 }
 
+const char *cpu_emulated_as(const struct platform *platform, const char *name)
+{
+	return profile_value(cpu_level(platform, name)->section, "emulated_as");
+}
+
+void cpu_list_features(const struct cpu_level *level, struct strvec *features)
+{
+	array_each (lower, all_levels())
+		if (lower->platform == level->platform && lower->rank <= level->rank)
+			profile_list(features, lower->section, "cpuinfo");
+}
+
 const struct cpu_level *cpu_host_level(void)
 {
 	const struct cpu_level *highest = NULL;

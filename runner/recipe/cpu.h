@@ -23,6 +23,10 @@ char *cpu_parse(const struct platform *platform, const char *value, struct error
 const struct cpu_level *cpu_level(const struct platform *platform, const char *name);
 /* The options that give a compiler that level, with spaces between. The first is an -march. */
 char *cpu_options(const struct cpu_level *level, const char *family, const char *version);
+/* The processor that qemu is to be for cpu_level(). */
+const char *cpu_emulated_as(const struct platform *platform, const char *name);
+/* Pushes the names that /proc/cpuinfo has for the features of that level and those below it. */
+void cpu_list_features(const struct cpu_level *level, struct strvec *features);
 
 /* What code needs of a processor. */
 struct cpu_need {

@@ -1,4 +1,6 @@
 """Cells for aarch64, built on this host with real compilers, and run under qemu."""
+import os
+
 import pytest
 
 from harness.arm import ARM_HOST, NEEDS_QEMU_IN_A_BOX, OLD_KERNEL, nvidia_arm, preloading
@@ -67,6 +69,28 @@ def test_box_looks_like_the_target_and_keeps_to_the_baseline(tmp_path):
     assert "cannot build for aarch64" in project.run("--isolation", "paths", status=2)
 
 
+@pytest.mark.parametrize("cpu, features", [
+    ("armv8-a", ""), ("armv8.2-a+fp16+dotprod", "atomics asimddp"), ("armv9-a", "atomics asimddp sve2")])
+def test_probes_find_the_recipes_processor(project, cpu, features):
+    probe = """#include <stdio.h>
+        #include <sys/auxv.h>
+        int main(void) {
+            long one = getauxval(AT_HWCAP), two = getauxval(26);
+            printf("%s %s %s", one >> 8 & 1 ? "atomics" : "", one >> 20 & 1 ? "asimddp" : "", two & 2 ? "sve2" : "");
+        }"""
+    app = project(files={"a.c": probe}, host={**ARM, "cpu": cpu}, build="true")
+    assert app.shell("gcc a.c -o /tmp/a && /tmp/a").split() == features.split()
+    assert "sve2" in app.shell("gcc a.c -o /tmp/a && QEMU_CPU=max /tmp/a")
+    shown = app.shell("cat /proc/cpuinfo").split()
+    assert [name for name in ("sse2", "atomics", "asimddp", "sve2") if name in shown] == features.split()
+    assert shown.count("processor") == os.cpu_count()
+
+
+def test_the_shell_and_make_name_the_target(project):
+    said = project(**PLAIN).shell("echo $HOSTTYPE $MACHTYPE; echo 'a:;@echo $(MAKE_HOST)' | make -f -")
+    assert [word.split("-")[0] for word in said.split()] == ["aarch64"] * 3
+
+
 def test_build_systems_find_the_targets_packages_and_run_its_programs(tmp_path):
     files = {
         "z.c": "#include <zlib.h>\nint main(void) { return !zlibVersion(); }\n",
@@ -117,6 +141,8 @@ def test_other_glibcs_build_and_run(project, glibc):
     app = project(files={"a.cc": CXX_PROGRAM}, host={**ARM, "glibc": glibc},
                   build="g++ a.cc -pthread -o /out/a", test={"run": "/out/a", "clean": "yes"})
     assert "passed (under qemu)" in app.run()
+    listed = app.shell("g++ a.cc -pthread -o /tmp/a && ldd /tmp/a /bin/bash")
+    assert "libstdc++.so.6 =>" in listed and "libc.so.6 => /lib64/" in listed and "hello" not in listed
 
 
 def test_the_linker_searches_as_a_native_one_does(project):
@@ -162,7 +188,8 @@ def test_without_binfmt_the_build_passes_and_the_test_waits(tmp_path):
 
 def test_a_test_for_a_gpu_never_runs_under_qemu(tmp_path):
     project = Project.create(tmp_path / "app", test={"run": "false", "gpu": "auto"}, **PLAIN)
-    assert "qemu has no GPU" in project.run()
+    said = project.run()
+    assert "qemu has no GPU" in said and "needs 'clean = yes' in [test]" in said
     project.edit("gpu = auto", "gpu = yes")
     assert "qemu has none" in project.run(status=1)
 

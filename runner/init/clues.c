@@ -74,6 +74,18 @@ static void take_option_name(struct reading *reading, const char *name)
 		strvec_push_new(&reading->optional, word);
 }
 
+static void take_archs(struct scan *scan, const char *line)
+{
+	auto_clear(strvec) struct strvec words = STRVEC_INIT;
+	strvec_split(&words, line, " \t=,\"'[");
+	strvec_each (word, &words) {
+		const char *rest = text_after(word, "sm_");
+		auto_free char *number = rest ? xstrndup(rest, strspn(rest, DIGITS)) : NULL;
+		if (number && *number)
+			strvec_push_new(&scan->archs, number);
+	}
+}
+
 static void take_match(struct reading *reading, const struct pattern *pattern, const char *path,
 		       const char *match)
 {
@@ -99,8 +111,8 @@ static void take_match(struct reading *reading, const struct pattern *pattern, c
 		strvec_push_new(&scan->options, item);
 	else if (same(gives, "definition"))
 		strvec_push_new(&scan->definitions, item);
-	else if (same(gives, "arch"))
-		strvec_push_new(&scan->archs, item);
+	else if (same(gives, "archs"))
+		take_archs(scan, item);
 	else if (same(gives, "arch variable"))
 		strvec_push_new(&scan->arch_variables, item);
 	else if (same(gives, "least cuda"))

@@ -52,10 +52,25 @@ static bool keeps_own_archs(const struct scan *scan)
 	return scan->archs.count && same(keeps, "yes") && !scan_has(scan, "archs by version");
 }
 
+static bool is_for_jetson(const struct scan *scan)
+{
+	bool is_sure =
+		scan_has(scan, "arch under no condition") || scan_has(scan, "own cmake archs");
+	return is_sure && !scan->wanted_archs.count && keeps_own_archs(scan) &&
+	       target_archs_are_jetsons(&scan->archs);
+}
+
 /* The archs for the recipe: those of this host's GPUs, or else one that the code compiles for. */
 static void choose_archs(struct strvec *archs, struct template_facts *facts,
 			 const struct scan *scan, const struct gpus *gpus)
 {
+	if (is_for_jetson(scan)) {
+		strvec_push(&facts->clues, "jetson");
+		strvec_each (arch, &scan->archs)
+			if (target_arch_is_jetsons(arch))
+				strvec_push_new(archs, arch);
+		return;
+	}
 	/* A cell that wants a Jetson's arch names it by itself; the others could not have it. */
 	strvec_each (arch, &scan->wanted_archs)
 		if (!target_arch_is_jetsons(arch))

@@ -18,6 +18,7 @@
 #include "outputs/cures.h"
 #include "package/wheel.h"
 #include "recipe/sections.h"
+#include "recipe/target.h"
 #include "record/kernel_list.h"
 #include "record/manifest.h"
 #include "util/file.h"
@@ -130,35 +131,75 @@ static void note_findings(struct step_runner *runner, const json_t *manifest,
 		step_runner_note(runner, "the outputs cannot run on this host: %s", objection);
 }
 
+/* "80" for sm_80 or compute_80. */
+static const char *arch_of(const char *image)
+{
+	return strchr(image, '_') ? strchr(image, '_') + 1 : image;
+}
+
 /* Whether the recipe, or else the toolkit's default, has the arch of an image such as sm_80. */
 static bool is_asked_for(const struct cell *cell, const char *image)
 {
-	const char *arch = strchr(image, '_') ? strchr(image, '_') + 1 : image;
+	const char *arch = arch_of(image);
 	auto_free char *with_ptx = xasprintf("%s+ptx", arch);
 	return strvec_has(&cell->archs, arch) || strvec_has(&cell->archs, with_ptx);
+}
+
+/* The images of the project's own code, sorted. */
+static void list_built(struct strvec *built, const struct box *box, const json_t *manifest)
+{
+	auto_json json_t *own = copies_left_out(manifest_audit(manifest), box);
+	auto_json json_t *total = audit_total(own, NULL);
+	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
+	auto_clear(strvec) struct strvec images = STRVEC_INIT;
+	facts_list(total, FACT_SETS, &sets);
+	strvec_each (set, &sets)
+		strvec_split(&images, set, " ");
+	strvec_each (image, &images)
+		strvec_push_new(built, image);
+	strvec_sort(built);
+}
+
+/* A recipe that lists its archs has had them checked. */
+static int check_for_jetson(const struct attempt *attempt, const json_t *manifest,
+			    struct error *err)
+{
+	const struct cell *cell = attempt->box->cell;
+	if (cell->archs_listed || attempt->rebuilding)
+		return 0;
+	auto_clear(strvec) struct strvec built = STRVEC_INIT;
+	auto_clear(strvec) struct strvec archs = STRVEC_INIT;
+	auto_clear(strvec) struct strvec lacking = STRVEC_INIT;
+	list_built(&built, attempt->box, manifest);
+	strvec_each (image, &built) {
+		strvec_push(&archs, arch_of(image));
+		if (!target_has_arch(cell->platform, arch_of(image)))
+			strvec_push_new(&lacking, arch_of(image));
+	}
+	if (!lacking.count || !target_archs_are_jetsons(&archs))
+		return 0;
+	auto_free char *list = strvec_join(&lacking, ", ");
+	auto_free char *of_arch = sections_heading_to_set(cell, KEY_ARCH);
+	return fail_check(
+		err,
+		"audit: the project built only for Jetson boards, and this cell is for %s\n"
+		"For a Jetson, set 'platform = aarch64' in [host] and 'arch = %s' in [%s].\n"
+		"For other GPUs, name them as 'arch' there, with 'force_arch = yes'.",
+		cell->platform->name, list, of_arch);
 }
 
 /* The run has said "for sm_80" before it built, which must not stand if the project chose. */
 static void note_other_archs(struct step_runner *runner, const json_t *manifest)
 {
 	const struct box *box = runner->attempt->box;
-	auto_json json_t *own = copies_left_out(manifest_audit(manifest), box);
-	auto_json json_t *total = audit_total(own, NULL);
-	auto_clear(strvec) struct strvec sets = STRVEC_INIT;
-	auto_clear(strvec) struct strvec images = STRVEC_INIT;
 	auto_clear(strvec) struct strvec built = STRVEC_INIT;
-	facts_list(total, FACT_SETS, &sets);
-	strvec_each (set, &sets)
-		strvec_split(&images, set, " ");
+	list_built(&built, box, manifest);
 	bool has_others = false;
-	strvec_each (image, &images) {
-		strvec_push_new(&built, image);
+	strvec_each (image, &built)
 		if (!is_asked_for(box->cell, image))
 			has_others = true;
-	}
 	if (!has_others || !box->cell->archs.count || box->cell->dispatch)
 		return;
-	strvec_sort(&built);
 	auto_free char *list = strvec_join(&built, ", ");
 	auto_free char *heading = sections_heading(box->cell, KEY_ARCH);
 	step_runner_note(runner,
@@ -287,6 +328,8 @@ int checks_run(struct step_runner *runner, const json_t *manifest, struct error 
 		wheel_check_tag(cell, manifest, &judgement.faults);
 	if (judgement.faults.count)
 		return refuse(&judgement, cell, manifest, err);
+	if (check_for_jetson(runner->attempt, manifest, err) < 0)
+		return -1;
 	note_other_archs(runner, manifest);
 	note_unused_libraries(runner, manifest);
 	return 0;

@@ -66,6 +66,18 @@ bool target_arch_is_jetsons(const char *arch)
 	return lists(platform_find(JETSON_PLATFORM), "jetson_archs", plain);
 }
 
+bool target_archs_are_jetsons(const struct strvec *archs)
+{
+	bool has_jetsons = false;
+	strvec_each (arch, archs) {
+		if (target_arch_is_jetsons(arch))
+			has_jetsons = true;
+		else if (!lists(platform_find(JETSON_PLATFORM), "old_jetson_archs", arch))
+			return false;
+	}
+	return has_jetsons;
+}
+
 bool target_has_arch(const struct platform *platform, const char *arch)
 {
 	return same(platform->name, JETSON_PLATFORM) || !target_arch_is_jetsons(arch);

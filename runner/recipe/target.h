@@ -8,6 +8,8 @@ char *target_objection(const struct cell *cell, enum key *key);
 
 /* Takes such as "87" or "87+ptx". */
 bool target_arch_is_jetsons(const char *arch);
+/* Whether archs such as "62" and "87" leave no doubt that the code is for a Jetson alone. */
+bool target_archs_are_jetsons(const struct strvec *archs);
 /* False for a Jetson's arch on a platform that has no Jetsons. */
 bool target_has_arch(const struct platform *platform, const char *arch);
 /* The error for such an arch, with its cure. */

@@ -6,7 +6,7 @@ import pytest
 from harness.arm import ARM_HOST, preloading
 from harness.channel import record, repodata
 from harness.nvidia import Site
-from harness.project import Project, read_json, write_files
+from harness.project import KERNEL, Project, read_json, write_files
 
 BOTH = {"platform": "x86_64, aarch64"}
 ARM = {"platform": "aarch64"}
@@ -41,6 +41,41 @@ def test_only_the_arm_cell_names_its_platform_and_has_jetsons_arch(tmp_path):
     lock_toolkit_alone(project)
     assert {cell["name"]: cell["recipe"]["cuda"]["arch"] for cell in project.json("plan")["cells"]} == {
         "cuda13.0-gcc15-glibc2.28": "90", "cuda13.0-gcc15-glibc2.28-aarch64": "87, 90"}
+
+
+@pytest.mark.parametrize("glob, ends", [
+    ("*-py3.12", ["py3.12", "py3.12-aarch64"]), ("*-py3.12-x86_64", ["py3.12"]),
+    ("*-x86_64", ["py3.11", "py3.12"]), ("*-aarch64", ["py3.11-aarch64", "py3.12-aarch64"]),
+    ("*64", ["py3.11-aarch64", "py3.12-aarch64"]), ("gcc14-glibc2.28-py3.11", ["py3.11"])])
+def test_a_glob_is_for_all_platforms_unless_it_names_one(tmp_path, glob, ends):
+    project = create(tmp_path, host={**BOTH, "compiler": "gcc 14", "python": "3.11, 3.12"},
+                     **{f"env {glob}": {"A": "1"}})
+    cells = project.json("plan")["cells"]
+    chosen = sorted(cell["name"] for cell in cells if cell["recipe"].get("env"))
+    assert chosen == [f"gcc14-glibc2.28-{end}" for end in ends]
+    assert sorted(cell["name"] for cell in project.json("plan", "--only", glob)["cells"]) == chosen
+
+
+def gencodes(*archs):
+    return "FLAGS = " + " ".join(f"-gencode arch=compute_{arch},code=sm_{arch}" for arch in archs)
+
+
+@pytest.mark.parametrize("flags, is_jetsons", [
+    (gencodes(62, 72, 87), True), (gencodes(87), True), (gencodes(80, 87), False), (gencodes(53), False),
+    (f"ifdef JETSON\n{gencodes(87)}\nendif", False)])
+def test_init_knows_a_jetsons_project(project, flags, is_jetsons):
+    app = project(files={"a.cu": KERNEL, "Makefile": f"{flags}\na.o: a.cu\n\tnvcc -c $(FLAGS) a.cu\n"})
+    (app.dir / "recipe.ini").unlink()
+    app.cudabox("init")
+    written = (app.dir / "recipe.ini").read_text()
+    assert ("platform = aarch64" in written) == ("87\n" in written) == ("cpu =" not in written) == is_jetsons
+
+
+def test_an_x86_cell_fails_if_the_project_builds_only_for_jetson(project):
+    app = project(files={"a.cu": KERNEL}, cuda="12.6", build="nvcc -c -arch=sm_87 a.cu -o /out/a.o")
+    assert "set 'platform = aarch64' in [host] and 'arch = 87' in [cuda]" in app.run(status=1)
+    app.edit("-arch=sm_87", "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_87,code=sm_87")
+    app.run()
 
 
 @pytest.mark.parametrize("sections, message", [

@@ -184,6 +184,8 @@ static bool holds(const char *condition, const struct circumstances *circumstanc
 				       (circumstances->step == STEP_TEST && cell->clean)},
 		     {"test", circumstances->step == STEP_TEST},
 		     {"import", circumstances->step == STEP_IMPORT},
+		     {"arm", same(cell->platform->name, "aarch64")},
+		     {"qemu", cell->platform != platform_host()},
 		     {"old glibc", same(cell->glibc, "2.17")}};
 	for (size_t i = 0; i < COUNT(facts); i++)
 		if (same(condition, facts[i].name))

@@ -59,7 +59,8 @@ TEST(each_layers_row_is_whole)
 		}
 		/* These two are what a row gets that leaves the field out. */
 		CU_ASSERT(row->blamed != KEY_NAME);
-		CU_ASSERT(row->stage != STAGE_EARLY || row->layer == LAYER_PACKAGES);
+		CU_ASSERT(row->stage != STAGE_EARLY || row->layer == LAYER_PACKAGES ||
+			  row->layer == LAYER_HOST_PYTHON);
 		/* A box must be able to build without the sets of the last stage. */
 		CU_ASSERT(row->stage != STAGE_LATE || row->is_for_tests_only);
 

@@ -392,12 +392,9 @@ int download_all(const struct downloads *downloads, const struct download_option
 		 const struct download **failed, struct error *err)
 {
 	*failed = NULL;
-	if (libcurl_load(err) < 0)
-		return -1;
-	CURLM *multi =
-		libcurl.curl_global_init(CURL_GLOBAL_DEFAULT) ? NULL : libcurl.curl_multi_init();
+	CURLM *multi = libcurl_start(err);
 	if (!multi)
-		return fail(err, "libcurl does not start");
+		return -1;
 	struct transfers transfers = {0};
 	array_each (download, downloads)
 		*array_push(&transfers) = (struct transfer){.download = download, .fd = -1};

@@ -4,12 +4,18 @@ struct libcurl libcurl;
 
 #define ROW(name) {#name, &libcurl.name},
 
-int libcurl_load(struct error *err)
+CURLM *libcurl_start(struct error *err)
 {
 	static const struct lazy_function functions[] = {LIBCURL_FUNCTIONS(ROW)};
 	static struct lazy_library library = {
 		.file = "libcurl.so.4", .functions = functions, .count = COUNT(functions)};
-	return lazy_load(&library, err);
+	if (lazy_load(&library, err) < 0)
+		return NULL;
+	CURLM *multi =
+		libcurl.curl_global_init(CURL_GLOBAL_DEFAULT) ? NULL : libcurl.curl_multi_init();
+	if (!multi)
+		fail(err, "libcurl does not start");
+	return multi;
 }
 
 /*

@@ -26,9 +26,10 @@ struct libcurl {
 	LIBCURL_FUNCTIONS(LAZY_POINTER)
 };
 
-/* Its functions may be called once libcurl_load() has succeeded.
+/* Its functions may be called once libcurl_start() has succeeded.
  * Call curl_easy_setopt() and curl_easy_getinfo() by their plain names, though. Those names are
  * libcurl's macros, which check the type of each option's value.
  */
 extern struct libcurl libcurl;
-int libcurl_load(struct error *err);
+/* Returns a handle for transfers, to be released with curl_multi_cleanup(). */
+CURLM *libcurl_start(struct error *err);

@@ -54,7 +54,7 @@ TEST(every_condition_of_a_template_names_a_clue)
 	profile_section_names(&known, profile_file("clues"));
 	strvec_pushl(&known, "subfolder", "git in a checkout", "no cuda", "old glibc",
 		     "several files", "no gpu", "preset", "binary dir in source", "own cmake archs",
-		     "crates", "cargo lock", "manifest elsewhere", NULL);
+		     "crates", "cargo lock", "manifest elsewhere", "jetson", NULL);
 	auto_clear(strvec) struct strvec names = STRVEC_INIT;
 	auto_clear(strvec) struct strvec clues = STRVEC_INIT;
 	list_templates(&names);

@@ -8,7 +8,7 @@
 #include "util/file.h"
 #include "util/replace.h"
 
-#define EMULATE "/usr/builder/emulate"
+#define EMULATE "usr/builder/emulate"
 /* qemu shows a program each file below this folder in place of the box's own. */
 #define OVERLAY "usr/builder/overlay"
 #define PRELOADED "/support/lib/libeveryone.so"
@@ -40,7 +40,7 @@ static int put_emulator(struct assembly *root, struct error *err)
 		"exec %s \\\n"
 		"\t-cpu \"${QEMU_CPU:-%s}\" -L /" OVERLAY " -0 \"$2\" -- \"$1\" \"${@:3}\"\n",
 		emulator, cpu_emulated_as(cell->platform, cell->cpu));
-	return put_program(root, EMULATE + 1, script, err);
+	return put_program(root, EMULATE, script, err);
 }
 
 /*
@@ -149,7 +149,7 @@ int cross_plan(const struct box *box, const char *work, struct sandbox_plan *pla
 		return 0;
 	if (sandbox_can_interpret()) {
 		plan->foreign_machine = box->cell->platform->elf_machine;
-		plan->interpreter = EMULATE;
+		plan->interpreter = "/" EMULATE;
 	}
 	auto_free char *cpuinfo = path_join(work, ".cudabox-cpuinfo");
 	sandbox_add(plan, MOUNT_READ_ONLY, cpuinfo, "/proc/cpuinfo");

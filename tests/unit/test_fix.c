@@ -111,7 +111,8 @@ TEST(a_fix_goes_to_just_the_cells_that_want_it)
 		auto_clear(fixed) struct fixed fixed = {0};
 		fix(&fixed, cases[i][0], cases[i][1], cases[i][2]);
 		EXPECT_TEXT(fixed.err.message, "");
-		EXPECT_TEXT(fixed.after.text, cases[i][3]);
+		auto_free char *text = unit_without_host_platform(fixed.after.text);
+		EXPECT_TEXT(text, cases[i][3]);
 	}
 }
 

@@ -88,7 +88,8 @@ static char *recorded_with(enum key key, const char *value, const char *context)
 TEST(changing_a_recorded_key_changes_the_cells_json)
 {
 	for (enum key key = 0; key < KEY_COUNT; key++) {
-		if (key_table[key].unrecorded)
+		bool has_one_value = key == KEY_PLATFORM && platform_host() != platform_default();
+		if (key_table[key].unrecorded || has_one_value)
 			continue;
 		struct sample sample = sample_for(key);
 		auto_free char *first = recorded_with(key, sample.first, sample.context);

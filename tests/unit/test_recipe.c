@@ -157,7 +157,8 @@ static char *cells_of(const char *text)
 		strbuf_addf(&names, "%s(%s) ", cell->name, archs);
 	}
 	strbuf_replace(&names, "-glibc2.28", "");
-	return strbuf_take(&names);
+	auto_free char *listed = strbuf_take(&names);
+	return unit_without_host_platform(listed);
 }
 
 TEST(lists_multiply_into_cells)
@@ -211,7 +212,9 @@ TEST(every_profile_has_a_default_that_it_allows)
 			"[cuda]\nversion = %s\nlibraries = all\n[host]\ncompiler = gcc, clang",
 			minor);
 		auto_free char *cells = cells_of(text);
-		EXPECT_PART(cells, "+ptx) cuda");
+		bool is_before_arm =
+			platform_host() != platform_default() && version_compare(minor, "11.4") < 0;
+		EXPECT_PART(cells, is_before_arm ? "need CUDA 11.4 or newer" : "+ptx) cuda");
 	}
 }
 

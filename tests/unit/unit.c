@@ -3,6 +3,7 @@
 #include <CUnit/Basic.h>
 #include <stdio.h>
 
+#include "config/platform.h"
 #include "util/file.h"
 #include "util/replace.h"
 
@@ -30,6 +31,16 @@ void unit_write(const char *path, const char *text)
 	auto_free char *dir = path_dir(path);
 	if (path_make_dirs(dir, &err) < 0 || file_replace(path, text, strlen(text), &err) < 0)
 		bug("%s", err.message);
+}
+
+char *unit_without_host_platform(const char *text)
+{
+	auto_free char *ending = xasprintf("-%s", platform_host()->name);
+	struct strbuf shorter = STRBUF_INIT;
+	strbuf_adds(&shorter, text ? text : "");
+	if (platform_host() != platform_default())
+		strbuf_replace(&shorter, ending, "");
+	return strbuf_take(&shorter);
 }
 
 int main(int argc, char **argv)

@@ -25,3 +25,7 @@ void unit_expect(const char *got, const char *wanted, bool whole, const char *fi
 
 /* Each test runs in an empty folder of its own, where this makes files. */
 void unit_write(const char *path, const char *text);
+
+/* On an Arm host the names of cells end in "-aarch64". This gives the text as an x86 host has it.
+ */
+char *unit_without_host_platform(const char *text);

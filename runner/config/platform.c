@@ -1,6 +1,7 @@
 #include "config/platform.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/utsname.h>
 
 #include "config/profile.h"
@@ -85,6 +86,8 @@ const struct platform *platform_host(void)
 
 char *platform_expand(const struct platform *platform, const char *text)
 {
+	if (!strstr(text, "${platform."))
+		return xstrdup(text);
 	struct strbuf expanded = STRBUF_INIT;
 	strbuf_adds(&expanded, text);
 	strbuf_replace(&expanded, "${platform.name}", platform->name);

@@ -28,11 +28,19 @@ static void add_section(struct digest *digest, const struct box *box, const char
 	}
 }
 
-static void add_embedded(struct digest *digest, const char *folder)
+/* These files are the same for every cell, and are hashed once. */
+static void add_embedded(struct digest *digest, const struct layer_row *row)
 {
-	for (const struct embedded *file = embedded_files; file->path; file++)
-		if (text_after(file->path, folder))
-			digest_add_field(digest, file->text);
+	static struct sha256 sums[LAYERS_ALL];
+	struct sha256 *sum = &sums[row->layer];
+	if (!*sum->hex) {
+		struct digest files = DIGEST_INIT;
+		for (const struct embedded *file = embedded_files; file->path; file++)
+			if (text_after(file->path, row->embedded))
+				digest_add_field(&files, file->text);
+		*sum = digest_finish(&files);
+	}
+	digest_add_field(digest, sum->hex);
 }
 
 /* The layer depends on which of its pins the recipe names; see roles.h. */
@@ -177,7 +185,7 @@ static void name_layer(struct box *box, enum layer layer)
 		digest_add_field(&digest, versions);
 	}
 	if (row->embedded)
-		add_embedded(&digest, row->embedded);
+		add_embedded(&digest, row);
 	box->ids[layer] = digest_finish(&digest);
 }
 

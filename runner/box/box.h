@@ -11,7 +11,7 @@
 #include "store/store.h"
 
 /* Raise it whenever the code here changes what a layer holds. A golden test guards it. */
-#define BOX_REVISION 4
+#define BOX_REVISION 5
 
 #define BOX_CUDA "/usr/local/cuda"
 #define BOX_LAYERS "/opt/cudabox"

@@ -10,6 +10,11 @@
 #define BOX_LIBCURL "/opt/curl.so"
 _Static_assert(sizeof(LIBCURL) == sizeof(BOX_LIBCURL), "the names must be of one length");
 
+/* A layer keeps its copies in this folder, so that a visit need only mount them. */
+#define ALTERED_DIR ".cudabox-altered"
+
+static const char *const programs[] = {"bin/cmake", "bin/curl"};
+
 enum { FILE_LIMIT = 200 * 1000 * 1000 };
 
 /* CMake has these values in variables from 3.30 on, and in a target's properties before that. */
@@ -43,52 +48,6 @@ static const struct addition {
 	 true},
 };
 
-/* The layer whose files are being covered. */
-struct covering {
-	struct tree layer, copies;
-	char *prefix;	  /* Of the layer, in the box. */
-	char *copies_dir; /* On the host. */
-	struct sandbox_plan *plan;
-};
-
-static void covering_clear(struct covering *covering)
-{
-	tree_clear(&covering->layer);
-	tree_clear(&covering->copies);
-	cleanup_free(&covering->prefix);
-	cleanup_free(&covering->copies_dir);
-}
-
-static void mount_copy(const struct covering *covering, const char *path)
-{
-	auto_free char *copy = path_join(covering->copies_dir, path);
-	auto_free char *target = path_join(covering->prefix, path);
-	sandbox_add(covering->plan, MOUNT_READ_ONLY, copy, target);
-}
-
-/* Whether an earlier visit has finished a copy of that size: it gets its time last. */
-static bool has_copy(struct covering *covering, const struct tree_entry *original, off_t size)
-{
-	struct error absent = ERROR_INIT;
-	struct tree_entry copy;
-	return tree_find(&covering->copies, original->path, &copy, &absent) == 0 &&
-	       copy.st.st_size == size && copy.st.st_mtime == original->st.st_mtime;
-}
-
-/* A copy has the original's time, or CMake would configure again in each step. */
-static int cover(struct covering *covering, const char *path, const struct strbuf *contents,
-		 struct error *err)
-{
-	struct tree_entry original;
-	if (tree_find(&covering->layer, path, &original, err) < 0)
-		return -1;
-	mount_copy(covering, path);
-	if (has_copy(covering, &original, (off_t)contents->len))
-		return 0;
-	return tree_put_bytes(&covering->copies, path, contents->data, contents->len, &original.st,
-			      err);
-}
-
 static bool insert(struct strbuf *text, const struct addition *addition)
 {
 	const char *line = addition->after ? strstr(text->data, addition->after) : NULL;
@@ -103,112 +62,146 @@ static bool insert(struct strbuf *text, const struct addition *addition)
 	return true;
 }
 
-static int cover_modules(struct covering *covering, const char *dir, bool has_network,
-			 struct error *err)
+/* A copy has the original's time, or CMake would configure again in each step. */
+static int put_copy(struct tree *layer, const char *dir, const char *path,
+		    const struct strbuf *contents, struct error *err)
 {
-	auto_clear(strvec) struct strvec modules = STRVEC_INIT;
-	for (size_t i = 0; i < COUNT(additions); i++)
-		strvec_push_new(&modules, additions[i].module);
-	strvec_each (module, &modules) {
-		auto_free char *path = path_join(dir, module);
-		auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
-		if (!tree_read_file(&covering->layer, path, FILE_LIMIT, &text))
-			continue;
-		bool is_changed = false;
-		for (size_t i = 0; i < COUNT(additions); i++) {
-			bool applies = same(additions[i].module, module) &&
-				       !(has_network && additions[i].needs_no_network);
-			if (applies && insert(&text, &additions[i]))
-				is_changed = true;
-		}
-		if (is_changed && cover(covering, path, &text, err) < 0)
-			return -1;
-	}
-	return 0;
+	struct tree_entry original;
+	if (tree_find(layer, path, &original, err) < 0)
+		return -1;
+	auto_free char *copy = path_join(dir, path);
+	return tree_put_bytes(layer, copy, contents->data, contents->len, &original.st, err);
 }
 
-/* `share` is the folder of the layer that may hold cmake-VERSION. */
-static int cover_cmake(struct covering *covering, const char *share, bool has_network,
-		       struct error *err)
+static const char *modules_dir(bool has_network)
 {
-	struct error ignored = ERROR_INIT;
-	auto_clear(strvec) struct strvec names = STRVEC_INIT;
-	path_list_at(covering->layer.fd, share, &names, &ignored);
-	strvec_each (name, &names) {
-		auto_free char *modules = xasprintf("%s/%s/Modules", share, name);
-		if (text_after(name, "cmake-") &&
-		    cover_modules(covering, modules, has_network, err) < 0)
-			return -1;
+	return has_network ? ALTERED_DIR "/online" : ALTERED_DIR "/offline";
+}
+
+static int alter_module(struct tree *layer, const char *path, bool has_network, struct error *err)
+{
+	auto_clear(strbuf) struct strbuf text = STRBUF_INIT;
+	if (!tree_read_file(layer, path, FILE_LIMIT, &text))
+		return 0;
+	bool is_changed = false;
+	for (size_t i = 0; i < COUNT(additions); i++) {
+		auto_free char *ending = xasprintf("/Modules/%s", additions[i].module);
+		bool applies = text_ends_with(path, ending) &&
+			       !(has_network && additions[i].needs_no_network);
+		if (applies && insert(&text, &additions[i]))
+			is_changed = true;
 	}
-	return 0;
+	return is_changed ? put_copy(layer, modules_dir(has_network), path, &text, err) : 0;
 }
 
 /* The name's first place in a program is among the libraries that it needs. */
-static int cover_program(struct covering *covering, const char *path, struct error *err)
+static int alter_program(struct tree *layer, const char *path, struct error *err)
 {
 	static const char needed[] = "\0" LIBCURL;
-	struct error absent = ERROR_INIT;
-	struct tree_entry original;
-	if (tree_find(&covering->layer, path, &original, &absent) == 0 &&
-	    has_copy(covering, &original, original.st.st_size)) {
-		mount_copy(covering, path);
-		return 0;
-	}
 	auto_clear(strbuf) struct strbuf program = STRBUF_INIT;
-	if (!tree_read_file(&covering->layer, path, FILE_LIMIT, &program))
+	if (!tree_read_file(layer, path, FILE_LIMIT, &program))
 		return 0;
 	char *place = memmem(program.data, program.len, needed, sizeof(needed));
 	if (!place)
 		return 0;
 	memcpy(place + 1, BOX_LIBCURL, sizeof(BOX_LIBCURL));
-	return cover(covering, path, &program, err);
+	return put_copy(layer, ALTERED_DIR, path, &program, err);
 }
 
-static int open_covering(struct covering *covering, const struct box *box, enum layer layer,
-			 const char *work, struct error *err)
+static bool may_have_cmake(const struct box *box, enum layer layer)
+{
+	return box->isolation->can_mount &&
+	       (layer == LAYER_TOOLS || layer == LAYER_PACKAGES || layer == LAYER_PIP);
+}
+
+/* The paths that the modules would have below `top`, which is a layer or a folder of copies. */
+static void list_modules(struct strvec *paths, const struct box *box, enum layer layer,
+			 const char *top)
+{
+	auto_free char *site = layer == LAYER_PIP ? box_site_packages(box) : NULL;
+	auto_free char *share = site ? path_join(site, "cmake/data/share") : xstrdup("share");
+	auto_free char *dir = path_join(top, share);
+	struct error absent = ERROR_INIT;
+	auto_clear(strvec) struct strvec names = STRVEC_INIT;
+	path_list_at(AT_FDCWD, dir, &names, &absent);
+	strvec_each (name, &names) {
+		for (size_t i = 0; text_after(name, "cmake-") && i < COUNT(additions); i++) {
+			auto_free char *path =
+				xasprintf("%s/%s/Modules/%s", share, name, additions[i].module);
+			strvec_push_new(paths, path);
+		}
+	}
+}
+
+int downloads_alter(struct assembly *assembly, struct error *err)
+{
+	if (!may_have_cmake(assembly->box, assembly->layer))
+		return 0;
+	auto_clear(strvec) struct strvec modules = STRVEC_INIT;
+	list_modules(&modules, assembly->box, assembly->layer, assembly->dir);
+	strvec_each (module, &modules)
+		if (alter_module(&assembly->tree, module, false, err) < 0 ||
+		    alter_module(&assembly->tree, module, true, err) < 0)
+			return -1;
+	/* The cmake of pip has its libcurl built in. */
+	for (size_t i = 0; assembly->layer != LAYER_PIP && i < COUNT(programs); i++)
+		if (alter_program(&assembly->tree, programs[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+/* Returns whether the folder `copies` has one of that file. */
+static bool mount_copy(const char *copies, const char *path, const char *prefix,
+		       struct sandbox_plan *plan)
+{
+	auto_free char *copy = path_join(copies, path);
+	auto_free char *target = path_join(prefix, path);
+	if (!path_exists(copy))
+		return false;
+	sandbox_add(plan, MOUNT_READ_ONLY, copy, target);
+	return true;
+}
+
+static void show_modules(const struct box *box, enum layer layer, bool has_network,
+			 struct sandbox_plan *plan)
 {
 	auto_free char *dir = box_layer_dir(box, layer);
-	auto_free char *real = path_absolute(dir);
-	covering->prefix = box_layer_prefix(box, layer);
-	/* The name has the layer's id, since a kept tree may be entered with other pins. */
-	auto_free char *name = box_layer_name(box, layer);
-	covering->copies_dir = xasprintf("%s/covers/%s", work, name);
-	if (path_make_dirs(covering->copies_dir, err) < 0 ||
-	    tree_open(&covering->copies, covering->copies_dir, err) < 0)
-		return -1;
-	return tree_open(&covering->layer, real, err);
+	auto_free char *copies = path_join(dir, modules_dir(has_network));
+	auto_free char *prefix = box_layer_prefix(box, layer);
+	auto_clear(strvec) struct strvec modules = STRVEC_INIT;
+	list_modules(&modules, box, layer, copies);
+	strvec_each (module, &modules)
+		mount_copy(copies, module, prefix, plan);
 }
 
-int downloads_show(const struct box *box, const char *work, bool has_network,
-		   struct sandbox_plan *plan, struct error *err)
+/* Returns whether the layer has any. */
+static bool show_programs(const struct box *box, enum layer layer, struct sandbox_plan *plan)
 {
-	static const enum layer layers[] = {LAYER_TOOLS, LAYER_PACKAGES, LAYER_PIP};
-	if (!box->isolation->can_mount || box->clean || !box_shows(box, LAYER_SUPPORT))
-		return 0;
+	auto_free char *dir = box_layer_dir(box, layer);
+	auto_free char *copies = path_join(dir, ALTERED_DIR);
+	auto_free char *prefix = box_layer_prefix(box, layer);
+	bool has_any = false;
+	for (size_t i = 0; i < COUNT(programs); i++)
+		if (mount_copy(copies, programs[i], prefix, plan))
+			has_any = true;
+	return has_any;
+}
+
+void downloads_show(const struct box *box, bool has_network, struct sandbox_plan *plan)
+{
+	if (box->clean || !box_shows(box, LAYER_SUPPORT))
+		return;
 	auto_free char *support = box_layer_dir(box, LAYER_SUPPORT);
 	auto_free char *libcurl = path_join(support, "downloads/libcurl.so");
 	bool has_libcurl = path_exists(libcurl);
 	bool needs_libcurl = false;
-	for (size_t i = 0; i < COUNT(layers); i++) {
-		if (!box_shows(box, layers[i]))
+	array_each (row, &all_layers) {
+		if (!may_have_cmake(box, row->layer) || !box_shows(box, row->layer))
 			continue;
-		auto_clear(covering) struct covering covering = {
-			.layer = TREE_INIT, .copies = TREE_INIT, .plan = plan};
-		auto_free char *site = layers[i] == LAYER_PIP ? box_site_packages(box) : NULL;
-		auto_free char *share =
-			site ? path_join(site, "cmake/data/share") : xstrdup("share");
-		if (open_covering(&covering, box, layers[i], work, err) < 0 ||
-		    cover_cmake(&covering, share, has_network, err) < 0)
-			return -1;
-		/* The cmake of pip has its libcurl built in. */
-		if (site || !has_libcurl)
-			continue;
-		if (cover_program(&covering, "bin/cmake", err) < 0 ||
-		    cover_program(&covering, "bin/curl", err) < 0)
-			return -1;
-		needs_libcurl = true;
+		show_modules(box, row->layer, has_network, plan);
+		if (has_libcurl && show_programs(box, row->layer, plan))
+			needs_libcurl = true;
 	}
 	if (needs_libcurl)
 		sandbox_add(plan, MOUNT_READ_ONLY, libcurl, BOX_LIBCURL);
-	return 0;
 }

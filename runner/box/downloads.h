@@ -8,18 +8,19 @@
  *   ExternalProject     notes what each download is declared with, and does not wait to retry
  *   cmake, curl         load inside/libcurl.c before their libcurl
  *
- * The layers stay as they are, and so does libcurl, which a project may link. Without mounts, as in
- * paths mode, there is only CMAKE_TOOLCHAIN_FILE.
+ * The originals stay as they are, and so does libcurl, which a project may link. Without mounts, as
+ * in paths mode, there is only CMAKE_TOOLCHAIN_FILE.
  */
 #pragma once
 
-#include "box/box.h"
+#include "box/assembly.h"
 
 /* In the box's /tmp. Each line is a URL that cmake or curl asked for, and no [fetch] answered. */
 #define DOWNLOADS_WANTED ".cudabox-wanted"
 /* In the box's /tmp. Each line is a download of ExternalProject: KEY=VALUE, parted by tabs. */
 #define DOWNLOADS_DECLARED ".cudabox-declared"
 
-/* Adds the mounts, after those of the layers. The copies stay in `work` for later visits. */
-int downloads_show(const struct box *box, const char *work, bool has_network,
-		   struct sandbox_plan *plan, struct error *err);
+/* Adds the altered copies to a layer that has such files. */
+int downloads_alter(struct assembly *assembly, struct error *err);
+/* Adds the mounts, after those of the layers. */
+void downloads_show(const struct box *box, bool has_network, struct sandbox_plan *plan);

@@ -178,9 +178,9 @@ int box_plan(const struct box *box, const struct box_visit *visit, struct sandbo
 	plan->stops_gently = visit->stops_gently;
 	plan_layers(box, visit->root, plan);
 	if (plan_folders(box, visit, plan, err) < 0 || box_uses_plan(box, plan, err) < 0 ||
-	    cross_plan(box, visit->work, plan, err) < 0 ||
-	    downloads_show(box, visit->work, visit->network, plan, err) < 0)
+	    cross_plan(box, visit->work, plan, err) < 0)
 		return -1;
+	downloads_show(box, visit->network, plan);
 
 	auto_free char *jobs = xasprintf("%d", visit->jobs);
 	auto_clear(strvec) struct strvec env = STRVEC_INIT;

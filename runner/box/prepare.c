@@ -2,6 +2,7 @@
 
 #include "box/borrowed.h"
 #include "box/cuda.h"
+#include "box/downloads.h"
 #include "box/owners.h"
 #include "box/packages.h"
 #include "box/root.h"
@@ -119,7 +120,8 @@ static int prepare_layer(const struct box *box, const struct store *store, enum 
 				    .owners = owners};
 	bool failed = tree_create(&assembly.tree, dir, err) < 0 ||
 		      assemblers[row->assembly](&assembly, err) < 0 ||
-		      owners_write(&assembly, err) < 0 || tree_settle(dir, err) < 0;
+		      downloads_alter(&assembly, err) < 0 || owners_write(&assembly, err) < 0 ||
+		      tree_settle(dir, err) < 0;
 	tree_clear(&assembly.tree);
 	return failed ? fail_wrap(err, "the %s layer", row->name) : 0;
 }

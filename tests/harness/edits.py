@@ -110,8 +110,9 @@ def assert_cache_is_faithful(project, compiler, seed, rounds, **sections):
     said = {}
     for cache in ("no", "yes"):
         app = project(f"cache-{cache}", build={"cache": cache, "build": "true"}, env=LOGGED,
-                      files={**FILES, source: SOURCE}, **sections)
-        said[cache] = app.shell(script_of(compiler, source, edits))
+                      files={**FILES, source: SOURCE, "edits.sh": script_of(compiler, source, edits)},
+                      **sections)
+        said[cache] = app.shell(". ./edits.sh")
     assert said["yes"] == said["no"]
     assert said["no"].count("failed") == rounds
 

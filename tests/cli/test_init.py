@@ -195,7 +195,7 @@ if(USE_NCCL)\ntarget_link_libraries(a CUDA::nvjpeg)\nendif()""",
     "usual arch": ({"a.cu": ""}, ["arch = 80 "], []),
     "old arch": ({"a.cu": "int b = __shfl(a, 0);"}, ["arch = 60 "], []),
     "own archs": ({"CMakeLists.txt": "project(a CUDA)\nset(CMAKE_CUDA_ARCHITECTURES 86 120)"},
-                  ["version = 12.8"], ["arch ="]),
+                  ["version = 12.8", "ARCHITECTURES:STRING="], ["arch ="]),
     "own arch options": ({"CMakeLists.txt": """project(a CUDA)\nset(A_NVCC_ARCHS "" CACHE STRING "")
 option(A_ARCH_VOLTA70 "")\noption(A_ARCH_AMPERE80 "")\noption(A_ARCH_ARMV80 "")"""},
                          ["-DA_NVCC_ARCHS=", "-DA_ARCH_AMPERE80=ON"], ["VOLTA", "ARMV"]),

@@ -43,7 +43,10 @@ static int ask_for_cuda(struct question *question, const struct cell *cell, stru
 	add_listed(&question->specs, cell, profile_section(toolkit->profile, CHANNEL_CONDA),
 		   "packages", NULL);
 	if (target_is_jetson(cell))
-		return fail_lacking(err, "CUDA %s for Jetson comes only from NVIDIA", cell->cuda);
+		return fail_lacking(err,
+				    "CUDA %s for Jetson comes only from NVIDIA, which 'from' in "
+				    "[cuda] or CUDABOX_CUDA_FROM must list",
+				    cell->cuda);
 	const char *variant = platform_value(cell->platform, "conda_cuda_variant");
 	if (variant)
 		strvec_push(&question->constraints, variant);

@@ -183,9 +183,9 @@ static int check_for_jetson(const struct attempt *attempt, const json_t *manifes
 	return fail_check(
 		err,
 		"audit: the project built only for Jetson boards, and this cell is for %s\n"
-		"For a Jetson, set 'platform = aarch64' in [host] and 'arch = %s' in [%s].\n"
+		"For a Jetson, set 'platform = aarch64' in [host] and 'arch = %s' in [%s]%s.\n"
 		"For other GPUs, name them as 'arch' there, with 'force_arch = yes'.",
-		cell->platform->name, list, of_arch);
+		cell->platform->name, list, of_arch, cell->cpu ? ", and take out 'cpu'" : "");
 }
 
 /* The run has said "for sm_80" before it built, which must not stand if the project chose. */

@@ -82,10 +82,12 @@ static void refuse(const struct platform *platform, const char *value, const cha
 		if (same(level->name, word) || profile_matches(level->section, "names", word))
 			foreign = level;
 	if (foreign)
-		fail_usage(err,
-			   "'%s' is a level of %s, and the cell is for %s; with both platforms, "
-			   "give x86's level in [host] and Arm's in [host *-aarch64]",
-			   value, foreign->platform->name, platform->name);
+		fail_usage(
+			err,
+			"'%s' is a level of %s, and the cell is for %s; change it or take it out.\n"
+			"With both platforms, give x86's level in [host] and Arm's in [host "
+			"*-aarch64]",
+			value, foreign->platform->name, platform->name);
 	else if (same(word, "native") || same(word, "host") || same(word, "auto"))
 		fail_usage(err,
 			   "'%s' would give other outputs on each machine; for this one, write "

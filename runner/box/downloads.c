@@ -108,6 +108,11 @@ static int alter_program(struct tree *layer, const char *path, struct error *err
 	return put_copy(layer, ALTERED_DIR, path, &program, err);
 }
 
+bool downloads_cmake_is_pips(const struct box *box)
+{
+	return box_shows(box, LAYER_PIP) && pins_find(&box->pins.of[LAYER_PIP]->pins, "cmake");
+}
+
 static bool may_have_cmake(const struct box *box, enum layer layer)
 {
 	return box->isolation->can_mount &&
@@ -143,7 +148,6 @@ int downloads_alter(struct assembly *assembly, struct error *err)
 		if (alter_module(&assembly->tree, module, false, err) < 0 ||
 		    alter_module(&assembly->tree, module, true, err) < 0)
 			return -1;
-	/* The cmake of pip has its libcurl built in. */
 	for (size_t i = 0; assembly->layer != LAYER_PIP && i < COUNT(programs); i++)
 		if (alter_program(&assembly->tree, programs[i], err) < 0)
 			return -1;

@@ -20,6 +20,9 @@
 /* In the box's /tmp. Each line is a download of ExternalProject: KEY=VALUE, parted by tabs. */
 #define DOWNLOADS_DECLARED ".cudabox-declared"
 
+/* That one has its libcurl built in, so it is given no plain file, and notes no URL. */
+bool downloads_cmake_is_pips(const struct box *box);
+
 /* Adds the altered copies to a layer that has such files. */
 int downloads_alter(struct assembly *assembly, struct error *err);
 /* Adds the mounts, after those of the layers. */

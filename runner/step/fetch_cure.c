@@ -2,9 +2,13 @@
 
 #include <strings.h>
 
+#include "box/specs.h"
 #include "recipe/fix.h"
 #include "util/file.h"
 #include "util/text.h"
+
+#define OTHER_CMAKE \
+	"A cmake from pip gets no plain files. Put cmake in 'tools', and require none of pip."
 
 /* One cure, both as a person reads it and in the notation of fixes. */
 struct cure {
@@ -92,10 +96,24 @@ static void add_section(struct cure *cure, const struct want *want)
 		set_key(cure, name, "replaces", want->url);
 }
 
+/* A cmake that the project itself requires of pip is not the recipe's to take out. */
+static void change_cmake(struct cure *cure)
+{
+	const struct cell *cell = cure->cell;
+	auto_clear(strvec) struct strvec tools = STRVEC_INIT;
+	specs_list_names(&tools, &cell->tools);
+	strvec_push(&cure->advice, OTHER_CMAKE);
+	if (!strvec_has(&tools, "cmake"))
+		strvec_push(&cure->edits, "[host] tools += cmake");
+	if (strvec_has(&cell->pip, "cmake"))
+		strvec_push(&cure->edits, "[host] pip -= cmake");
+}
+
 /* Downloads that an error has no room for are left to the next round. */
 static void make_cure(struct cure *cure, const struct wants *wants, bool is_silent)
 {
 	const char *tool = NULL;
+	bool needs_other_cmake = false;
 	array_each (want, wants) {
 		size_t room_needed = 2 * strlen(want->url) + 250;
 		bool has_room = !cure->length || cure->length + room_needed < ERROR_FIXES_SIZE;
@@ -105,7 +123,11 @@ static void make_cure(struct cure *cure, const struct wants *wants, bool is_sile
 			add_section(cure, want);
 		if (want->tool)
 			tool = want->tool;
+		if (want->needs_other_cmake)
+			needs_other_cmake = true;
 	}
+	if (needs_other_cmake)
+		change_cmake(cure);
 	if (!tool)
 		return;
 	strvec_pushf(&cure->advice, "The box needs the program too: add %s to 'tools'.", tool);
@@ -116,7 +138,9 @@ static void explain_unseen(const struct want *want, const struct origin *origin,
 {
 	error_append(err, "The build has no network, and does not see [fetch %s], its copy of %s.",
 		     origin->name, want->url);
-	if (want->path)
+	if (want->needs_other_cmake)
+		error_append(err, OTHER_CMAKE);
+	else if (want->path)
 		error_append(err, "That section's 'path' must be %s.", want->path);
 	else if (want->content_name && strcasecmp(want->content_name, origin->name) != 0)
 		error_append(err,
@@ -148,10 +172,8 @@ bool fetch_cure_offer(const struct wants *wants, bool is_silent, const struct ce
 	auto_free char *second = strvec_join(&by_url.edits, "\n");
 	if (is_silent)
 		error_append(err, "Before that, a download failed without a word.");
-	error_append(
-		err,
-		"The build has no network, so that it can be repeated. Pin what it downloads:\n%s",
-		sections);
+	error_append(err, "The build has no network, so that it can be repeated.%s\n%s",
+		     best.names.count ? " Pin what it downloads:" : "", sections);
 	fix_offer(err, "%s", first);
 	if (!same(first, second))
 		fix_offer(err, "%s", second);

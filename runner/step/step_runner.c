@@ -5,9 +5,11 @@
 #include <time.h>
 
 #include "box/compiles.h"
+#include "box/downloads.h"
 #include "box/gpu.h"
 #include "box/jobs.h"
 #include "box/stand_ins.h"
+#include "channel/plain.h"
 #include "inspect/box_rpath.h"
 #include "inspect/diagnose.h"
 #include "inspect/log.h"
@@ -120,6 +122,27 @@ static bool explain_lfs_pointer(struct step_runner *runner, const struct step_ca
 	return true;
 }
 
+/* Nothing shows whether pip's cmake has gone without a file that was pinned for it. */
+static void note_unserved_file(struct step_runner *runner, const struct step_call *call)
+{
+	const struct box *box = call->box;
+	if (call->visit.network || !stand_ins_serve(call->step) || !downloads_cmake_is_pips(box))
+		return;
+	const char *file = NULL;
+	for (size_t i = 0; i < box->cell->origins.count; i++)
+		if (box->cell->origins.items[i].name &&
+		    plain_is_file(box->pins.of[SLOT_ORIGIN + i]))
+			file = box->cell->origins.items[i].name;
+	struct error ignored = ERROR_INIT;
+	auto_clear(strbuf) struct strbuf log = STRBUF_INIT;
+	if (file && buildlog_read_step(&runner->log, &log, &ignored) == 0 &&
+	    strstr(log.data, "-- Configuring done"))
+		step_runner_note(runner,
+				 "a cmake from pip does not get [fetch %s];\n"
+				 "if file(DOWNLOAD) asks for it, take cmake from 'tools'",
+				 file);
+}
+
 /* A build may go on after a failed download, with an empty file or without a feature. */
 static void note_failed_downloads(struct step_runner *runner, const struct step_call *call)
 {
@@ -152,7 +175,8 @@ static int explain_failure(struct step_runner *runner, const struct step_call *c
 					   .script = call->script,
 					   .log = text.data,
 					   .context = first.context,
-					   .passed_over = &runner->passed_over};
+					   .passed_over = &runner->passed_over,
+					   .cmake_is_pips = downloads_cmake_is_pips(call->box)};
 	auto_clear(wants) struct wants wants = {0};
 	/* A test that cannot connect more likely lacks a server of its own than a download. */
 	if (!call->visit.network && call->step != STEP_TEST)
@@ -359,5 +383,6 @@ int step_runner_run(struct step_runner *runner, const struct step_call *call, st
 	if (result.status)
 		return explain_failure(runner, call, &result, err);
 	note_failed_downloads(runner, call);
+	note_unserved_file(runner, call);
 	return call->visit.network ? leaks_check(&call->visit, name, err) : 0;
 }

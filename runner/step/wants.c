@@ -369,6 +369,10 @@ static void find_complaints(struct wants *wants, const struct failed_step *step)
 		file = find_group(step->log, "^wget: unable to resolve host address for ([^ ]+)$");
 	if (file)
 		add_want(wants, file);
+	auto_free char *of_cmake = find_group(step->context, "^ *from url: \"([^\"]+)\"");
+	want = of_cmake ? add_want(wants, of_cmake) : NULL;
+	if (want)
+		want->needs_other_cmake = step->cmake_is_pips;
 }
 
 void wants_take_unanswered(struct strvec *urls, const char *work)
@@ -398,6 +402,9 @@ void wants_find(struct wants *wants, const struct failed_step *step)
 	wants_take_unanswered(&unanswered, step->work);
 	bool lacks_network = matches(step->context, NO_NETWORK);
 	find_declared(wants, step, lacks_network);
+	array_each (want, wants)
+		want->needs_other_cmake =
+			step->cmake_is_pips && !want->is_git && !want->content_name;
 	find_wraps(wants, step, lacks_network);
 	find_commands(wants, step, lacks_network);
 	if (lacks_network)

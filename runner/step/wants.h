@@ -14,10 +14,11 @@ struct want {
 	char *rev, *sha256; /* NULL where they are not known. */
 	/* The name that FetchContent finds an unpacked copy by; NULL if that would not do. */
 	char *content_name;
-	char *path;	/* Where Meson looks for it, or NULL. */
-	bool is_packed; /* With `path`: Meson wants the file there as it is. */
-	char *tool;	/* A program that the box lacks, and needs for this; or NULL. */
-	bool is_silent; /* The log does not show that this download has failed. */
+	char *path;		/* Where Meson looks for it, or NULL. */
+	bool is_packed;		/* With `path`: Meson wants the file there as it is. */
+	char *tool;		/* A program that the box lacks, and needs for this; or NULL. */
+	bool needs_other_cmake; /* It is a plain file for a cmake that comes from pip. */
+	bool is_silent;		/* The log does not show that this download has failed. */
 };
 
 struct wants {
@@ -31,6 +32,7 @@ struct failed_step {
 	const char *log;		  /* All that the step printed. */
 	const char *context;		  /* The part around its first error. */
 	const struct strvec *passed_over; /* URLs that earlier steps asked for in vain. */
+	bool cmake_is_pips;
 };
 
 void wants_find(struct wants *wants, const struct failed_step *step);

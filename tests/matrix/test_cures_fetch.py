@@ -235,3 +235,23 @@ def test_other_cmakes_find_a_fetch_under_a_toolchain_file(project, little, host)
                           + content(f"GIT_REPOSITORY {REPOSITORY} GIT_TAG v1"),
         "own.cmake": ""})
     assert "[fetch tiny] rev = v1" in fixed(app, env=little) and "tiny is here" in app.log
+
+
+PIPS_CMAKE = {"python": "3.12", "pip": "cmake", "tools": "ninja"}
+
+
+@pytest.mark.parametrize("download", [
+    "file(DOWNLOAD {url} ${{CMAKE_BINARY_DIR}}/tiny.tar.gz EXPECTED_HASH SHA256={hash})",
+    'include(ExternalProject)\nExternalProject_Add(tiny URL {url} CONFIGURE_COMMAND "" BUILD_COMMAND "" '
+    'INSTALL_COMMAND "")'], ids=["file", "project"])
+def test_a_cmake_from_pip_gives_way_to_one_that_gets_plain_files(project, server, tmp, download):
+    text = download.format(url=f"{server}/tiny-1.tar.gz", hash=sha256((tmp / "served/tiny-1.tar.gz").read_bytes()))
+    app = project(**{**cmake(text), "host": PIPS_CMAKE})
+    assert "A cmake from pip gets no plain files" in app.run(status=1)
+    assert fixed(app)[-2:] == ["[host] tools += cmake", "[host] pip -= cmake"]
+
+
+def test_a_file_that_a_cmake_from_pip_cannot_get_is_named(project, server):
+    app = project(**{**cmake(f"file(DOWNLOAD {server}/word ${{CMAKE_BINARY_DIR}}/word)"), "host": PIPS_CMAKE,
+                     "fetch word": {"source": f"{server}/word"}})
+    assert app.run().count("a cmake from pip does not get [fetch word]") == 1
